@@ -1,0 +1,139 @@
+package record
+
+import "time"
+
+// ThreadRef names a thread.
+type ThreadRef struct {
+	TID  int    `json:"tid"`
+	Name string `json:"name,omitempty"`
+	// NameCut marks a name that is the kernel's, of at most 15 bytes, and may
+	// be the start of a longer one.
+	NameCut bool `json:"name_cut,omitempty"`
+}
+
+// LastThread is the thread that a pause waited for longest.
+type LastThread struct {
+	ThreadRef
+	Method string `json:"method,omitempty"`
+	// Delay runs from the start of the pause to the thread's arrival, and Wait
+	// is the part of that in which it was runnable without a CPU.
+	Delay *time.Duration `json:"delay_ns,omitempty"`
+	Wait  *time.Duration `json:"wait_ns,omitempty"`
+}
+
+// Pause is one stop-the-world pause, from when threads are told to stop until
+// their release.
+type Pause struct {
+	Meta
+	ID            uint64         `json:"id"`
+	Duration      time.Duration  `json:"duration_ns"`
+	Sync          *time.Duration `json:"sync_ns,omitempty"`
+	Operation     string         `json:"operation,omitempty"`
+	GC            bool           `json:"gc"`
+	Cause         string         `json:"cause,omitempty"`
+	RequestedBy   *ThreadRef     `json:"requested_by,omitempty"`
+	LastThread    *LastThread    `json:"last_thread,omitempty"`
+	HaltedThreads *int           `json:"halted_threads,omitempty"`
+	MeanIdle      *time.Duration `json:"mean_idle_ns,omitempty"`
+	CPU           *time.Duration `json:"cpu_ns,omitempty"`
+	// Wait is summed over threads and includes the time they were throttled.
+	Wait *time.Duration `json:"wait_ns,omitempty"`
+	// Throttled is wall time, at most Duration.
+	Throttled *time.Duration `json:"throttled_ns,omitempty"`
+	// Beaten says that another thread stopped the world before the requester could.
+	Beaten *bool `json:"beaten_by_other_thread,omitempty"`
+}
+
+// GCKind classifies a collection.
+type GCKind string
+
+// The kinds of collection. The duration of a GCCycle is not pause time.
+const (
+	GCYoung      GCKind = "young"
+	GCFull       GCKind = "full"
+	GCCycle      GCKind = "cycle"
+	GCCyclePause GCKind = "cycle_pause"
+)
+
+// GC is one collection as GarbageCollectorMXBean counts them. ID counts the
+// collections of one Collector. One that ran in a pause precedes that pause in
+// the stream.
+type GC struct {
+	Meta
+	ID             uint64         `json:"id"`
+	Collector      string         `json:"collector"`
+	Kind           GCKind         `json:"kind"`
+	PauseID        uint64         `json:"pause_id,omitzero"`
+	Cause          string         `json:"cause,omitempty"`
+	Duration       *time.Duration `json:"duration_ns,omitempty"`
+	AllocatedBytes *int64         `json:"allocated_bytes,omitempty"`
+	TLAB           *TLAB          `json:"tlab,omitempty"`
+	Pools          []GCPool       `json:"pools,omitempty"`
+	RememberedSet  *int64         `json:"remembered_set,omitempty"`
+}
+
+// TLAB splits the allocation since the last collection into what went through
+// thread-local buffers and what went past them.
+type TLAB struct {
+	Bytes        *int64 `json:"bytes,omitempty"`
+	Refills      *int64 `json:"refills,omitempty"`
+	WasteBytes   *int64 `json:"waste_bytes,omitempty"`
+	OutsideCount *int64 `json:"outside_count,omitempty"`
+	OutsideBytes *int64 `json:"outside_bytes,omitempty"`
+}
+
+// PoolType tells the pools of the Java heap from the others.
+type PoolType string
+
+// The pool types.
+const (
+	PoolHeap    PoolType = "heap"
+	PoolNonHeap PoolType = "non_heap"
+)
+
+// GCPool is a memory pool before and after a collection.
+type GCPool struct {
+	Name           string   `json:"name"`
+	Type           PoolType `json:"type"`
+	BeforeBytes    int64    `json:"before_bytes"`
+	AfterBytes     int64    `json:"after_bytes"`
+	CommittedBytes int64    `json:"committed_bytes"`
+	MaxBytes       *int64   `json:"max_bytes,omitempty"`
+}
+
+// HeapBytes sums the heap pools. ok is false if the collection reports none.
+func (g *GC) HeapBytes() (before, after int64, ok bool) {
+	for _, p := range g.Pools {
+		if p.Type == PoolHeap {
+			before, after, ok = before+p.BeforeBytes, after+p.AfterBytes, true
+		}
+	}
+	return before, after, ok
+}
+
+// Class is a class_load or a class_unload. Loader is the name of the loader's
+// class, or "bootstrap".
+type Class struct {
+	Meta
+	Name   string     `json:"name"`
+	Loader string     `json:"loader,omitempty"`
+	Shared *bool      `json:"shared,omitempty"`
+	Thread *ThreadRef `json:"thread,omitempty"`
+}
+
+// ThreadEvent is a thread_start or a thread_exit. CPU covers the thread's whole
+// life and is set on exit.
+type ThreadEvent struct {
+	Meta
+	ThreadRef
+	CPU *time.Duration `json:"cpu_ns,omitempty"`
+}
+
+// Compile is one JIT compilation. Method is "package.Class.method".
+type Compile struct {
+	Meta
+	Method   string        `json:"method"`
+	Compiler string        `json:"compiler,omitempty"`
+	Duration time.Duration `json:"duration_ns"`
+	Thread   *ThreadRef    `json:"thread,omitempty"`
+}

@@ -1,0 +1,52 @@
+package record
+
+import "time"
+
+// JVM identifies a process and says what can be seen of it. It is repeated,
+// whole, when a field changes.
+type JVM struct {
+	Meta
+	Name        string                `json:"name"`
+	Service     string                `json:"service,omitempty"`
+	Runtime     string                `json:"runtime"`
+	Version     string                `json:"version,omitempty"`
+	Collector   string                `json:"collector,omitempty"`
+	StartTime   time.Time             `json:"start_time,omitzero"`
+	Container   string                `json:"container,omitempty"`
+	Pod         string                `json:"pod,omitempty"`
+	Sources     map[Capability]Source `json:"sources"`
+	Unavailable map[Capability]string `json:"unavailable,omitempty"`
+}
+
+// Capability is one kind of thing that can be seen of a JVM.
+type Capability string
+
+// The capabilities.
+const (
+	CapCPU         Capability = "cpu"
+	CapPauses      Capability = "pauses"
+	CapPauseCauses Capability = "pause_causes"
+	CapGC          Capability = "gc"
+	CapHeap        Capability = "heap"
+	CapClasses     Capability = "classes"
+	CapThreadNames Capability = "thread_names"
+	CapAllocation  Capability = "allocation"
+	CapCompile     Capability = "compile"
+)
+
+// Capabilities lists every capability in the order in which views show them.
+var Capabilities = []Capability{
+	CapCPU, CapPauses, CapPauseCauses, CapGC, CapHeap, CapClasses, CapThreadNames, CapAllocation, CapCompile,
+}
+
+// Source is where a capability's data comes from. A capability can have both a
+// source and a reason in Unavailable: its totals are known and its events are not.
+type Source string
+
+// The sources.
+const (
+	SourceScheduler Source = "scheduler"
+	SourceUSDT      Source = "usdt"
+	SourceSymbols   Source = "symbols"
+	SourceMemory    Source = "memory"
+)

@@ -1,0 +1,79 @@
+// Package record defines the stream of records that every output is a view of,
+// and its JSON Lines form. docs/records.md describes the fields for users.
+//
+// A value that is not known is a nil pointer, a nil slice or an empty string,
+// and is absent in JSON. A record is never changed once it has been emitted.
+package record
+
+import "time"
+
+// Format is the version of the JSON Lines form that this package writes.
+const Format = 1
+
+// Type is the value of a record's "type" field.
+type Type string
+
+// The record types.
+const (
+	TypeHeader      Type = "header"
+	TypeJVM         Type = "jvm"
+	TypeSample      Type = "sample"
+	TypeSummary     Type = "summary"
+	TypePause       Type = "pause"
+	TypeGC          Type = "gc"
+	TypeClassLoad   Type = "class_load"
+	TypeClassUnload Type = "class_unload"
+	TypeThreadStart Type = "thread_start"
+	TypeThreadExit  Type = "thread_exit"
+	TypeCompile     Type = "compile"
+	TypeMemory      Type = "memory"
+	TypeExit        Type = "exit"
+)
+
+// Record is one of *Header, *JVM, *Sample, *Summary, *Pause, *GC, *Class,
+// *ThreadEvent, *Compile, *Memory and *Exit.
+type Record interface {
+	Head() Meta
+}
+
+// Meta holds the fields that all records share. Time is the end of what the
+// record describes. A header has neither Time nor PID.
+type Meta struct {
+	Type Type      `json:"type"`
+	Time time.Time `json:"time,omitzero"`
+	PID  int       `json:"pid,omitzero"`
+}
+
+// Head returns the shared fields.
+func (m Meta) Head() Meta { return m }
+
+// Sink consumes a stream of records. Write is called from one goroutine at a
+// time. Flush marks a point at which what was written should become visible.
+type Sink interface {
+	Write(Record) error
+	Flush() error
+}
+
+// Header is the first record of a stream.
+type Header struct {
+	Meta
+	Format  int    `json:"format"`
+	Version string `json:"version"`
+	Host    string `json:"host"`
+	Kernel  string `json:"kernel"`
+	CPUs    int    `json:"cpus"`
+}
+
+// Exit says that a JVM ended. Its pid may name another JVM afterwards.
+type Exit struct {
+	Meta
+}
+
+// Value returns *p, or the zero value if p is nil.
+func Value[T any](p *T) T {
+	if p == nil {
+		var zero T
+		return zero
+	}
+	return *p
+}

@@ -1,0 +1,248 @@
+package record
+
+import "time"
+
+// Limits on the lists of a Period.
+const (
+	// MaxExitedThreads is how many exited threads are listed one by one.
+	MaxExitedThreads = 1000
+	// MaxPools is how many thread pools keep their names. Later ones are
+	// counted under OtherPool.
+	MaxPools = 1000
+	// OtherPool names the pool that takes what is past MaxPools.
+	OtherPool = "other"
+)
+
+// Sample covers one interval.
+type Sample struct {
+	Meta
+	Period
+}
+
+// Summary covers the whole observation of one JVM.
+type Summary struct {
+	Meta
+	Period
+	Findings []Finding `json:"findings"`
+}
+
+// Period is what a sample and a summary share. Counts and times cover the
+// period; sizes are as of its end.
+type Period struct {
+	Duration       time.Duration  `json:"duration_ns"`
+	Lost           int64          `json:"lost"`
+	ThreadCount    *int           `json:"thread_count,omitempty"`
+	ThreadsStarted int            `json:"threads_started"`
+	SinceStart     SinceStart     `json:"since_start"`
+	CPU            CPU            `json:"cpu"`
+	Threads        []Thread       `json:"threads"`
+	ThreadPools    []ThreadPool   `json:"thread_pools"`
+	Pauses         *Pauses        `json:"pauses,omitempty"`
+	Collectors     []Collector    `json:"collectors,omitempty"`
+	Heap           *Heap          `json:"heap,omitempty"`
+	Memory         *ProcessMemory `json:"memory,omitempty"`
+	Classes        *Classes       `json:"classes,omitempty"`
+}
+
+// SinceStart holds totals since the JVM started.
+type SinceStart struct {
+	CPU             *time.Duration `json:"cpu_ns,omitempty"`
+	ClassesLoaded   *int64         `json:"classes_loaded,omitempty"`
+	ClassesUnloaded *int64         `json:"classes_unloaded,omitempty"`
+	Collectors      []Collector    `json:"collectors,omitempty"`
+}
+
+// CPU is the process's use of the processors. Loads are between 0 and 1.
+type CPU struct {
+	Total  time.Duration `json:"total_ns"`
+	User   time.Duration `json:"user_ns"`
+	System time.Duration `json:"system_ns"`
+	// Wait is summed over threads and includes the time they were throttled.
+	Wait time.Duration `json:"wait_ns"`
+	// Throttled is wall time in which a quota held some thread back.
+	Throttled   *time.Duration `json:"throttled_ns,omitempty"`
+	LimitCores  *float64       `json:"limit_cores,omitempty"`
+	ProcessLoad *float64       `json:"process_load,omitempty"`
+	HostLoad    *float64       `json:"host_load,omitempty"`
+	SystemLoad  *float64       `json:"system_load,omitempty"`
+	LoadStatus  LoadStatus     `json:"load_status"`
+	Roles       Roles          `json:"roles"`
+}
+
+// LoadStatus says why load ratios are present or absent.
+type LoadStatus string
+
+// The load statuses.
+const (
+	LoadNoHistory   LoadStatus = "no_history"
+	LoadSupported   LoadStatus = "supported"
+	LoadError       LoadStatus = "error"
+	LoadNoPrivilege LoadStatus = "insufficient_privilege"
+	LoadUnsupported LoadStatus = "unsupported"
+)
+
+// Role is the kind of work that a thread does.
+type Role string
+
+// The roles.
+const (
+	RoleApplication Role = "application"
+	RoleGC          Role = "gc"
+	RoleJIT         Role = "jit"
+	RoleVM          Role = "vm"
+)
+
+// Roles splits CPU time by role.
+type Roles struct {
+	Application time.Duration `json:"application"`
+	GC          time.Duration `json:"gc"`
+	JIT         time.Duration `json:"jit"`
+	VM          time.Duration `json:"vm"`
+}
+
+// Add counts d towards role.
+func (r *Roles) Add(role Role, d time.Duration) {
+	switch role {
+	case RoleGC:
+		r.GC += d
+	case RoleJIT:
+		r.JIT += d
+	case RoleVM:
+		r.VM += d
+	default:
+		r.Application += d
+	}
+}
+
+// Thread is one thread that ran in the period. Lists are busiest first.
+type Thread struct {
+	ThreadRef
+	Role Role   `json:"role"`
+	Pool string `json:"pool"`
+	// Carrier marks a thread whose figures are those of the virtual threads it ran.
+	Carrier        bool          `json:"carrier,omitempty"`
+	CPU            time.Duration `json:"cpu_ns"`
+	User           time.Duration `json:"user_ns"`
+	System         time.Duration `json:"system_ns"`
+	Wait           time.Duration `json:"wait_ns"`
+	AllocatedBytes *int64        `json:"allocated_bytes,omitempty"`
+	Exited         bool          `json:"exited,omitempty"`
+}
+
+// ThreadPool groups the threads that ran by Name and Role. Lists are busiest first.
+type ThreadPool struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	// Threads counts those that were in the pool at the end of the period or
+	// when they exited; Exited counts the latter.
+	Threads        int           `json:"threads"`
+	Exited         int           `json:"exited,omitzero"`
+	CPU            time.Duration `json:"cpu_ns"`
+	Wait           time.Duration `json:"wait_ns"`
+	AllocatedBytes *int64        `json:"allocated_bytes,omitempty"`
+}
+
+// Pauses sums the pauses that ended in the period. Count, Total, Sync and the
+// GC totals are exact even if events were lost; the rest covers the events seen.
+type Pauses struct {
+	Count     int64          `json:"count"`
+	Total     time.Duration  `json:"total_ns"`
+	Max       *time.Duration `json:"max_ns,omitempty"`
+	P50       *time.Duration `json:"p50_ns,omitempty"`
+	P99       *time.Duration `json:"p99_ns,omitempty"`
+	Sync      *time.Duration `json:"sync_ns,omitempty"`
+	GCCount   *int64         `json:"gc_count,omitempty"`
+	GCTotal   *time.Duration `json:"gc_total_ns,omitempty"`
+	Throttled *time.Duration `json:"throttled_ns,omitempty"`
+	// Ongoing is the age of a pause that was not over when the period ended.
+	Ongoing          time.Duration `json:"ongoing_ns,omitzero"`
+	OngoingOperation string        `json:"ongoing_operation,omitempty"`
+	// Groups and LateThreads are longest first, and only in a summary.
+	Groups      []PauseGroup `json:"groups,omitempty"`
+	LateThreads []LateThread `json:"late_threads,omitempty"`
+}
+
+// PauseGroup sums the pauses that share an operation and a cause.
+type PauseGroup struct {
+	Operation string        `json:"operation,omitempty"`
+	GC        bool          `json:"gc"`
+	Cause     string        `json:"cause,omitempty"`
+	Count     int64         `json:"count"`
+	Total     time.Duration `json:"total_ns"`
+	Max       time.Duration `json:"max_ns"`
+	Sync      time.Duration `json:"sync_ns"`
+	Throttled time.Duration `json:"throttled_ns"`
+	// RequestedBy asked for most of them, Requests in number.
+	RequestedBy *ThreadRef `json:"requested_by,omitempty"`
+	Requests    int64      `json:"requests,omitzero"`
+}
+
+// LateThread sums the pauses in which one thread arrived last. Method is the
+// one in which it kept them waiting longest.
+type LateThread struct {
+	ThreadRef
+	Method string        `json:"method,omitempty"`
+	Count  int64         `json:"count"`
+	Delay  time.Duration `json:"delay_ns"`
+	Max    time.Duration `json:"max_ns"`
+	Wait   time.Duration `json:"wait_ns"`
+}
+
+// Collector sums the collections of one GarbageCollectorMXBean.
+type Collector struct {
+	Name  string        `json:"name"`
+	Kind  GCKind        `json:"kind,omitempty"`
+	Count int64         `json:"count"`
+	Total time.Duration `json:"total_ns"`
+}
+
+// Heap describes the Java heap; Pools also lists the non-heap pools.
+type Heap struct {
+	UsedBytes      *int64 `json:"used_bytes,omitempty"`
+	CommittedBytes *int64 `json:"committed_bytes,omitempty"`
+	MaxBytes       *int64 `json:"max_bytes,omitempty"`
+	AllocatedBytes *int64 `json:"allocated_bytes,omitempty"`
+	// AfterGCBytes is the least that any of the last few collections left in use.
+	AfterGCBytes *int64     `json:"after_gc_bytes,omitempty"`
+	Pools        []HeapPool `json:"pools,omitempty"`
+}
+
+// HeapPool is one MemoryPoolMXBean.
+type HeapPool struct {
+	Name           string   `json:"name"`
+	Type           PoolType `json:"type"`
+	UsedBytes      int64    `json:"used_bytes"`
+	CommittedBytes *int64   `json:"committed_bytes,omitempty"`
+	MaxBytes       *int64   `json:"max_bytes,omitempty"`
+}
+
+// ProcessMemory is the size of the process, and the room around it.
+type ProcessMemory struct {
+	VirtualBytes       int64  `json:"virtual_bytes"`
+	ResidentBytes      int64  `json:"resident_bytes"`
+	PrivateBytes       int64  `json:"private_bytes"`
+	LimitBytes         *int64 `json:"limit_bytes,omitempty"`
+	HostFreeBytes      *int64 `json:"host_free_bytes,omitempty"`
+	HostAvailableBytes *int64 `json:"host_available_bytes,omitempty"`
+}
+
+// Classes counts class loading.
+type Classes struct {
+	Loaded   int64       `json:"loaded"`
+	Unloaded *int64      `json:"unloaded,omitempty"`
+	Current  *int64      `json:"current,omitempty"`
+	Time     *ClassTimes `json:"time_ns,omitempty"`
+	// Growing sums the intervals in which more classes were loaded than
+	// unloaded. Only a summary has it.
+	Growing time.Duration `json:"growing_ns,omitzero"`
+}
+
+// ClassTimes is the time spent in each phase of class loading, by the JVM's
+// own counters. Phases nest, so they do not add up to a total.
+type ClassTimes struct {
+	Load   time.Duration `json:"load"`
+	Define time.Duration `json:"define"`
+	Link   time.Duration `json:"link"`
+	Verify time.Duration `json:"verify"`
+	Init   time.Duration `json:"init"`
+}

@@ -1,0 +1,27 @@
+package record
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+)
+
+// Writer is the Sink that writes JSON Lines.
+type Writer struct {
+	buf *bufio.Writer
+	enc *json.Encoder
+}
+
+// NewWriter returns a Writer that buffers until Flush.
+func NewWriter(w io.Writer) *Writer {
+	buf := bufio.NewWriterSize(w, 64<<10)
+	enc := json.NewEncoder(buf)
+	enc.SetEscapeHTML(false)
+	return &Writer{buf: buf, enc: enc}
+}
+
+// Write appends one line.
+func (w *Writer) Write(r Record) error { return w.enc.Encode(r) }
+
+// Flush passes the buffered lines on.
+func (w *Writer) Flush() error { return w.buf.Flush() }
