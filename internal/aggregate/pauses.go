@@ -1,0 +1,151 @@
+package aggregate
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"jvmsight/internal/record"
+)
+
+// Bounds on what the target can make a summary hold.
+const (
+	maxGroups      = 128
+	maxTallied     = 64
+	maxLateThreads = 10
+)
+
+type groupKey struct {
+	operation, cause string
+	gc               bool
+}
+
+type group struct {
+	record.PauseGroup
+	requests map[record.ThreadRef]int64
+}
+
+type lateThread struct {
+	record.LateThread
+	methods map[string]time.Duration
+}
+
+// pauseTotals holds what only pause events can tell.
+type pauseTotals struct {
+	durations Distribution
+	groups    map[groupKey]*group
+	late      map[int]*lateThread
+}
+
+func (t *pauseTotals) add(p *record.Pause) {
+	if t.groups == nil {
+		t.groups, t.late = map[groupKey]*group{}, map[int]*lateThread{}
+	}
+	t.durations.Add(p.Duration)
+	key := groupKey{p.Operation, p.Cause, p.GC}
+	if t.groups[key] == nil && len(t.groups) >= maxGroups {
+		key = groupKey{operation: "other", gc: p.GC}
+	}
+	g := t.groups[key]
+	if g == nil {
+		g = &group{record.PauseGroup{Operation: key.operation, Cause: key.cause, GC: key.gc}, map[record.ThreadRef]int64{}}
+		t.groups[key] = g
+	}
+	g.Count++
+	g.Total += p.Duration
+	g.Max = max(g.Max, p.Duration)
+	g.Sync += record.Value(p.Sync)
+	g.Throttled += record.Value(p.Throttled)
+	if p.RequestedBy != nil {
+		tally(g.requests, *p.RequestedBy, 1, compareRefs)
+	}
+	if p.LastThread != nil {
+		t.addLate(p.LastThread, record.Value(cmp.Or(p.LastThread.Delay, p.Sync)))
+	}
+}
+
+func (t *pauseTotals) addLate(last *record.LastThread, delay time.Duration) {
+	late := t.late[last.TID]
+	if late == nil {
+		if len(t.late) >= maxTallied {
+			delete(t.late, slices.MaxFunc(slices.Collect(maps.Values(t.late)), func(a, b *lateThread) int {
+				return compareLate(a.LateThread, b.LateThread)
+			}).TID)
+		}
+		late = &lateThread{methods: map[string]time.Duration{}}
+		t.late[last.TID] = late
+	}
+	late.ThreadRef = last.ThreadRef
+	late.Count++
+	late.Delay += delay
+	late.Max = max(late.Max, delay)
+	late.Wait += record.Value(last.Wait)
+	tally(late.methods, last.Method, delay, cmp.Compare[string])
+}
+
+func (t *pauseTotals) describe(p *record.Pauses) {
+	t.durations.Describe(p)
+	p.Groups, p.LateThreads = nil, nil
+	for _, g := range t.groups {
+		out := g.PauseGroup
+		if ranked := rank(g.requests, compareRefs); len(ranked) > 0 {
+			out.RequestedBy, out.Requests = &ranked[0], g.requests[ranked[0]]
+		}
+		p.Groups = append(p.Groups, out)
+	}
+	slices.SortFunc(p.Groups, func(a, b record.PauseGroup) int {
+		return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.Operation, b.Operation), cmp.Compare(a.Cause, b.Cause))
+	})
+	for _, late := range t.late {
+		out := late.LateThread
+		out.Method = rank(late.methods, cmp.Compare[string])[0]
+		p.LateThreads = append(p.LateThreads, out)
+	}
+	slices.SortFunc(p.LateThreads, compareLate)
+	p.LateThreads = p.LateThreads[:min(len(p.LateThreads), maxLateThreads)]
+}
+
+// tally adds n to a bounded table, in which a new key replaces the least.
+func tally[K comparable, N ~int64](table map[K]N, key K, n N, tie func(K, K) int) {
+	if _, ok := table[key]; !ok && len(table) >= maxTallied {
+		delete(table, rank(table, tie)[len(table)-1])
+	}
+	table[key] += n
+}
+
+// rank returns the keys of table, greatest value first.
+func rank[K comparable, N ~int64](table map[K]N, tie func(K, K) int) []K {
+	return slices.SortedFunc(maps.Keys(table), func(a, b K) int {
+		return cmp.Or(cmp.Compare(table[b], table[a]), tie(a, b))
+	})
+}
+
+func compareRefs(a, b record.ThreadRef) int {
+	return cmp.Or(cmp.Compare(a.TID, b.TID), cmp.Compare(a.Name, b.Name))
+}
+
+func compareLate(a, b record.LateThread) int {
+	return cmp.Or(cmp.Compare(b.Delay, a.Delay), cmp.Compare(a.TID, b.TID))
+}
+
+func totalsOf(p *record.Pause) record.Pauses {
+	t := record.Pauses{Count: 1, Total: p.Duration, Max: &p.Duration, Sync: p.Sync, Throttled: p.Throttled, GCCount: new(int64(0)), GCTotal: new(time.Duration(0))}
+	if p.GC {
+		*t.GCCount, *t.GCTotal = 1, p.Duration
+	}
+	return t
+}
+
+func addPauses(t *record.Pauses, p record.Pauses) {
+	t.Count += p.Count
+	t.Total += p.Total
+	if p.Max != nil {
+		t.Max = new(max(record.Value(t.Max), *p.Max))
+	}
+	Sum(&t.Sync, p.Sync)
+	Sum(&t.GCCount, p.GCCount)
+	Sum(&t.GCTotal, p.GCTotal)
+	Sum(&t.Throttled, p.Throttled)
+	t.Ongoing, t.OngoingOperation = p.Ongoing, p.OngoingOperation
+}

@@ -1,0 +1,43 @@
+// Package diagnose turns a summary into findings. docs/findings.md lists the
+// thresholds, and changes with them.
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+
+	"jvmsight/internal/record"
+)
+
+// scored is a finding with roughly the share of the period that it harms.
+type scored struct {
+	record.Finding
+	harm float64
+}
+
+var rules = []func(*record.Period) []scored{
+	slowSafepoint, nonGCPauses, explicitGC, gcOverhead,
+	throttled, cpuStarved, hotThreads, threadChurn,
+	allocatingThreads, heapNearLimit, classGrowth,
+}
+
+// Findings returns what is wrong with a JVM over a period, worst first. Names in
+// the texts are already safe to print on a terminal.
+func Findings(p *record.Period) []record.Finding {
+	var found []scored
+	for _, rule := range rules {
+		if p.Duration >= minPeriod {
+			found = append(found, rule(p)...)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b scored) int { return cmp.Compare(b.harm, a.harm) })
+	findings := make([]record.Finding, len(found))
+	for i, f := range found {
+		findings[i] = f.Finding
+	}
+	return findings
+}
+
+func finding(kind record.FindingKind, harm float64, thread *record.ThreadRef, text string) scored {
+	return scored{record.Finding{Kind: kind, Text: text, Thread: thread}, harm}
+}

@@ -1,0 +1,162 @@
+package diagnose
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"jvmsight/internal/record"
+	"jvmsight/internal/units"
+)
+
+// paused opens a sentence with a time and its share of the period.
+func paused(d time.Duration, p *record.Period) string {
+	return fmt.Sprintf("Paused %s (%s)", units.Duration(d), units.Percent(min(1, units.Share(d, p.Duration))))
+}
+
+// work is the part of a group's pauses that its operation is to blame for.
+func work(g record.PauseGroup) time.Duration {
+	return max(0, g.Total-max(g.Sync, g.Throttled))
+}
+
+func groups(p *record.Period) []record.PauseGroup {
+	return record.Value(p.Pauses).Groups
+}
+
+func slowSafepoint(p *record.Period) (found []scored) {
+	pauses := record.Value(p.Pauses)
+	if pauses.Ongoing >= time.Second {
+		found = append(found, finding(record.SlowSafepoint, 1, nil, fmt.Sprintf(
+			"A pause%s has lasted %s and is not over; look for a thread that is still using CPU, or a stopped or frozen process.",
+			prefixed(" for ", units.Text(pauses.OngoingOperation)), units.Duration(pauses.Ongoing))))
+	}
+	var rest time.Duration
+	what := "collections"
+	for _, g := range pauses.Groups {
+		rest += g.Total - g.Sync
+	}
+	if len(pauses.Groups) > 0 && !pauses.Groups[0].GC {
+		what = "operations"
+	}
+	for _, late := range pauses.LateThreads {
+		// A thread that was late for want of a CPU is a victim, not the cause.
+		running := late.Delay - late.Wait
+		share := units.Share(late.Delay, p.Duration)
+		slow := late.Max >= verySlowArrival || late.Max >= slowArrival && share >= slowArrivalShare
+		if !slow || running < late.Delay/3 || running < slowArrival || len(found) == maxPerKind {
+			continue
+		}
+		found = append(found, finding(record.SlowSafepoint, share, &late.ThreadRef, fmt.Sprintf(
+			"%s waiting for %s%s to reach a safepoint, while the %s themselves took %s; split its long loop or array copy, or try -XX:+UseCountedLoopSafepoints.",
+			paused(late.Delay, p), units.Thread(late.ThreadRef), prefixed(" in ", units.Text(late.Method)), what, units.Duration(rest))))
+	}
+	return found
+}
+
+func nonGCPauses(p *record.Period) (found []scored) {
+	for _, g := range groups(p) {
+		if g.GC || len(found) == maxPerKind {
+			continue
+		}
+		dump := strings.Contains(g.Operation, "ThreadDump") || g.Operation == "PrintThreads" || g.Operation == "GetAllStackTraces"
+		frequentDumps := dump && g.Count >= threadDumpCount && float64(g.Count) >= threadDumpRate*p.Duration.Seconds()
+		if !frequentDumps && units.Share(work(g), p.Duration) < nonGCShare && work(g)/time.Duration(max(g.Count, 1)) < nonGCLong {
+			continue
+		}
+		advice := "find what triggers that operation and do it less often"
+		switch {
+		case dump:
+			advice = "take fewer thread dumps (Thread.getAllStackTraces, jstack or a monitoring agent)"
+		case strings.Contains(g.Operation, "Bias"):
+			advice = "try -XX:-UseBiasedLocking"
+		}
+		who, thread := requester(g)
+		found = append(found, finding(record.NonGCPauses, units.Share(work(g), p.Duration), thread, fmt.Sprintf(
+			"%s not for GC but in %s%s; %s.",
+			paused(g.Total, p), units.Plural(g.Count, strings.TrimSpace(units.Text(g.Operation)+" pause")), who, advice)))
+	}
+	return found
+}
+
+// explicit reports whether a collection was asked for rather than needed.
+func explicit(g record.PauseGroup) bool {
+	cause := strings.ToLower(g.Cause)
+	return g.GC && (cause == "system.gc()" || cause == "explicit" || cause == "diagnostic command")
+}
+
+func explicitGC(p *record.Period) []scored {
+	var sum, first record.PauseGroup
+	for _, g := range groups(p) {
+		if !explicit(g) {
+			continue
+		}
+		if sum.Count == 0 {
+			first = g
+		}
+		sum.Count += g.Count
+		sum.Total += g.Total
+		sum.Sync += g.Sync
+		sum.Throttled += g.Throttled
+	}
+	share := units.Share(work(sum), p.Duration)
+	if (sum.Count < explicitGCCount || share < explicitGCShare) && work(sum)/time.Duration(max(sum.Count, 1)) < explicitGCLong {
+		return nil
+	}
+	who, thread := requester(first)
+	return []scored{finding(record.ExplicitGC, share, thread, fmt.Sprintf(
+		"%s in %s for explicit collections (%s)%s; remove the call, or try -XX:+DisableExplicitGC.",
+		paused(sum.Total, p), units.Plural(sum.Count, "pause"), units.Text(first.Cause), who))}
+}
+
+func gcOverhead(p *record.Period) []scored {
+	const advice = "allocate less or give it a larger heap"
+	var needed time.Duration
+	var count int64
+	asked := false
+	for _, g := range groups(p) {
+		if explicit(g) {
+			asked = true
+		} else if g.GC {
+			needed, count = needed+work(g), count+g.Count
+		}
+	}
+	if len(groups(p)) == 0 {
+		for _, c := range p.Collectors {
+			if c.Kind != record.GCCycle {
+				needed, count = needed+c.Total, count+c.Count
+			}
+		}
+	}
+	rate := ""
+	if allocated := record.Value(p.Heap).AllocatedBytes; allocated != nil {
+		rate = " at " + units.Rate(*allocated, p.Duration) + " of allocation"
+	}
+	if share := units.Share(needed, p.Duration); share >= gcPauseShare {
+		return []scored{finding(record.GCOverhead, share, nil, fmt.Sprintf(
+			"%s collecting garbage in %s%s; %s.", paused(needed, p), units.Plural(count, "pause"), rate, advice))}
+	}
+	cores, ofCPU := units.Share(p.CPU.Roles.GC, p.Duration), units.Share(p.CPU.Roles.GC, p.CPU.Total)
+	if !asked && cores >= gcCPUCores && ofCPU >= gcShareOfCPU {
+		return []scored{finding(record.GCOverhead, ofCPU/2, nil, fmt.Sprintf(
+			"GC threads used %s of CPU, %s of the JVM's%s; %s.", units.Duration(p.CPU.Roles.GC), units.Percent(ofCPU), rate, advice))}
+	}
+	return nil
+}
+
+// requester names the thread behind a group, if one asked for most of it.
+func requester(g record.PauseGroup) (phrase string, thread *record.ThreadRef) {
+	switch {
+	case g.RequestedBy == nil || g.Requests*2 < g.Count:
+		return "", nil
+	case g.Requests < g.Count:
+		return fmt.Sprintf(", %s of them requested by %s", units.Count(g.Requests), units.Thread(*g.RequestedBy)), g.RequestedBy
+	}
+	return ", requested by " + units.Thread(*g.RequestedBy), g.RequestedBy
+}
+
+func prefixed(prefix, s string) string {
+	if s == "" {
+		return ""
+	}
+	return prefix + s
+}

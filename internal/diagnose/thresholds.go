@@ -1,0 +1,50 @@
+package diagnose
+
+import "time"
+
+// Shares are of the period unless the name says otherwise.
+const (
+	minPeriod = 500 * time.Millisecond
+	// maxPerKind bounds the findings of one kind.
+	maxPerKind = 3
+
+	slowArrival      = 20 * time.Millisecond
+	slowArrivalShare = 0.02
+	verySlowArrival  = 200 * time.Millisecond
+
+	nonGCShare      = 0.02
+	nonGCLong       = 200 * time.Millisecond
+	threadDumpCount = 10
+	threadDumpRate  = 1.0 // a second
+
+	explicitGCShare = 0.01
+	explicitGCLong  = 100 * time.Millisecond
+	explicitGCCount = 3
+
+	gcPauseShare  = 0.10
+	gcCPUCores    = 0.25
+	gcShareOfCPU  = 0.50
+	heapFullShare = 0.85
+
+	throttledShare = 0.05
+
+	starvedCores     = 0.25
+	starvedOfCPU     = 0.50
+	starvedOwnLoad   = 0.75
+	starvedNeighbour = 0.25 // cores that other processes used
+
+	hotCores    = 0.50
+	hotOverPeer = 3.0
+	hotOfOthers = 0.25
+
+	allocationRate     = 50 << 20 // bytes a second
+	allocationShare    = 0.50     // of the JVM's
+	allocationOverPeer = 3.0
+
+	churnRate  = 50.0 // threads a second
+	churnCount = 200
+
+	classGrowthCount  = 1000
+	classGrowthShare  = 0.80
+	classGrowthPeriod = 3 * time.Second
+)
