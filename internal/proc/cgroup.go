@@ -1,0 +1,160 @@
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Cgroup is where a process stands among the control groups, version 1 or 2.
+// Its methods may be called concurrently.
+type Cgroup struct {
+	Container string // the full id, or "" outside a container
+	Pod       string // the Kubernetes pod's uid, or ""
+
+	process *Process
+
+	mu         sync.Mutex
+	membership string // /proc/PID/cgroup when groups was resolved
+	groups     groups
+}
+
+// Limits is what a process may use.
+type Limits struct {
+	Cores       float64 // the least of every quota above it, its cpuset or affinity, and the online CPUs
+	MemoryBytes int64   // the least of every limit above it; 0 if there is none
+}
+
+// Cgroup finds the process's cgroups. Container and Pod are as of this call.
+func (p *Process) Cgroup() (*Cgroup, error) {
+	c := &Cgroup{process: p}
+	groups, err := c.current()
+	if err != nil {
+		return nil, wrap(p.PID, "read cgroup of", err)
+	}
+	c.Container, c.Pod = groups.container, groups.pod
+	return c, nil
+}
+
+// current resolves the groups again only if the process has moved.
+func (c *Cgroup) current() (groups, error) {
+	membership, err := os.ReadFile(c.process.path("cgroup"))
+	if err != nil {
+		return groups{}, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if string(membership) != c.membership {
+		resolved, err := resolveGroups(c.process)
+		if err != nil {
+			return groups{}, err
+		}
+		c.membership, c.groups = string(membership), resolved
+	}
+	return c.groups, nil
+}
+
+// Limits reads the limits as they are now, following the process if it has been
+// moved. It fails, rather than report no limit, if the groups are out of sight.
+func (c *Cgroup) Limits() (Limits, error) {
+	pid := c.process.PID
+	groups, err := c.current()
+	if err != nil {
+		return Limits{}, wrap(pid, "read cgroup of", err)
+	}
+	// The kernel has already cut this mask down to the cpuset and the online CPUs.
+	allowed := unix.NewCPUSet(maxCPUs)
+	if err := unix.SchedGetaffinityDynamic(pid, allowed); err != nil {
+		return Limits{}, wrap(pid, "read affinity of", err)
+	}
+	limits, err := groups.limits(allowed.Count())
+	return limits, wrap(pid, "read limits of", err)
+}
+
+// maxCPUs is the largest NR_CPUS that a kernel can be built with.
+const maxCPUs = 8192
+
+func (g groups) limits(cpus int) (Limits, error) {
+	if g.hidden != nil {
+		return Limits{}, g.hidden
+	}
+	limits := Limits{Cores: float64(cpus)}
+	for _, dir := range g.cpu.dirs {
+		cores, err := readQuota(dir, g.cpu.unified)
+		if err != nil {
+			return Limits{}, err
+		}
+		if cores > 0 {
+			limits.Cores = min(limits.Cores, cores)
+		}
+	}
+	name := "memory.limit_in_bytes"
+	if g.memory.unified {
+		name = "memory.max"
+	}
+	for _, dir := range g.memory.dirs {
+		values, err := readLimit(dir, name)
+		if err != nil {
+			return Limits{}, err
+		}
+		if len(values) > 0 && (limits.MemoryBytes == 0 || values[0] < limits.MemoryBytes) {
+			limits.MemoryBytes = values[0]
+		}
+	}
+	return limits, nil
+}
+
+// readQuota gives one group's CPU quota in cores, or 0 if it has none.
+func readQuota(dir string, unified bool) (float64, error) {
+	names := []string{"cpu.cfs_quota_us", "cpu.cfs_period_us"}
+	if unified {
+		names = []string{"cpu.max"}
+	}
+	var values []int64
+	for _, name := range names {
+		more, err := readLimit(dir, name)
+		if len(more) == 0 {
+			return 0, err
+		}
+		values = append(values, more...)
+	}
+	if len(values) != 2 || values[1] == 0 {
+		return 0, fmt.Errorf("malformed CPU quota in %q", dir)
+	}
+	return float64(values[0]) / float64(values[1]), nil
+}
+
+// readLimit gives the numbers in a control file, or none if it sets no limit.
+// The file is absent at the root, and where its controller is not enabled.
+func readLimit(dir, name string) ([]int64, error) {
+	data, err := os.ReadFile(path.Join(dir, name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	var values []int64
+	for field := range strings.FieldsSeq(string(data)) {
+		if field == "max" {
+			return nil, nil
+		}
+		n, err := strconv.ParseInt(field, 10, 64)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		// Version 1 spells no quota -1, and no memory limit as nearly 2^63.
+		if n < 0 || n >= 1<<62 {
+			return nil, nil
+		}
+		values = append(values, n)
+	}
+	return values, nil
+}

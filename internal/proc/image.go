@@ -1,0 +1,85 @@
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+const maxImages = 8192
+
+// Image is a file that a process has mapped executable.
+type Image struct {
+	Path               string // as the process names it, without " (deleted)"
+	Name               string // the last element of Path
+	Start, End, Offset uint64 // its first executable mapping
+	Inode              uint64
+	Main               bool // the process's executable
+}
+
+// Images lists the files mapped executable, in order of address.
+func (p *Process) Images() ([]Image, error) {
+	type file struct {
+		device, path string
+		inode        uint64
+	}
+	exe, _ := os.Readlink(p.path("exe")) // a kernel thread has none
+	exe = undeleted(exe)
+	seen := map[file]bool{}
+	var images []Image
+	err := p.scanMaps("maps", func(m Mapping) error {
+		key := file{m.Device, m.Path, m.Inode}
+		if !m.Exec || m.Inode == 0 || seen[key] {
+			return nil
+		}
+		if len(images) == maxImages {
+			return fmt.Errorf("more than %d executable files", maxImages)
+		}
+		seen[key] = true
+		images = append(images, Image{
+			Path: m.Path, Name: path.Base(m.Path),
+			Start: m.Start, End: m.End, Offset: m.Offset,
+			Inode: m.Inode, Main: m.Path == exe,
+		})
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return images, nil
+}
+
+// OpenImage opens the very file that is mapped, even if it has been deleted or
+// replaced, or is in another mount namespace. It refuses all but regular files.
+func (p *Process) OpenImage(image Image) (*os.File, error) {
+	f, err := openRegular(p.path(fmt.Sprintf("map_files/%x-%x", image.Start, image.End)))
+	if err != nil && p.Exited() {
+		return nil, notFound(p.PID)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open %q of pid %d: %w", image.Name, p.PID, err)
+	}
+	return f, nil
+}
+
+// openRegular looks before it opens, since opening a device can have effects.
+func openRegular(name string) (*os.File, error) {
+	fd, err := unix.Open(name, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil {
+		return nil, err
+	}
+	if stat.Mode&unix.S_IFMT != unix.S_IFREG {
+		return nil, errors.New("not a regular file")
+	}
+	// O_NONBLOCK: do not wait for the holder of a lease.
+	return os.OpenFile("/proc/self/fd/"+strconv.Itoa(fd), os.O_RDONLY|unix.O_NONBLOCK, 0)
+}
