@@ -1,0 +1,139 @@
+package harness
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+const cgroupRoot = "/sys/fs/cgroup"
+
+// QuotaPeriod is the period over which a Cgroup's quota applies.
+const QuotaPeriod = 100 * time.Millisecond
+
+// Cgroup is a cgroup with the cpu and memory controllers, of whichever version
+// the machine has them in.
+type Cgroup struct {
+	// V2 says that the machine has the unified hierarchy.
+	V2 bool
+
+	t           testing.TB
+	cpu, memory string
+}
+
+// NewCgroup makes a cgroup without limits. When the test ends, what is still in
+// it is moved out and it is removed.
+func NewCgroup(t testing.TB) *Cgroup {
+	t.Helper()
+	NeedRoot(t)
+	parent := &Cgroup{t: t, cpu: cgroupRoot, memory: cgroupRoot}
+	if _, err := os.Stat(cgroupRoot + "/cgroup.controllers"); err == nil {
+		// Only the root may have both processes and children with controllers.
+		parent.V2 = true
+	} else {
+		parent.cpu, parent.memory = ownCgroup(t, "cpu"), ownCgroup(t, "memory")
+	}
+	return parent.Child(fmt.Sprintf("jvmsight-e2e-%d-%d", os.Getpid(), time.Now().UnixNano()))
+}
+
+func ownCgroup(t testing.TB, controller string) string {
+	t.Helper()
+	list, err := os.ReadFile("/proc/self/cgroup")
+	Must(t, err)
+	m := regexp.MustCompile(`(?m)^\d+:(?:\w+,)*` + controller + `(?:,\w+)*:(.*)$`).FindSubmatch(list)
+	if m == nil {
+		Skip(t, "needs the cgroup controller "+controller)
+	}
+	return filepath.Join(cgroupRoot, controller, string(m[1]))
+}
+
+// Child makes a cgroup below c, which must hold no process.
+func (c *Cgroup) Child(name string) *Cgroup {
+	c.t.Helper()
+	if c.V2 {
+		c.write(c.cpu, "cgroup.subtree_control", "+cpu +memory")
+	}
+	child := &Cgroup{t: c.t, V2: c.V2, cpu: filepath.Join(c.cpu, name), memory: filepath.Join(c.memory, name)}
+	for _, dir := range child.dirs() {
+		Must(c.t, os.Mkdir(dir, 0o755))
+		c.t.Cleanup(func() { c.remove(dir) })
+	}
+	return child
+}
+
+func (c *Cgroup) remove(dir string) {
+	refuge := filepath.Dir(dir)
+	if c.V2 {
+		refuge = cgroupRoot
+	}
+	Eventually(c.t, "the removal of "+dir, func() bool {
+		pids, _ := os.ReadFile(dir + "/cgroup.procs")
+		for pid := range strings.FieldsSeq(string(pids)) {
+			_ = os.WriteFile(refuge+"/cgroup.procs", []byte(pid), 0) // It may have exited.
+		}
+		return os.Remove(dir) == nil
+	})
+}
+
+func (c *Cgroup) dirs() []string {
+	if c.V2 {
+		return []string{c.cpu}
+	}
+	return []string{c.cpu, c.memory}
+}
+
+// Add moves a process into the cgroup.
+func (c *Cgroup) Add(pid int) {
+	c.t.Helper()
+	for _, dir := range c.dirs() {
+		c.write(dir, "cgroup.procs", strconv.Itoa(pid))
+	}
+}
+
+// Wrap returns a command, for Options.Wrap, that execs the rest of its arguments
+// in the cgroup.
+func (c *Cgroup) Wrap() []string {
+	script := ""
+	for _, dir := range c.dirs() {
+		script += fmt.Sprintf("echo $$ >'%s/cgroup.procs' && ", dir)
+	}
+	return []string{"sh", "-c", script + `exec "$@"`, "sh"}
+}
+
+// SetQuota limits the cgroup to a number of cores, or with 0 lifts the limit.
+func (c *Cgroup) SetQuota(cores float64) {
+	c.t.Helper()
+	period := QuotaPeriod.Microseconds()
+	quota := strconv.Itoa(int(cores*float64(period) + 0.5))
+	switch {
+	case c.V2 && cores == 0:
+		c.write(c.cpu, "cpu.max", "max")
+	case c.V2:
+		c.write(c.cpu, "cpu.max", fmt.Sprint(quota, " ", period))
+	case cores == 0:
+		c.write(c.cpu, "cpu.cfs_quota_us", "-1")
+	default:
+		c.write(c.cpu, "cpu.cfs_period_us", fmt.Sprint(period))
+		c.write(c.cpu, "cpu.cfs_quota_us", quota)
+	}
+}
+
+// SetMemoryLimit limits the cgroup's memory.
+func (c *Cgroup) SetMemoryLimit(bytes int64) {
+	c.t.Helper()
+	file := "memory.limit_in_bytes"
+	if c.V2 {
+		file = "memory.max"
+	}
+	c.write(c.memory, file, fmt.Sprint(bytes))
+}
+
+func (c *Cgroup) write(dir, file, value string) {
+	c.t.Helper()
+	Must(c.t, os.WriteFile(filepath.Join(dir, file), []byte(value), 0))
+}
