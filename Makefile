@@ -1,0 +1,114 @@
+# `make help` lists the targets; docs/development.md explains them.
+
+PREFIX    ?= /usr/local
+VERSION   ?= $(or $(patsubst v%,%,$(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null)),0.0.0-dev)
+IMAGE     ?= localhost/jvmsight:latest
+ENGINE    ?= $(if $(shell command -v podman),podman,docker)
+KERNELS   ?= 5.10 6.1 6.12
+TESTFLAGS ?=
+
+# The same settings for every target, so that all share one build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(sort $(shell go env GOFLAGS) -trimpath)
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DELETE_ON_ERROR:
+# Tests compare timings with the JVM's own, so nothing may run beside them.
+.NOTPARALLEL:
+
+GO_BUILD  = go build -ldflags '-s -w -X main.version=$(VERSION)'
+ROOT_TEST = go test -exec $(CURDIR)/scripts/as-root -p 1 -count 1 -timeout 30m $(TESTFLAGS)
+# Their tests load BPF programs or read other processes.
+ROOT_PACKAGES = $(shell go list ./... | grep -E '/(bench|e2e|kernel|launch|observe|proc)$$')
+
+JDK = $(or $(shell scripts/system-jdk),$(error no JDK))
+E2E = JVMSIGHT_BIN=$(CURDIR)/jvmsight JVMSIGHT_CLASSES=$(CURDIR)/build/classes
+WORKLOADS = $(wildcard internal/e2e/testdata/*.java)
+
+.PHONY: build demo install uninstall image dist generate check-generated lint \
+	test test-jdks test-containers test-packages test-vm test-arm64 clean help
+
+build: ## Build ./jvmsight; needs only Go
+	$(GO_BUILD) -o jvmsight ./cmd/jvmsight
+
+demo: build build/classes ## Watch a sample Java program with jvmsight stat
+	scripts/as-root ./jvmsight stat --threads -- $(JDK)/bin/java -cp build/classes Demo
+
+# Under sudo, PATH may have no Go, so an existing binary is not built again.
+jvmsight:
+	$(MAKE) build
+
+install: jvmsight ## Install ./jvmsight and its systemd unit under PREFIX
+	install -D -m 755 jvmsight $(DESTDIR)$(PREFIX)/bin/jvmsight
+	install -d $(DESTDIR)$(PREFIX)/lib/systemd/system
+	sed 's|/usr/bin/jvmsight|$(PREFIX)/bin/jvmsight|' deploy/jvmsight.service \
+		>$(DESTDIR)$(PREFIX)/lib/systemd/system/jvmsight.service
+
+uninstall: ## Remove what install added
+	rm -f $(DESTDIR)$(PREFIX)/bin/jvmsight $(DESTDIR)$(PREFIX)/lib/systemd/system/jvmsight.service
+
+image: build ## Build the container image from ./jvmsight, pulling nothing
+	rm -rf build/image && mkdir -p build/image
+	cp jvmsight build/image/
+	scripts/licenses >build/image/LICENSES.txt
+	sed -n '/^FROM scratch/,$${s|--from=build /out/|./|;p}' Dockerfile >build/image/Dockerfile
+	$(ENGINE) build --tag $(IMAGE) build/image
+
+dist: ## Build archives, .deb and .rpm packages and checksums in dist/
+	for arch in amd64 arm64; do GOARCH=$$arch $(GO_BUILD) -o build/$$arch/jvmsight ./cmd/jvmsight; done
+	scripts/package $(VERSION) amd64 arm64
+
+generate: ## Compile the BPF programs and their Go bindings
+	scripts/need clang-19 llvm-strip-19=llvm-19 /usr/include/bpf/bpf_helpers.h=libbpf-dev
+	BPF2GO_CFLAGS='-Wall -Werror' go generate .
+
+check-generated: generate ## Fail if the committed BPF objects are out of date
+	git diff --exit-code --stat -- internal/kernel
+	! git ls-files --others --exclude-standard internal/kernel | grep .
+
+lint: ## Check the Go code and the scripts
+	scripts/need shellcheck
+	shellcheck --external-sources scripts/* .ci/run
+	go vet -tags containers,packages ./...
+	"$$(scripts/fetch-tool golangci-lint 2.12.2)" run --build-tags containers,packages ./...
+
+test: build build/classes ## Run the unit tests, and the end-to-end tests on this machine's JDK
+	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils tmux chromium
+	go test $(TESTFLAGS) $(filter-out $(ROOT_PACKAGES),$(shell go list ./...))
+	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) $(ROOT_PACKAGES)
+
+test-jdks: build build/classes ## Run the end-to-end tests on JDK 8 to 25 with every collector
+	jdks=$$(scripts/fetch-jdks); $(E2E) JVMSIGHT_JDKS=$$jdks $(ROOT_TEST) -run '^TestJDK' ./internal/e2e
+
+test-containers: build build/classes ## Run the image with podman against JVMs in other containers
+	scripts/need podman runc
+	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -tags containers -run '^TestContainer' ./internal/e2e
+
+test-packages: build build/classes dist ## Install each package outside the checkout and run it
+	scripts/need rpm
+	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -tags packages -run '^TestPackage' ./internal/e2e
+
+GUEST_TEST = env -C internal/e2e $(CURDIR)/build/$(1)/e2e.test -test.run '^TestJDKCore' -test.v
+
+test-vm: build build/classes ## Run the core end-to-end tests on each of KERNELS under QEMU
+	go test -c -o build/guest/ ./internal/e2e
+	for kernel in $(KERNELS); do \
+		$(E2E) JVMSIGHT_JDKS=$(JDK) scripts/vm $$kernel $(call GUEST_TEST,guest); \
+	done
+
+test-arm64: build/classes ## The same on arm64, with Linux 6.12 and JDK 21
+	GOARCH=arm64 $(GO_BUILD) -o build/arm64/jvmsight ./cmd/jvmsight
+	GOARCH=arm64 go test -c -o build/arm64/ ./internal/e2e
+	$(E2E) JVMSIGHT_BIN=$(CURDIR)/build/arm64/jvmsight JVMSIGHT_JDKS=/jdk \
+		scripts/vm 6.12/arm64 $(call GUEST_TEST,arm64)
+
+build/classes: $(WORKLOADS)
+	rm -rf $@
+	$(JDK)/bin/javac --release 8 -Xlint:-options -d $@ $^
+
+clean: ## Remove what was built; downloads stay in the cache
+	rm -rf jvmsight build dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
