@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: (MIT OR GPL-2.0) */
+/* The state that BPF and Go share. Times are CLOCK_MONOTONIC nanoseconds. */
+#pragma once
+
+#include "kernel_types.h"
+
+#define MAX_JVMS 1024
+#define MAX_CPUS 1024
+#define MAX_THREADS 131072
+#define MAX_MANAGERS 4
+#define MAX_POOLS 12
+#define MAX_OPERANDS 8
+#define PID_BUCKETS 65536
+#define BUCKET_DEPTH 4
+
+/* A thread's totals since it started. The key is thread_key(). */
+struct thread {
+	/* First, so that a reader who finds it set also finds the final totals. */
+	__u64 exit_time;
+	__u64 cpu;
+	__u64 wait;
+	__u64 user_ticks;
+	__u64 system_ticks;
+	__u64 comm[2];
+	__u32 epoch; /* when it was last put on the queue of threads that ran */
+	__u32 serial;
+
+	__u64 start_time;
+	__u64 tid_address; /* in the C library's descriptor of the thread */
+	__u32 tid; /* in jvmsight's PID namespace */
+	__u32 local_tid; /* in its own */
+
+	__u64 retired_bytes; /* allocated by the Java threads that it has been */
+	__u32 retirements;
+	__u32 arrived_in; /* the low bits of pause ids */
+	__u64 waited_in;
+	__u64 pause_wait;
+};
+
+struct ran_entry {
+	__u64 key;
+	__u64 epoch;
+};
+
+/* What the task iterators write. */
+struct baseline {
+	__u64 key;
+	struct thread thread;
+};
+
+struct process_ids {
+	__u32 pid;
+	__u32 tgid;
+};
+
+/* Probes are attached, counted and shed by group. */
+enum probe_group {
+	GROUP_PAUSES,
+	GROUP_ARRIVALS,
+	GROUP_GC,
+	GROUP_THREADS,
+	GROUP_CLASSES,
+	GROUP_COMPILE,
+	GROUP_COUNT,
+};
+
+/* What a probe site does, with its operands. */
+enum site_kind {
+	SITE_PAUSE_BEGIN,
+	SITE_PAUSE_SYNCED, /* the JVM's own time to safepoint, or 0 */
+	SITE_PAUSE_END, /* the JVM's own time at the safepoint, or 0 */
+	SITE_OPERATION, /* name */
+	SITE_ARRIVAL, /* JavaThread */
+	SITE_GC_END, /* manager, whether it counts, cause */
+	SITE_POOL_BEGIN, /* manager's name, pool's name, used, committed, max */
+	SITE_POOL_END, /* likewise */
+	SITE_THREAD_NAME, /* name */
+	SITE_THREAD_RETIRE, /* JavaThread */
+	SITE_CLASS_LOAD, /* Klass or 0, shared, then without a Klass: name, length, loader data */
+	SITE_CLASS_UNLOAD, /* likewise */
+	SITE_COMPILE_BEGIN, /* CompileTask or 0 */
+	SITE_COMPILE_END, /* without a CompileTask: compiler, class, length, method, length */
+};
+
+enum operand_kind { OPERAND_CONSTANT, OPERAND_REGISTER, OPERAND_INDIRECT };
+
+struct operand {
+	__s64 value;
+	__s16 reg; /* offsets in pt_regs; -1 for none */
+	__s16 index;
+	__u8 kind;
+	__u8 size;
+	__u8 is_signed;
+	__u8 scale;
+};
+
+struct site_key {
+	__u64 library;
+	__u64 address; /* at link time */
+};
+
+struct site {
+	__u32 kind;
+	__u32 group;
+	struct operand operands[MAX_OPERANDS];
+};
+
+/* The JVM's counters that are copied while it is known to be alive. */
+enum counter_index {
+	COUNTER_LOADED,
+	COUNTER_SHARED_LOADED,
+	COUNTER_UNLOADED,
+	COUNTER_SHARED_UNLOADED,
+	COUNTER_TLAB_WORDS,
+	COUNTER_TLAB_REFILLS,
+	COUNTER_TLAB_OUTSIDE,
+	COUNTER_TLAB_GC_WASTE,
+	COUNTER_TLAB_REFILL_WASTE,
+	COUNTER_COUNT,
+};
+
+/* Addresses and offsets in one HotSpot process. An address of 0 is unknown. */
+struct hotspot_layout {
+	__u64 current_operation;
+	__u64 waiting_to_block;
+	__u64 gc_cause;
+	__u64 counters[COUNTER_COUNT];
+	__u16 operation_type; /* in a VM_Operation's vtable */
+	__u16 os_thread;
+	__u16 thread_id;
+	__u16 saved_pc;
+	__u16 anchor;
+	__u16 allocated_bytes;
+	__u16 tlab;
+	__u16 last_gc_stat;
+	__u16 klass_name;
+	__u16 klass_loader_data;
+	__u16 loader_klass; /* 0 where the loader data has only the loader object */
+	__u16 symbol_length;
+	__u16 symbol_body;
+	__u16 task_method;
+	__u16 task_level;
+	__u16 const_method;
+	__u16 constants;
+	__u16 name_index;
+	__u16 pool_holder;
+	__u16 pool_size;
+};
+
+struct pause_totals {
+	__u64 count;
+	__u64 duration;
+	__u64 sync;
+	__u64 throttled;
+	__u64 gc_count;
+	__u64 gc_duration;
+};
+
+/* A pause, in progress or over. Times other than begin are relative to it. */
+struct pause {
+	__u64 begin; /* 0 between pauses */
+	__u64 id;
+	__u64 sync; /* 0 until all threads have stopped */
+	__u64 cpu;
+	__u64 wait;
+	__u64 throttled;
+	__u64 operation_type; /* the address of VM_Operation::type() */
+	__u64 operation_name;
+	__u64 arrivals;
+	__u64 arrival_sum;
+	__u64 last_thread; /* a JavaThread */
+	__u64 last_arrival;
+	__u64 last_wait;
+	__u64 last_poll_pc;
+	__u64 last_frame_pc;
+	__u64 last_frame_method;
+	__u32 last_alone; /* no other thread was still awaited */
+	__u32 last_tid; /* local tids */
+	__u32 requester_tid;
+	__u32 collected;
+};
+
+/* A collection whose statistics the JVM had not finished when we saw it end. */
+struct unsent_stat {
+	__u64 manager;
+	__u64 index;
+};
+
+struct jvm {
+	__u32 tgid;
+	__u32 next; /* in its bucket: a slot plus 1 */
+	__u32 serial; /* unique to this use of the slot */
+	__u32 ended; /* it called exec, or its pid was used again */
+	__u64 throttled_since;
+	__u64 throttled_before;
+	__u64 throttled_total;
+	__u64 throttled_queue;
+	struct pause pause;
+
+	struct pause_totals pauses;
+	__u64 vm_thread; /* the tid that began the pause */
+	__u64 longest_pause;
+	__u64 lost;
+	__u64 untracked_threads;
+	__u64 hits[GROUP_COUNT];
+	struct unsent_stat stats[MAX_MANAGERS];
+	__u64 counters[COUNTER_COUNT];
+
+	__u32 wants_baseline;
+	__u32 groups; /* a bit for each enabled probe_group */
+	__u64 library;
+	__u64 bias;
+	struct hotspot_layout hotspot;
+};
+
+/* One cache line for each CPU. */
+struct cpu {
+	__u64 serial; /* of the JVM that is running, or 0 */
+	__u64 since; /* its switch-in, if that was during a pause */
+	__u64 padding[6];
+};
+
+struct shared_state {
+	/* By the low bits of the tgid: a slot plus 1, or 0. */
+	__u16 buckets[PID_BUCKETS];
+	struct cpu cpus[MAX_CPUS];
+	struct jvm jvms[MAX_JVMS];
+	__u64 pid_namespace;
+	__u32 pid_level;
+	__u32 epoch;
+	__u32 discover;
+	__u32 has_throttling;
+	__u64 lost_candidates;
+};

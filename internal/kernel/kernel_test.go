@@ -1,0 +1,101 @@
+package kernel
+
+import (
+	"os"
+	"runtime"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func load(t *testing.T) *Kernel {
+	t.Helper()
+	if os.Geteuid() != 0 && os.Getenv("CI") == "" {
+		t.Skip("loading BPF programs needs root")
+	}
+	k, err := Load(Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := k.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return k
+}
+
+func threadClock() time.Duration {
+	var ts unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &ts)
+	return time.Duration(ts.Nano())
+}
+
+func TestThreadCPULiesBetweenTwoReadingsOfItsClock(t *testing.T) {
+	k := load(t)
+	w, baseline, err := k.Watch(os.Getpid())
+	if err != nil || len(baseline) == 0 {
+		t.Fatalf("Watch gave %d threads, %v", len(baseline), err)
+	}
+	defer w.Close()
+
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	for start := threadClock(); threadClock()-start < 20*time.Millisecond; {
+	}
+	before := threadClock()
+	if err := k.FlushRunning(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := k.Drain(); err != nil {
+		t.Fatal(err)
+	}
+	after := threadClock()
+
+	var batch Batch
+	w.Take(&batch)
+	for _, thread := range batch.Threads {
+		if int(thread.Tid) == unix.Gettid() {
+			if cpu := time.Duration(thread.Cpu); cpu < before || cpu > after {
+				t.Errorf("CPU is %v, want between %v and %v", cpu, before, after)
+			}
+			return
+		}
+	}
+	t.Errorf("thread %d is not among the %d that ran", unix.Gettid(), len(batch.Threads))
+}
+
+func TestLimitsMatchTheMaps(t *testing.T) {
+	spec, err := LoadBPF()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := spec.Maps["threads"].MaxEntries; got != MaxThreads {
+		t.Errorf("the thread map holds %d, MaxThreads is %d", got, MaxThreads)
+	}
+}
+
+func TestPidsThatShareABucket(t *testing.T) {
+	k := load(t)
+	const unused = 1 << 23 // Above the greatest pid.
+	var watches []*Watch
+	for i := range uint32(bucketDepth + 1) {
+		w := &Watch{k: k}
+		if err := k.publish(w, unused+i<<16); (err != nil) != (i == bucketDepth) {
+			t.Fatalf("publishing pid number %d of a bucket: %v", i+1, err)
+		} else if err == nil {
+			watches = append(watches, w)
+		}
+	}
+	for left, i := range []int{1, 3, 0, 2} {
+		watches[i].Close()
+		depth := 0
+		for link := uint32(k.state.Buckets[0]); link != 0; link = k.state.Jvms[link-1].Next {
+			depth++
+		}
+		if want := bucketDepth - 1 - left; depth != want {
+			t.Errorf("the bucket holds %d JVMs, want %d", depth, want)
+		}
+	}
+}
