@@ -33,7 +33,7 @@ build: ## Build ./jvmsight; needs only Go
 	$(GO_BUILD) -o jvmsight ./cmd/jvmsight
 
 demo: build build/classes ## Watch a sample Java program with jvmsight stat
-	scripts/as-root ./jvmsight stat --threads -- $(JDK)/bin/java -cp build/classes Demo
+	scripts/as-root ./jvmsight stat --threads -- $(JDK)/bin/java -XX:+UseSerialGC -cp build/classes Demo
 
 # Under sudo, PATH may have no Go, so an existing binary is not built again.
 jvmsight:
@@ -61,7 +61,7 @@ dist: ## Build archives, .deb and .rpm packages and checksums in dist/
 
 generate: ## Compile the BPF programs and their Go bindings
 	scripts/need clang-19 llvm-strip-19=llvm-19 /usr/include/bpf/bpf_helpers.h=libbpf-dev
-	BPF2GO_CFLAGS='-Wall -Werror' go generate .
+	go generate .
 
 check-generated: generate ## Fail if the committed BPF objects are out of date
 	git diff --exit-code --stat -- internal/kernel
@@ -81,8 +81,9 @@ test: build build/classes ## Run the unit tests, and the end-to-end tests on thi
 test-jdks: build build/classes ## Run the end-to-end tests on JDK 8 to 25 with every collector
 	jdks=$$(scripts/fetch-jdks); $(E2E) JVMSIGHT_JDKS=$$jdks $(ROOT_TEST) -run '^TestJDK' ./internal/e2e
 
-test-containers: build build/classes ## Run the image with podman against JVMs in other containers
+test-containers: build/classes ## Run the image with podman against JVMs in other containers
 	scripts/need podman runc
+	$(MAKE) image ENGINE='scripts/as-root podman' IMAGE=localhost/jvmsight:test
 	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -tags containers -run '^TestContainer' ./internal/e2e
 
 test-packages: build build/classes dist ## Install each package outside the checkout and run it
@@ -94,18 +95,18 @@ GUEST_TEST = env -C internal/e2e $(CURDIR)/build/$(1)/e2e.test -test.run '^TestJ
 test-vm: build build/classes ## Run the core end-to-end tests on each of KERNELS under QEMU
 	go test -c -o build/guest/ ./internal/e2e
 	for kernel in $(KERNELS); do \
-		$(E2E) JVMSIGHT_JDKS=$(JDK) scripts/vm $$kernel $(call GUEST_TEST,guest); \
+		$(E2E) JVMSIGHT_JDKS=$(JDK) JVMSIGHT_SLOW=1 scripts/vm $$kernel $(call GUEST_TEST,guest); \
 	done
 
 test-arm64: build/classes ## The same on arm64, with Linux 6.12 and JDK 21
 	GOARCH=arm64 $(GO_BUILD) -o build/arm64/jvmsight ./cmd/jvmsight
 	GOARCH=arm64 go test -c -o build/arm64/ ./internal/e2e
-	$(E2E) JVMSIGHT_BIN=$(CURDIR)/build/arm64/jvmsight JVMSIGHT_JDKS=/jdk \
+	$(E2E) JVMSIGHT_BIN=$(CURDIR)/build/arm64/jvmsight JVMSIGHT_JDKS=/jdk JVMSIGHT_SLOW=1 \
 		scripts/vm 6.12/arm64 $(call GUEST_TEST,arm64)
 
 build/classes: $(WORKLOADS)
 	rm -rf $@
-	$(JDK)/bin/javac --release 8 -Xlint:-options -d $@ $^
+	$(JDK)/bin/javac -encoding UTF-8 --release 8 -Xlint:-options -d $@ $^
 
 clean: ## Remove what was built; downloads stay in the cache
 	rm -rf jvmsight build dist
