@@ -3,6 +3,7 @@
 
 #include "scheduler.c"
 #include "hotspot.c"
+#include "omr.c"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -29,7 +30,10 @@ int on_probe(void *regs)
 	if (group >= GROUP_COUNT || !(hit.jvm->groups >> group & 1))
 		return 0;
 	hit.jvm->hits[group]++;
-	hotspot_hit(&hit);
+	if (hit.site->kind < SITE_OMR_ACQUIRE)
+		hotspot_hit(&hit);
+	else
+		omr_hit(&hit);
 	return 0;
 }
 
@@ -49,3 +53,8 @@ EXPORT(struct, pool_event);
 EXPORT(struct, class_event);
 EXPORT(struct, name_event);
 EXPORT(struct, compile_event);
+EXPORT(enum, omr_trigger);
+EXPORT(enum, omr_collector);
+EXPORT(enum, omr_fault);
+EXPORT(struct, omr_event);
+EXPORT(struct, omr_class_event);

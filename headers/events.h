@@ -15,6 +15,8 @@ enum event_kind {
 	EVENT_CLASS,
 	EVENT_NAME,
 	EVENT_COMPILE,
+	EVENT_OMR,
+	EVENT_OMR_CLASS,
 };
 
 struct event {
@@ -108,4 +110,20 @@ struct compile_event {
 	__u32 tid;
 	struct text holder;
 	struct text method;
+};
+
+struct omr_event {
+	struct event head;
+	__u64 id;
+	__u64 pause_id;
+	struct omr_collection collection;
+	struct omr_start start;
+	struct omr_heap after; /* zero if another collection followed at once */
+};
+
+struct omr_class_event {
+	struct event head;
+	__u64 tid;
+	__u64 name_field;
+	struct text name;
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernel_types.h"
+#include "omr.h"
 
 #define MAX_JVMS 1024
 #define MAX_CPUS 1024
@@ -80,6 +81,13 @@ enum site_kind {
 	SITE_CLASS_UNLOAD, /* likewise */
 	SITE_COMPILE_BEGIN, /* CompileTask or 0 */
 	SITE_COMPILE_END, /* without a CompileTask: compiler, class, length, method, length */
+
+	SITE_OMR_ACQUIRE, /* the first of OMR's */
+	SITE_OMR_RELEASE,
+	SITE_OMR_START, /* event number, event data, omr_trigger */
+	SITE_OMR_END, /* likewise */
+	SITE_OMR_COLLECT, /* GC code */
+	SITE_OMR_CLASS, /* event data */
 };
 
 enum operand_kind { OPERAND_CONSTANT, OPERAND_REGISTER, OPERAND_INDIRECT };
@@ -211,6 +219,7 @@ struct jvm {
 	__u64 library;
 	__u64 bias;
 	struct hotspot_layout hotspot;
+	struct omr_state omr;
 };
 
 /* One cache line for each CPU. */

@@ -90,6 +90,8 @@ const (
 	BPFEventKindEVENT_CLASS      BPFEventKind = 5
 	BPFEventKindEVENT_NAME       BPFEventKind = 6
 	BPFEventKindEVENT_COMPILE    BPFEventKind = 7
+	BPFEventKindEVENT_OMR        BPFEventKind = 8
+	BPFEventKindEVENT_OMR_CLASS  BPFEventKind = 9
 )
 
 type BPFGcStat struct {
@@ -159,6 +161,7 @@ type BPFJvm struct {
 	Library       uint64
 	Bias          uint64
 	Hotspot       BPFHotspotLayout
+	Omr           BPFOmrState
 }
 
 type BPFNameEvent struct {
@@ -168,6 +171,112 @@ type BPFNameEvent struct {
 	Thread BPFThread
 	Name   BPFText
 }
+
+type BPFOmrClassEvent struct {
+	_         structs.HostLayout
+	Head      BPFEvent
+	Tid       uint64
+	NameField uint64
+	Name      BPFText
+}
+
+type BPFOmrCollection struct {
+	_         structs.HostLayout
+	Begin     uint64
+	Allocated int64
+	Trigger   uint32
+	Collector uint32
+	Code      uint32
+	Earlier   uint32
+}
+
+type BPFOmrCollector uint32
+
+const (
+	BPFOmrCollectorOMR_SCAVENGE   BPFOmrCollector = 0
+	BPFOmrCollectorOMR_GLOBAL     BPFOmrCollector = 1
+	BPFOmrCollectorOMR_BALANCED   BPFOmrCollector = 2
+	BPFOmrCollectorOMR_COLLECTORS BPFOmrCollector = 3
+)
+
+type BPFOmrEvent struct {
+	_          structs.HostLayout
+	Head       BPFEvent
+	Id         uint64
+	PauseId    uint64
+	Collection BPFOmrCollection
+	Start      BPFOmrStart
+	After      BPFOmrHeap
+}
+
+type BPFOmrFault uint32
+
+const (
+	BPFOmrFaultOMR_NO_FAULT     BPFOmrFault = 0
+	BPFOmrFaultOMR_WRONG_NUMBER BPFOmrFault = 1
+	BPFOmrFaultOMR_UNREADABLE   BPFOmrFault = 2
+	BPFOmrFaultOMR_WRONG_SIZES  BPFOmrFault = 3
+	BPFOmrFaultOMR_WRONG_STOP   BPFOmrFault = 4
+)
+
+type BPFOmrHeap struct {
+	_          structs.HostLayout
+	Nursery    BPFOmrSpace
+	Tenure     BPFOmrSpace
+	LoaEnabled uint64
+	Loa        BPFOmrSpace
+	Immortal   BPFOmrSpace
+	Remembered uint64
+}
+
+type BPFOmrSpace struct {
+	_     structs.HostLayout
+	Free  uint64
+	Total uint64
+}
+
+type BPFOmrStart struct {
+	_             structs.HostLayout
+	Heap          BPFOmrHeap
+	Sync          uint64
+	MeanIdle      uint64
+	Halted        uint64
+	LastResponder uint64
+	Beaten        uint64
+	TlhCount      uint64
+	TlhBytes      uint64
+	TlhRequested  uint64
+	OtherCount    uint64
+	OtherBytes    uint64
+}
+
+type BPFOmrState struct {
+	_              structs.HostLayout
+	HasCollectSite uint32
+	HasStopSites   uint32
+	Start          BPFOmrStart
+	Collection     BPFOmrCollection
+	Released       uint64
+	Used           uint64
+	Totals         [3]struct {
+		_        structs.HostLayout
+		Count    uint64
+		Duration uint64
+	}
+	Allocated  uint64
+	Classes    uint64
+	Fault      uint32
+	ClassFault uint32
+}
+
+type BPFOmrTrigger uint32
+
+const (
+	BPFOmrTriggerOMR_INCREMENT          BPFOmrTrigger = 6
+	BPFOmrTriggerOMR_CONCURRENT         BPFOmrTrigger = 22
+	BPFOmrTriggerOMR_ALLOCATION_FAILURE BPFOmrTrigger = 35
+	BPFOmrTriggerOMR_SYSTEM             BPFOmrTrigger = 39
+)
 
 type BPFOperand struct {
 	_        structs.HostLayout
@@ -305,6 +414,12 @@ const (
 	BPFSiteKindSITE_CLASS_UNLOAD  BPFSiteKind = 11
 	BPFSiteKindSITE_COMPILE_BEGIN BPFSiteKind = 12
 	BPFSiteKindSITE_COMPILE_END   BPFSiteKind = 13
+	BPFSiteKindSITE_OMR_ACQUIRE   BPFSiteKind = 14
+	BPFSiteKindSITE_OMR_RELEASE   BPFSiteKind = 15
+	BPFSiteKindSITE_OMR_START     BPFSiteKind = 16
+	BPFSiteKindSITE_OMR_END       BPFSiteKind = 17
+	BPFSiteKindSITE_OMR_COLLECT   BPFSiteKind = 18
+	BPFSiteKindSITE_OMR_CLASS     BPFSiteKind = 19
 )
 
 type BPFStatEvent struct {
@@ -380,6 +495,11 @@ const (
 	BPFVarExportedCounterIndex    = "exported_counter_index"
 	BPFVarExportedEventKind       = "exported_event_kind"
 	BPFVarExportedNameEvent       = "exported_name_event"
+	BPFVarExportedOmrClassEvent   = "exported_omr_class_event"
+	BPFVarExportedOmrCollector    = "exported_omr_collector"
+	BPFVarExportedOmrEvent        = "exported_omr_event"
+	BPFVarExportedOmrFault        = "exported_omr_fault"
+	BPFVarExportedOmrTrigger      = "exported_omr_trigger"
 	BPFVarExportedPauseEvent      = "exported_pause_event"
 	BPFVarExportedPoolEvent       = "exported_pool_event"
 	BPFVarExportedProbeGroup      = "exported_probe_group"
@@ -467,6 +587,11 @@ type BPFVariableSpecs struct {
 	ExportedCounterIndex    *ebpf.VariableSpec `ebpf:"exported_counter_index"`
 	ExportedEventKind       *ebpf.VariableSpec `ebpf:"exported_event_kind"`
 	ExportedNameEvent       *ebpf.VariableSpec `ebpf:"exported_name_event"`
+	ExportedOmrClassEvent   *ebpf.VariableSpec `ebpf:"exported_omr_class_event"`
+	ExportedOmrCollector    *ebpf.VariableSpec `ebpf:"exported_omr_collector"`
+	ExportedOmrEvent        *ebpf.VariableSpec `ebpf:"exported_omr_event"`
+	ExportedOmrFault        *ebpf.VariableSpec `ebpf:"exported_omr_fault"`
+	ExportedOmrTrigger      *ebpf.VariableSpec `ebpf:"exported_omr_trigger"`
 	ExportedPauseEvent      *ebpf.VariableSpec `ebpf:"exported_pause_event"`
 	ExportedPoolEvent       *ebpf.VariableSpec `ebpf:"exported_pool_event"`
 	ExportedProbeGroup      *ebpf.VariableSpec `ebpf:"exported_probe_group"`
@@ -529,6 +654,11 @@ type BPFVariables struct {
 	ExportedCounterIndex    *ebpf.Variable `ebpf:"exported_counter_index"`
 	ExportedEventKind       *ebpf.Variable `ebpf:"exported_event_kind"`
 	ExportedNameEvent       *ebpf.Variable `ebpf:"exported_name_event"`
+	ExportedOmrClassEvent   *ebpf.Variable `ebpf:"exported_omr_class_event"`
+	ExportedOmrCollector    *ebpf.Variable `ebpf:"exported_omr_collector"`
+	ExportedOmrEvent        *ebpf.Variable `ebpf:"exported_omr_event"`
+	ExportedOmrFault        *ebpf.Variable `ebpf:"exported_omr_fault"`
+	ExportedOmrTrigger      *ebpf.Variable `ebpf:"exported_omr_trigger"`
 	ExportedPauseEvent      *ebpf.Variable `ebpf:"exported_pause_event"`
 	ExportedPoolEvent       *ebpf.Variable `ebpf:"exported_pool_event"`
 	ExportedProbeGroup      *ebpf.Variable `ebpf:"exported_probe_group"`
