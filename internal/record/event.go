@@ -112,11 +112,12 @@ func (g *GC) HeapBytes() (before, after int64, ok bool) {
 }
 
 // Class is a class_load or a class_unload. Loader is the name of the loader's
-// class, or "bootstrap".
+// class, or "bootstrap". Module is set for a class in a named module.
 type Class struct {
 	Meta
 	Name   string     `json:"name"`
 	Loader string     `json:"loader,omitempty"`
+	Module string     `json:"module,omitempty"`
 	Shared *bool      `json:"shared,omitempty"`
 	Thread *ThreadRef `json:"thread,omitempty"`
 }

@@ -1,0 +1,124 @@
+package jfr
+
+import "slices"
+
+const (
+	jvmCategory         = "Java Virtual Machine"
+	applicationCategory = "Java Application"
+)
+
+// Fields that many events have. A duration must come right after the start.
+var (
+	durationField    = timespan("duration", "Duration")
+	eventThreadField = pooled(threadType, "eventThread", "Event Thread")
+	stackTraceField  = pooled(stackTraceType, "stackTrace", "Stack Trace")
+	gcIDField        = plain(intType, "gcId", "GC Identifier")
+	safepointIDField = plain(longType, "safepointId", "Safepoint Identifier")
+)
+
+// schema returns every type of a recording. Names, labels and the order of
+// fields under "jdk." are those of `jfr metadata`.
+func schema() []typeDef {
+	return slices.Concat(basicTypes(), structures(), periodicEvents(), gcEvents(), safepointEvents(), activityEvents(), ownEvents())
+}
+
+func periodicEvents() []typeDef {
+	processor := []string{"Operating System", "Processor"}
+	statistics := []string{applicationCategory, "Statistics"}
+	return []typeDef{
+		event(jvmInformationEvent, "jdk.JVMInformation", "JVM Information", []string{jvmCategory},
+			text("jvmName", "JVM Name"), text("jvmVersion", "JVM Version"),
+			text("jvmArguments", "JVM Command Line Arguments"), text("jvmFlags", "JVM Settings File Arguments"),
+			text("javaArguments", "Java Application Arguments").described("The main class or jar only"),
+			plain(longType, "jvmStartTime", "JVM Start Time", annotate(timestampAnnotation, "MILLISECONDS_SINCE_EPOCH")),
+			plain(longType, "pid", "Process Identifier")),
+		event(cpuLoadEvent, "jdk.CPULoad", "CPU Load", processor,
+			percentage("jvmUser", "JVM User"), percentage("jvmSystem", "JVM System"), percentage("machineTotal", "Machine Total")),
+		event(threadCPULoadEvent, "jdk.ThreadCPULoad", "Thread CPU Load", processor,
+			eventThreadField, percentage("user", "User Mode CPU Load"), percentage("system", "System Mode CPU Load")),
+		event(threadAllocationEvent, "jdk.ThreadAllocationStatistics", "Thread Allocation Statistics", statistics,
+			amount("allocated", "Allocated").described("Since the thread or the recording started, whichever was later"),
+			pooled(threadType, "thread", "Thread")),
+		event(classStatisticsEvent, "jdk.ClassLoadingStatistics", "Class Loading Statistics", statistics,
+			plain(longType, "loadedClassCount", "Loaded Class Count"), plain(longType, "unloadedClassCount", "Unloaded Class Count")),
+	}
+}
+
+func gcEvents() []typeDef {
+	collector := []string{jvmCategory, "GC", "Collector"}
+	return []typeDef{
+		event(collectionEvent, "jdk.GarbageCollection", "Garbage Collection", collector,
+			durationField, eventThreadField, gcIDField, text("name", "Name"), text("cause", "Cause"),
+			timespan("sumOfPauses", "Sum of Pauses"), timespan("longestPause", "Longest Pause")),
+		event(youngCollectionEvent, "jdk.YoungGarbageCollection", "Young Garbage Collection", collector,
+			durationField, gcIDField, plain(intType, "tenuringThreshold", "Tenuring Threshold")),
+		event(oldCollectionEvent, "jdk.OldGarbageCollection", "Old Garbage Collection", collector,
+			durationField, gcIDField),
+		event(gcPauseEvent, "jdk.GCPhasePause", "GC Phase Pause", []string{jvmCategory, "GC", "Phases"},
+			durationField, eventThreadField, gcIDField, text("name", "Name")),
+		event(heapSummaryEvent, "jdk.GCHeapSummary", "Heap Summary", []string{jvmCategory, "GC", "Heap"},
+			gcIDField, text("when", "When"), plain(virtualSpaceType, "heapSpace", "Heap Space"), amount("heapUsed", "Heap Used")),
+	}
+}
+
+func safepointEvents() []typeDef {
+	safepoint := []string{jvmCategory, "Runtime", "Safepoint"}
+	return []typeDef{
+		event(safepointBeginEvent, "jdk.SafepointBegin", "Safepoint Begin", safepoint,
+			durationField, eventThreadField, safepointIDField,
+			plain(intType, "totalThreadCount", "Total Threads"), plain(intType, "jniCriticalThreadCount", "JNI Critical Threads")),
+		event(safepointSyncEvent, "jdk.SafepointStateSynchronization", "Safepoint State Synchronization", safepoint,
+			durationField, eventThreadField, safepointIDField),
+		// Never written, but JDK 21's `jfr view safepoints` needs the type.
+		event(safepointCleanupEvent, "jdk.SafepointCleanup", "Safepoint Cleanup", safepoint,
+			durationField, eventThreadField, safepointIDField),
+		event(safepointEndEvent, "jdk.SafepointEnd", "Safepoint End", safepoint,
+			durationField, eventThreadField, safepointIDField),
+		event(vmOperationEvent, "jdk.ExecuteVMOperation", "VM Operation", []string{jvmCategory, "Runtime"},
+			durationField, eventThreadField, text("operation", "Operation"), plain(booleanType, "safepoint", "At Safepoint"),
+			unknownFlag("blocking", "Caller Blocked"), pooled(threadType, "caller", "Caller"), safepointIDField),
+	}
+}
+
+func activityEvents() []typeDef {
+	loading := []string{jvmCategory, "Class Loading"}
+	definer := pooled(loaderType, "definingClassLoader", "Defining Class Loader")
+	return []typeDef{
+		event(classLoadEvent, "jdk.ClassLoad", "Class Load", loading,
+			durationField, eventThreadField, stackTraceField, pooled(classType, "loadedClass", "Loaded Class"),
+			definer, pooled(loaderType, "initiatingClassLoader", "Initiating Class Loader")),
+		event(classUnloadEvent, "jdk.ClassUnload", "Class Unload", loading,
+			eventThreadField, pooled(classType, "unloadedClass", "Unloaded Class"), definer),
+		event(threadStartEvent, "jdk.ThreadStart", "Java Thread Start", []string{applicationCategory},
+			eventThreadField, stackTraceField, pooled(threadType, "thread", "New Java Thread"),
+			pooled(threadType, "parentThread", "Parent Java Thread")),
+		event(threadEndEvent, "jdk.ThreadEnd", "Java Thread End", []string{applicationCategory},
+			eventThreadField, pooled(threadType, "thread", "Java Thread")),
+		event(compilationEvent, "jdk.Compilation", "Compilation", []string{jvmCategory, "Compiler"},
+			durationField, eventThreadField, plain(intType, "compileId", "Compilation Identifier"),
+			text("compiler", "Compiler"), pooled(methodType, "method", "Method"), plain(shortType, "compileLevel", "Compilation Level"),
+			unknownFlag("succeded", "Succeeded"), //nolint:misspell // the JDK's spelling
+			unknownFlag("isOsr", "On Stack Replacement"),
+			amount("codeSize", "Compiled Code Size"), amount("inlinedBytes", "Inlined Code Size")),
+	}
+}
+
+func ownEvents() []typeDef {
+	own := []string{"jvmsight"}
+	return []typeDef{
+		event(headerEvent, "jvmsight.Header", "Recording Header", own,
+			text("version", "jvmsight Version"), text("host", "Host"), text("kernel", "Kernel"), plain(intType, "cpus", "CPUs"),
+			text("service", "Service"), text("collector", "Collector"), text("container", "Container"), text("pod", "Pod")),
+		event(pauseEvent, "jvmsight.Pause", "Pause", own,
+			durationField, safepointIDField, text("operation", "Operation"), plain(booleanType, "gc", "For GC"), text("cause", "Cause"),
+			timespan("timeToSafepoint", "Time to Safepoint"), pooled(threadType, "requestedBy", "Requested By"),
+			pooled(threadType, "lastThread", "Last Thread to Stop"), pooled(methodType, "lastMethod", "Method of Last Thread"),
+			timespan("lastThreadDelay", "Delay of Last Thread"), timespan("lastThreadWait", "CPU Wait of Last Thread"),
+			plain(intType, "haltedThreads", "Halted Threads"), timespan("meanIdle", "Mean Idle Time"),
+			timespan("cpuTime", "CPU Time"), timespan("waitTime", "CPU Wait"), timespan("throttledTime", "Throttled Time")),
+		event(unavailableEvent, "jvmsight.Unavailable", "Unavailable Capability", own,
+			text("capability", "Capability"), text("reason", "Reason")),
+		event(lostEvent, "jvmsight.EventsLost", "Events Lost", own, durationField, plain(longType, "count", "Count")),
+		event(findingEvent, "jvmsight.Finding", "Finding", own, text("kind", "Kind"), text("text", "Text")),
+	}
+}

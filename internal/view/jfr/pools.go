@@ -1,0 +1,97 @@
+package jfr
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const bootstrapLoader = "bootstrap"
+
+// unknownDescriptor prints as "method(?)". The JDK's tools cannot print a
+// method whose descriptor is null.
+const unknownDescriptor = "(L?;)L?;"
+
+// pools holds the constants that one chunk refers to.
+type pools struct {
+	byType map[typeID]map[id]buffer
+	size   int // of the values, encoded
+}
+
+func (p *pools) put(t typeID, key id, value buffer) {
+	if p.byType == nil {
+		p.byType = map[typeID]map[id]buffer{}
+	}
+	if p.byType[t] == nil {
+		p.byType[t] = map[id]buffer{}
+	}
+	p.size += len(value) - len(p.byType[t][key])
+	p.byType[t][key] = value
+}
+
+// intern adds a constant whose id is a hash of its value. It thus has the same
+// id in every chunk, with no table that grows through the recording.
+func (p *pools) intern(t typeID, value buffer) id {
+	sum := sha256.Sum256(value)
+	key := id(binary.BigEndian.Uint64(sum[:])>>1 | 1) // positive, and not null
+	p.put(t, key, value)
+	return key
+}
+
+func (p *pools) appendTo(b buffer) buffer {
+	b = b.count(len(p.byType))
+	for _, t := range slices.Sorted(maps.Keys(p.byType)) {
+		pool := p.byType[t]
+		b = b.varint(uint64(t)).count(len(pool))
+		for _, key := range slices.Sorted(maps.Keys(pool)) {
+			b = append(b.ref(key), pool[key]...)
+		}
+	}
+	return b
+}
+
+// loader takes the name of a loader's class.
+func (p *pools) loader(class string) id {
+	switch class {
+	case "":
+		return null
+	case bootstrapLoader:
+		return p.intern(loaderType, buffer{}.ref(null).text(bootstrapLoader))
+	}
+	return p.intern(loaderType, buffer{}.ref(p.class(class, null, null)).text(""))
+}
+
+func (p *pools) module(name string, loader id) id {
+	if name == "" {
+		return null
+	}
+	return p.intern(moduleType, buffer{}.text(name).ref(loader))
+}
+
+// class takes a name with dots, and stores it with slashes as the JDK does.
+func (p *pools) class(name string, loader, module id) id {
+	if name == "" {
+		return null
+	}
+	pkg := null
+	if dot := strings.LastIndexByte(name, '.'); dot > 0 {
+		pkg = p.intern(packageType, buffer{}.text(withSlashes(name[:dot])).ref(module))
+	}
+	return p.intern(classType, buffer{}.ref(loader).text(withSlashes(name)).ref(pkg))
+}
+
+// method takes "package.Class.method".
+func (p *pools) method(name string) id {
+	if name == "" {
+		return null
+	}
+	class := "?" // the JDK's tools cannot print a method without one
+	if dot := strings.LastIndexByte(name, '.'); dot > 0 && dot < len(name)-1 {
+		class, name = name[:dot], name[dot+1:]
+	}
+	return p.intern(methodType, buffer{}.ref(p.class(class, null, null)).text(name).text(unknownDescriptor))
+}
+
+func withSlashes(name string) string { return strings.ReplaceAll(name, ".", "/") }
