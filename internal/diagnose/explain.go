@@ -1,0 +1,84 @@
+package diagnose
+
+import (
+	"strings"
+	"time"
+
+	"jvmsight/internal/record"
+	"jvmsight/internal/units"
+)
+
+// A part of a pause is worth a mention from this length and this share of it.
+const (
+	notableTime  = time.Millisecond
+	notableShare = 0.10
+)
+
+var titles = map[record.FindingKind]string{
+	record.HotThread:        "Hot thread",
+	record.AllocatingThread: "Allocating thread",
+	record.ThreadChurn:      "Thread churn",
+	record.SlowSafepoint:    "Slow safepoint",
+	record.NonGCPauses:      "Non-GC pauses",
+	record.GCOverhead:       "GC overhead",
+	record.ExplicitGC:       "Explicit GC",
+	record.Throttled:        "Throttled",
+	record.CPUStarved:       "CPU starved",
+	record.HeapNearLimit:    "Heap near limit",
+	record.ClassGrowth:      "Class growth",
+}
+
+// Title names a kind of finding in two or three words.
+func Title(kind record.FindingKind) string {
+	if title, ok := titles[kind]; ok {
+		return title
+	}
+	return units.Text(string(kind))
+}
+
+// Purpose says in a few words what a pause was for: the cause of a collection,
+// or else the JVM's name for the operation. It is safe to print on a terminal.
+func Purpose(operation, cause string, gc bool) string {
+	switch {
+	case gc && cause != "":
+		return "GC: " + units.Text(cause)
+	case gc:
+		return "GC" + prefixed(": ", units.Text(operation))
+	case operation == "":
+		return "safepoint"
+	}
+	return units.Text(operation)
+}
+
+// Explain says what made a pause as long as it was and who asked for it, or
+// nothing if the record does not tell. It is safe to print on a terminal.
+func Explain(p *record.Pause) string {
+	notable := func(d time.Duration) bool { return d >= notableTime && units.Share(d, p.Duration) >= notableShare }
+	var parts []string
+	throttled, sync := record.Value(p.Throttled), record.Value(p.Sync)
+	if notable(throttled) {
+		parts = append(parts, "throttled for "+units.Duration(throttled))
+	}
+	if notable(sync) {
+		parts = append(parts, lateArrival(p.LastThread, sync))
+	}
+	if wait := record.Value(p.Wait); !notable(throttled) && !notable(sync) && notable(wait) && wait > record.Value(p.CPU) {
+		parts = append(parts, "threads waited "+units.Duration(wait)+" for a CPU")
+	}
+	if p.RequestedBy != nil {
+		parts = append(parts, "requested by "+units.Thread(*p.RequestedBy))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func lateArrival(last *record.LastThread, sync time.Duration) string {
+	if last == nil {
+		return units.Duration(sync) + " to reach the safepoint"
+	}
+	waited := "waited " + units.Duration(sync) + " for " + units.Thread(last.ThreadRef)
+	// A thread that was late for want of a CPU is a victim, and its method no lead.
+	if record.Value(last.Wait) > sync*2/3 {
+		return waited + ", which had no CPU"
+	}
+	return waited + prefixed(" in ", units.Text(last.Method))
+}

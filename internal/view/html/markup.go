@@ -1,0 +1,58 @@
+package html
+
+import (
+	"html"
+	"strings"
+	"unicode/utf8"
+
+	"jvmsight/internal/units"
+)
+
+// Names and sentences are cut at these many bytes.
+const (
+	maxName     = 160
+	maxSentence = 1000
+)
+
+// markup is HTML. Anything from a recording becomes markup through text or as
+// an attribute, which escape it. html/template would do the same, but its use of
+// reflection stops the linker from dropping unused methods anywhere in the binary.
+type markup string
+
+// attrs lists attribute names and values in turn.
+type attrs []string
+
+func text(s string) markup { return markup(html.EscapeString(clip(units.Text(s), maxSentence))) }
+
+func name(s string) markup { return text(clip(units.Text(s), maxName)) }
+
+func el(tag string, a attrs, children ...markup) markup {
+	var b strings.Builder
+	b.WriteString("<" + tag)
+	for i := 0; i+1 < len(a); i += 2 {
+		if a[i+1] != "" {
+			b.WriteString(" " + a[i] + `="` + html.EscapeString(a[i+1]) + `"`)
+		}
+	}
+	b.WriteString(">")
+	for _, child := range children {
+		b.WriteString(string(child))
+	}
+	b.WriteString("</" + tag + ">")
+	return markup(b.String())
+}
+
+func class(names string) attrs { return attrs{"class", names} }
+
+func note(sentence string) markup { return el("p", class("note"), text(sentence)) }
+
+// clip cuts s to about n bytes, between characters.
+func clip(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	for n > 0 && !utf8.RuneStart(s[n]) {
+		n--
+	}
+	return s[:n] + "…"
+}

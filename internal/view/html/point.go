@@ -1,0 +1,130 @@
+package html
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+	"unique"
+
+	"jvmsight/internal/record"
+	"jvmsight/internal/units"
+)
+
+// gauge is one figure that is charted over time.
+type gauge struct {
+	// name is its key in the script's data.
+	name string
+	// peak gauges keep their highest value when intervals merge; the others, their mean.
+	peak bool
+	// read gives NaN if the sample does not tell.
+	read func(s *record.Sample, stopped *time.Duration) float64
+}
+
+var gauges = [...]gauge{
+	{"application", false, func(s *record.Sample, _ *time.Duration) float64 { return over(&s.CPU.Roles.Application, s) }},
+	{"gc", false, func(s *record.Sample, _ *time.Duration) float64 { return over(&s.CPU.Roles.GC, s) }},
+	{"jit", false, func(s *record.Sample, _ *time.Duration) float64 { return over(&s.CPU.Roles.JIT, s) }},
+	{"vm", false, func(s *record.Sample, _ *time.Duration) float64 { return over(&s.CPU.Roles.VM, s) }},
+	{"limit", true, func(s *record.Sample, _ *time.Duration) float64 { return known(s.CPU.LimitCores) }},
+	{"wait", false, func(s *record.Sample, _ *time.Duration) float64 { return over(&s.CPU.Wait, s) }},
+	{"throttled", false, func(s *record.Sample, _ *time.Duration) float64 { return min(1, over(s.CPU.Throttled, s)) }},
+	{"paused", false, func(s *record.Sample, stopped *time.Duration) float64 { return over(stopped, s) }},
+	{"heapUsed", true, func(s *record.Sample, _ *time.Duration) float64 { return known(record.Value(s.Heap).UsedBytes) }},
+	{"heapCommitted", true, func(s *record.Sample, _ *time.Duration) float64 { return known(record.Value(s.Heap).CommittedBytes) }},
+	{"heapMax", true, func(s *record.Sample, _ *time.Duration) float64 { return known(record.Value(s.Heap).MaxBytes) }},
+	{"allocation", false, func(s *record.Sample, _ *time.Duration) float64 {
+		return known(record.Value(s.Heap).AllocatedBytes) / s.Duration.Seconds()
+	}},
+	{"classes", true, func(s *record.Sample, _ *time.Duration) float64 { return known(record.Value(s.Classes).Current) }},
+	{"started", false, func(s *record.Sample, _ *time.Duration) float64 {
+		return float64(s.ThreadsStarted) / s.Duration.Seconds()
+	}},
+	{"lost", true, func(s *record.Sample, _ *time.Duration) float64 { return float64(min(s.Lost, 1)) }},
+}
+
+func known[T ~int64 | ~float64](v *T) float64 {
+	if v == nil {
+		return math.NaN()
+	}
+	return float64(*v)
+}
+
+func over(d *time.Duration, s *record.Sample) float64 { return known(d) / float64(s.Duration) }
+
+// maxUsers is how many of the busiest pools and threads a point remembers.
+const maxUsers = 12
+
+// point is one sample, or several in a row.
+type point struct {
+	// end is in milliseconds from the section's start.
+	end    float64
+	span   time.Duration
+	values [len(gauges)]float64
+	// pools and threads are busiest first.
+	pools, threads []user
+}
+
+// user is a thread or a pool, with the CPU time that it used.
+type user struct {
+	id  userID
+	cpu time.Duration
+}
+
+// userID has the tid of a thread, or the name and role of a pool.
+type userID struct {
+	tid  int
+	pool unique.Handle[string]
+}
+
+func threadID(t record.Thread) userID { return userID{tid: t.TID} }
+
+func poolID(p record.ThreadPool) userID {
+	return userID{pool: unique.Make(string(p.Role) + " " + p.Name)}
+}
+
+func newPoint(end float64, s *record.Sample, stopped *time.Duration) point {
+	p := point{end: end, span: s.Duration}
+	for i, g := range gauges {
+		p.values[i] = g.read(s, stopped)
+	}
+	for _, pool := range first(s.ThreadPools, maxUsers) {
+		p.pools = append(p.pools, user{poolID(pool), pool.CPU})
+	}
+	for _, t := range first(s.Threads, maxUsers) {
+		p.threads = append(p.threads, user{threadID(t), t.CPU})
+	}
+	return p
+}
+
+func (p point) merge(later point) point {
+	weight := units.Share(later.span, p.span+later.span)
+	for i, v := range later.values {
+		switch was := p.values[i]; {
+		case math.IsNaN(v):
+		case math.IsNaN(was):
+			p.values[i] = v
+		case gauges[i].peak:
+			p.values[i] = max(was, v)
+		default:
+			p.values[i] = was + (v-was)*weight
+		}
+	}
+	p.end, p.span = max(p.end, later.end), p.span+later.span
+	p.pools, p.threads = mergeUsers(p.pools, later.pools), mergeUsers(p.threads, later.threads)
+	return p
+}
+
+func mergeUsers(users, later []user) []user {
+	for _, u := range later {
+		if i := slices.IndexFunc(users, func(have user) bool { return have.id == u.id }); i >= 0 {
+			users[i].cpu += u.cpu
+		} else {
+			users = append(users, u)
+		}
+	}
+	slices.SortStableFunc(users, func(a, b user) int { return cmp.Compare(b.cpu, a.cpu) })
+	return first(users, maxUsers)
+}
+
+func first[T any](list []T, n int) []T { return list[:min(len(list), n)] }

@@ -1,0 +1,141 @@
+// Package html writes a recording as one page that loads nothing. Whatever the
+// length of the recording, it holds and writes a bounded amount.
+package html
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"jvmsight/internal/record"
+)
+
+const (
+	// maxSections is how many JVMs a page describes.
+	maxSections = 100
+	// maxHeld is how many points, events and rows all sections may hold together.
+	maxHeld = 1 << 16
+	// maxPage is the size in bytes that a page is thinned to stay under.
+	maxPage = 4_500_000
+)
+
+// Report is the record.Sink that gathers a page. It expects a summary for each
+// JVM, and leaves out one that has none.
+type Report struct {
+	header   record.Header
+	live     map[int]*section
+	finished []*section
+	// omitted counts the JVMs past maxSections.
+	omitted  int
+	warnings []string
+	// quota is the same for every section, so only the largest lose by its fall.
+	quota quota
+	// unchecked counts the records since what is held was last counted.
+	unchecked int
+}
+
+// quota is how much one section may hold.
+type quota struct {
+	points, events, rows int
+}
+
+// NewReport returns an empty Report.
+func NewReport() *Report {
+	return &Report{live: map[int]*section{}, quota: quota{points: 8192, events: 4096, rows: 500}}
+}
+
+// Write takes one record. It never fails.
+func (r *Report) Write(rec record.Record) error {
+	pid := rec.Head().PID
+	switch rec := rec.(type) {
+	case *record.Header:
+		r.header = *rec
+	case *record.JVM:
+		r.section(pid).describe(rec)
+	case *record.Sample:
+		r.section(pid).addSample(rec)
+	case *record.Pause:
+		r.section(pid).addPause(rec)
+	case *record.GC:
+		r.section(pid).addGC(rec)
+	case *record.Summary:
+		r.section(pid).finish(rec)
+		r.retire(pid)
+	case *record.Exit:
+		for _, done := range slices.Backward(r.finished) {
+			if done.jvm.PID == pid {
+				done.exited = true
+				break
+			}
+		}
+	}
+	if r.unchecked++; r.unchecked > 1024+len(r.live) {
+		if r.unchecked = 0; r.held() > maxHeld {
+			r.tighten()
+		}
+	}
+	return nil
+}
+
+// Flush does nothing: a page is written whole, by WriteTo.
+func (r *Report) Flush() error { return nil }
+
+// Warn adds a sentence about the recording to the top of the page.
+func (r *Report) Warn(message string) {
+	if len(r.warnings) < maxSections {
+		r.warnings = append(r.warnings, message)
+	}
+}
+
+func (r *Report) section(pid int) *section {
+	if r.live[pid] == nil {
+		r.live[pid] = &section{jvm: &record.JVM{Meta: record.Meta{PID: pid}}, quota: &r.quota}
+	}
+	return r.live[pid]
+}
+
+func (r *Report) sections() []*section {
+	return slices.AppendSeq(slices.Clone(r.finished), maps.Values(r.live))
+}
+
+func (r *Report) held() (n int) {
+	for _, s := range r.sections() {
+		n += s.held()
+	}
+	return n
+}
+
+// tighten lowers the quota, and reports false if it was at its least already.
+func (r *Report) tighten() bool {
+	was := r.quota
+	r.quota = quota{points: max(8, was.points/2), events: max(4, was.events/2), rows: max(3, was.rows*2/3)}
+	for _, s := range r.sections() {
+		s.shrink()
+	}
+	return r.quota != was
+}
+
+// retire moves a JVM that has its summary to the page, in place of the least
+// notable if the page is full. The one with the longest pause always stays.
+func (r *Report) retire(pid int) {
+	r.finished = append(r.finished, r.live[pid])
+	delete(r.live, pid)
+	if len(r.finished) <= maxSections {
+		return
+	}
+	longest := slices.MaxFunc(r.finished, func(a, b *section) int { return cmp.Compare(a.longestPause(), b.longestPause()) })
+	others := slices.DeleteFunc(slices.Clone(r.finished), func(s *section) bool { return s == longest })
+	least := slices.MaxFunc(others, mostNotableFirst)
+	r.finished = slices.DeleteFunc(r.finished, func(s *section) bool { return s == least })
+	r.omitted++
+}
+
+// mostNotableFirst puts JVMs with findings first, and then the busiest.
+func mostNotableFirst(a, b *section) int {
+	return cmp.Or(
+		cmp.Compare(min(1, len(b.summary.Findings)), min(1, len(a.summary.Findings))),
+		cmp.Compare(b.summary.CPU.Total, a.summary.CPU.Total))
+}
+
+func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

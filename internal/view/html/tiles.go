@@ -1,0 +1,64 @@
+package html
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"jvmsight/internal/record"
+	"jvmsight/internal/units"
+)
+
+// tiles gives the headline figures. Those that a finding is about stand out.
+func (s *section) tiles() markup {
+	sum := s.summary
+	tile := func(label, value, detail string, kinds ...record.FindingKind) markup {
+		style := ""
+		if slices.ContainsFunc(sum.Findings, func(f record.Finding) bool { return slices.Contains(kinds, f.Kind) }) {
+			style = "alarm"
+		}
+		return el("div", class(style), el("dt", nil, text(label)), el("dd", nil, el("b", nil, text(value)), text(detail)))
+	}
+	heap, classes := record.Value(sum.Heap), record.Value(sum.Classes)
+	paused, pauses, longest := units.Unknown, "", units.Unknown
+	if p := sum.Pauses; p != nil {
+		paused, pauses = s.share(p.Total+p.Ongoing), units.Plural(p.Count, "pause")
+		if p.Max != nil || p.Count == 0 {
+			longest = units.Duration(max(s.longestPause(), p.Ongoing))
+		}
+	}
+	pauseKinds := []record.FindingKind{record.SlowSafepoint, record.NonGCPauses, record.ExplicitGC, record.GCOverhead}
+	return el("dl", class("tiles"),
+		tile("CPU", cores(sum.CPU.Total, sum.Duration), phrase("cores of ", sum.CPU.LimitCores, units.Cores, ""), record.HotThread),
+		tile("Throttled", units.Maybe(sum.CPU.Throttled, s.share), "waited "+units.Duration(sum.CPU.Wait), record.Throttled, record.CPUStarved),
+		tile("Paused", paused, pauses, pauseKinds...),
+		tile("Longest pause", longest, phrase("median ", record.Value(sum.Pauses).P50, units.Duration, ""), pauseKinds...),
+		tile("Heap at the end", units.Maybe(heap.UsedBytes, units.Bytes), phrase("of ", heap.MaxBytes, units.Bytes, ""), record.HeapNearLimit),
+		tile("Allocation", units.Maybe(heap.AllocatedBytes, s.rate), phrase("", heap.AllocatedBytes, units.Bytes, " in all"), record.AllocatingThread),
+		tile("Threads", units.Maybe(sum.ThreadCount, count), count(sum.ThreadsStarted)+" started", record.ThreadChurn),
+		tile("Classes", units.Maybe(classes.Current, units.Count), phrase("", sum.Classes, func(c record.Classes) string { return units.Count(c.Loaded) }, " loaded"), record.ClassGrowth),
+	)
+}
+
+// phrase puts a figure between two texts, and is empty if it is not known.
+func phrase[T comparable](before string, v *T, format func(T) string, after string) string {
+	if v == nil {
+		return ""
+	}
+	return before + format(*v) + after
+}
+
+func cores(cpu, period time.Duration) string {
+	if period <= 0 {
+		return units.Unknown
+	}
+	return strconv.FormatFloat(units.Share(cpu, period), 'f', 2, 64)
+}
+
+func (s *section) share(d time.Duration) string {
+	return units.Percent(min(1, units.Share(d, s.summary.Duration)))
+}
+
+func (s *section) rate(bytes int64) string { return units.Rate(bytes, s.summary.Duration) }
+
+func count(n int) string { return units.Count(int64(n)) }

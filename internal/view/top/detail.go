@@ -1,0 +1,157 @@
+package top
+
+import (
+	"slices"
+
+	"jvmsight/internal/record"
+	"jvmsight/internal/units"
+)
+
+// page is one of the screens of an opened JVM.
+type page int
+
+const (
+	pageOverview page = iota
+	pageThreads
+	pagePauses
+	pageMemory
+	pageFindings
+)
+
+var pageNames = [...]string{"Overview", "Threads", "Pauses", "Memory", "Findings"}
+
+// poolsFrom is the narrowest screen whose overview has room for the heap pools.
+const poolsFrom = 120
+
+func (m *model) drawJVM(j *jvm, w, h int) []string {
+	var banner []string
+	switch {
+	case m.exited:
+		banner = []string{inverse.on(fit(" This JVM has exited. These are its last figures; Esc goes to the list.", w))}
+	case j.ongoing >= visiblePause:
+		operation := units.Text(record.Value(j.last.Pauses).OngoingOperation)
+		banner = []string{badge.on(fit(join(w, ": ", " PAUSED for "+units.Duration(j.ongoing)+" and counting", operation), w))}
+	}
+	h -= len(banner)
+	switch m.page {
+	case pageThreads:
+		return slices.Concat(banner, m.threadsBox(j, w, h))
+	case pagePauses:
+		return slices.Concat(banner, m.pausesPage(j, w, h))
+	case pageMemory:
+		return slices.Concat(banner, m.scrolled(bold.on("Memory"), m.memoryPage(j, w-4), w, h))
+	case pageFindings:
+		return slices.Concat(banner, m.scrolled(bold.on("Findings")+" over "+lookback(j), findingsPage(j, w-4), w, h))
+	}
+	return slices.Concat(banner, m.overview(j, w, h))
+}
+
+// overview stacks findings, gauges, threads and pauses. On a low screen the
+// pauses give way first, then the gauges.
+func (m *model) overview(j *jvm, w, h int) []string {
+	lines := findingLines(j, w, max(4, h/6))
+	if h >= 15 {
+		lines = append(lines, m.gauges(j, w, max(5, min(h/4, 12)))...)
+	}
+	rest, pauses := h-len(lines), 0
+	if rest >= 10 {
+		pauses = max(4, rest*3/8)
+	}
+	threads := rest - pauses
+	if w < poolsFrom {
+		lines = append(lines, m.threadsBox(j, w, threads)...)
+	} else {
+		side := w / 3
+		lines = append(lines, beside(m.threadsBox(j, w-side, threads), box(bold.on("Memory pools"), "", m.heapPools(j, side-4), side, threads))...)
+	}
+	return append(lines, m.pausesBox(j, w, pauses, false)...)
+}
+
+// gauges draws CPU, pauses and heap side by side, each a graph over a line of figures.
+func (m *model) gauges(j *jvm, w, h int) []string {
+	third := w / 3
+	return beside(m.cpuGauge(j, w-2*third, h), m.pauseGauge(j, third, h), m.heapGauge(j, third, h))
+}
+
+func (m *model) cpuGauge(j *jvm, w, h int) []string {
+	var figures []string
+	for i, d := range byRole(j.last.CPU.Roles) {
+		figure := m.pen.swatch(roleColours, i, 1) + roles[i].label
+		if w >= 40 && j.last.CPU.Total > 0 {
+			figure += " " + units.Percent(float64(steps(units.Share(d, j.last.CPU.Total), 100))/100)
+		}
+		figures = append(figures, figure)
+	}
+	footer := join(w-4, " ", figures...)
+	title := bold.on("CPU") + " " + cpuOfLimit(j)
+	if j.load() != nil {
+		title += dim.on(" cores")
+	}
+	lines := m.pen.graph(j.history, w-4, h-3, roleColours, cpuLayers(j))
+	if record.Value(j.throttled()) > 0 {
+		lines = append(m.pen.graph(j.history, w-4, h-4, roleColours, cpuLayers(j)), "throttled "+share(j.throttled(), highThrottled)+" of the time")
+	}
+	return box(title, "", append(lines, footer), w, h)
+}
+
+func (m *model) pauseGauge(j *jvm, w, h int) []string {
+	title := bold.on("Paused") + " " + share(j.paused(), highPaused)
+	if j.recent.Pauses == nil {
+		return box(title, "", wrap(dim.on(unavailable(j, record.CapPauses, "")), w-4), w, h)
+	}
+	// The scale steps up with the peak, so that a pause of 1% is still visible.
+	full := 0.1
+	for _, p := range j.history[max(0, len(j.history)-max(0, w-4)):] {
+		if p.paused > 0.5 {
+			full = 1
+		} else if p.paused > 0.1 {
+			full = max(full, 0.5)
+		}
+	}
+	graph := m.pen.graph(j.history, w-4, h-3, pauseColours, func(p point) []float64 {
+		return []float64{p.sync / full, (p.paused - p.sync) / full}
+	})
+	footer := join(w-4, ", ", "longest "+bold.on(units.Maybe(j.longest(), units.Duration)), units.Count(j.recent.Pauses.Count)+" in "+lookback(j))
+	return box(title, dim.on("0-"+units.Percent(full)), append(graph, footer), w, h)
+}
+
+func (m *model) heapGauge(j *jvm, w, h int) []string {
+	heap := j.heap()
+	title := bold.on("Heap") + " " + heapOfMax(heap, w-11)
+	if heap.UsedBytes == nil {
+		return box(title, "", wrap(dim.on(unavailable(j, record.CapHeap, "")), w-4), w, h)
+	}
+	full := record.Value(heap.MaxBytes)
+	for _, p := range j.history {
+		full = max(full, p.heap)
+	}
+	graph := m.pen.graph(j.history, w-4, h-3, []style{cyan}, func(p point) []float64 { return []float64{units.Share(p.heap, full)} })
+	after := ""
+	if heap.AfterGCBytes != nil {
+		after = units.Bytes(*heap.AfterGCBytes) + " after GC"
+	}
+	footer := join(w-4, ", ", "alloc "+bold.on(units.Maybe(j.rate(heap.AllocatedBytes), perSecond)), after)
+	return box(title, "", append(graph, footer), w, h)
+}
+
+func (m *model) threadsBox(j *jvm, w, h int) []string {
+	t, title := m.threads, "Threads"
+	if m.grouped {
+		t, title = m.pools, "Thread pools"
+	}
+	note := ""
+	if j.last.ThreadCount != nil {
+		note = dim.on(count(*j.last.ThreadCount) + " Java threads")
+	}
+	return box(bold.on(title)+" "+t.tally()+dim.on(" ran in "+lookback(j)), note, t.draw(w-4, h-2, true, "No thread has run yet."), w, h)
+}
+
+// scrolled frames text that may be taller than h.
+func (m *model) scrolled(title string, lines []string, w, h int) []string {
+	m.scroll = max(0, min(m.scroll, len(lines)-(h-2)))
+	note := ""
+	if m.scroll+h-2 < len(lines) {
+		note = dim.on("↓ more")
+	}
+	return box(title, note, lines[min(m.scroll, len(lines)):], w, h)
+}

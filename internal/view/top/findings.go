@@ -1,0 +1,114 @@
+package top
+
+import (
+	"strings"
+	"time"
+
+	"jvmsight/internal/diagnose"
+	"jvmsight/internal/record"
+	"jvmsight/internal/units"
+)
+
+// visiblePause is the age from which a pause in progress is announced. A younger
+// one is likely to be over before it is drawn.
+const visiblePause = 100 * time.Millisecond
+
+// findingLines lays out a JVM's findings in w cells and at most h lines. The
+// worst is given whole first; those that get no line are named on the last.
+func findingLines(j *jvm, w, h int) []string {
+	switch {
+	case h <= 0:
+		return nil
+	case !j.sampled():
+		return []string{dim.on("Waiting for the first sample…")}
+	case len(j.findings) == 0:
+		return []string{green.on("✓") + " Nothing stands out in the last " + lookback(j) + "."}
+	}
+	var lines []string
+	for i, f := range j.findings {
+		rest := len(j.findings) - i - 1
+		room := h - len(lines)
+		if room == 1 && rest > 0 && i > 0 {
+			return append(lines, also(j.findings[i:]))
+		}
+		// The worst leaves one line for all the others, a later one a line for each.
+		if i == 0 {
+			rest = min(rest, 1)
+		}
+		lines = append(lines, finding(f, w, max(1, room-rest))...)
+		if len(lines) == h {
+			break
+		}
+	}
+	return lines
+}
+
+// finding gives a badge and the sentence, in at most h lines.
+func finding(f record.Finding, w, h int) []string {
+	title := " " + strings.ToUpper(diagnose.Title(f.Kind)) + " "
+	// The wrapper breaks at spaces and hyphens; stand-ins keep the badge, thread
+	// names and flags in one piece.
+	const hyphen = "\uE000"
+	holder := repeat("x", width(title)-1)
+	lines := wrap(holder+" "+strings.ReplaceAll(units.Text(f.Text), "-", hyphen), w-1)
+	if len(lines) > h {
+		lines = append(lines[:h-1], cut(strings.Join(lines[h-1:], " "), w-1))
+	}
+	for i, line := range lines {
+		line = strings.ReplaceAll(line, hyphen, "-")
+		if f.Thread != nil {
+			name := units.Thread(*f.Thread)
+			line = strings.Replace(line, " "+name, " "+bold.on(name), 1)
+		}
+		if rest, ok := strings.CutPrefix(line, holder); ok && i == 0 {
+			lines[i] = badge.on(title) + rest
+		} else {
+			lines[i] = " " + line
+		}
+	}
+	return lines
+}
+
+func also(findings []record.Finding) string {
+	titles := make([]string, len(findings))
+	for i, f := range findings {
+		titles[i] = alarm.on(diagnose.Title(f.Kind))
+	}
+	return dim.on(" Also: ") + strings.Join(titles, ", ") + dim.on(" (5 shows all)")
+}
+
+func lookback(j *jvm) string {
+	if j.recent.Duration < time.Second {
+		return units.Duration(j.recent.Duration)
+	}
+	return j.recent.Duration.Round(time.Second).String()
+}
+
+// findingsPage gives every finding whole, and what cannot be seen of the JVM.
+func findingsPage(j *jvm, w int) []string {
+	const whole = 1 << 10
+	var lines []string
+	if len(j.findings) == 0 {
+		lines = append(findingLines(j, w, 1), "")
+	}
+	for _, f := range j.findings {
+		lines = append(append(lines, finding(f, w, whole)...), "")
+	}
+	if j.lost > 0 {
+		lines = append(lines, lostEvents(j)+": totals are exact, but some pauses are not listed.")
+	}
+	for _, c := range record.Capabilities {
+		if reason, ok := j.info.Unavailable[c]; ok {
+			lines = append(lines, wrap(bold.on(string(c))+" unavailable: "+units.Text(reason), w)...)
+		}
+	}
+	return lines
+}
+
+// unavailable gives the reason why a capability is missing, or else otherwise.
+func unavailable(j *jvm, c record.Capability, otherwise string) string {
+	if reason, ok := j.info.Unavailable[c]; ok {
+		return "Unavailable: " + units.Text(reason)
+	}
+	return otherwise
+}

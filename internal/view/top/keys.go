@@ -1,0 +1,205 @@
+package top
+
+import (
+	"math"
+	"strconv"
+	"unicode/utf8"
+
+	tea "charm.land/bubbletea/v2"
+
+	"jvmsight/internal/units"
+)
+
+const maxFilter = 200
+
+// moves gives the rows and pages by which a key moves the selection.
+var moves = map[string][2]int{
+	"up": {-1, 0}, "k": {-1, 0}, "down": {1, 0}, "j": {1, 0},
+	"pgup": {0, -1}, "pgdown": {0, 1},
+	"home": {-math.MaxInt32, 0}, "end": {math.MaxInt32, 0},
+}
+
+// sorts gives the columns that a key sorts by, of which a table has one.
+var sorts = map[string][]string{
+	"P": {"CPU"}, "M": {"ALLOC", "HEAP"}, "N": {"PID", "TID"},
+}
+
+func (m *model) press(msg tea.KeyPressMsg) tea.Cmd {
+	m.settled = m.settled || len(m.shown.jvms) > 0
+	key := msg.String()
+	switch {
+	case key == "ctrl+c":
+		return tea.Quit
+	case key == "ctrl+z":
+		return tea.Suspend
+	case key == "ctrl+l":
+		return tea.ClearScreen
+	case m.typing && m.edit(key, msg.Text):
+	case key == "q" || key == "f10":
+		return tea.Quit
+	case moves[key] != [2]int{}:
+		m.move(moves[key][0], moves[key][1])
+	case m.help:
+		m.help, m.scroll = false, 0
+	case m.typing:
+	default:
+		m.command(key)
+	}
+	return nil
+}
+
+// edit applies a key to the filter being typed, and reports whether it took it.
+func (m *model) edit(key, text string) bool {
+	filter := *m.focus().query()
+	switch {
+	case key == "enter":
+		m.typing = false
+	case key == "esc":
+		m.typing = false
+		m.setFilter("")
+	case key == "ctrl+u":
+		m.setFilter("")
+	case key == "backspace" || key == "ctrl+h":
+		_, size := utf8.DecodeLastRuneInString(filter)
+		m.setFilter(filter[:len(filter)-size])
+	case text != "":
+		m.setFilter(filter + text)
+	default:
+		return false
+	}
+	return true
+}
+
+func (m *model) setFilter(filter string) {
+	if t := m.focus(); len(filter) <= maxFilter {
+		*t.query() = filter
+		t.arrange()
+	}
+}
+
+func (m *model) move(rows, pages int) {
+	if t := m.focus(); t != nil {
+		t.move(rows, pages)
+	} else {
+		m.scroll += rows + pages*(m.height-4)
+	}
+}
+
+func (m *model) command(key string) {
+	t := m.focus()
+	switch {
+	case key == "?" || key == "h" || key == "f1":
+		m.help, m.scroll = true, 0
+	case key == "space" || key == "z" || key == "Z":
+		m.frozen = !m.frozen
+		m.refresh()
+	case key == "esc" && t != nil && *t.query() != "":
+		m.setFilter("")
+	case t != nil && m.tableCommand(t, key):
+	case m.open != nil:
+		m.jvmCommand(key)
+	case key == "enter" || key == "right":
+		if j, ok := m.list.current(); ok {
+			m.openJVM(j)
+		}
+	}
+}
+
+// tableCommand reports whether the key was one that sorts or filters.
+func (m *model) tableCommand(t navigable, key string) bool {
+	switch key {
+	case "/", "f3", "f4":
+		m.typing = true
+	case "s", ">", "f6":
+		t.sortNext(1)
+	case "<":
+		t.sortNext(-1)
+	case "r", "I":
+		t.reverse()
+	default:
+		for _, title := range sorts[key] {
+			t.sortBy(title)
+		}
+		return sorts[key] != nil
+	}
+	return true
+}
+
+func (m *model) jvmCommand(key string) {
+	const pages = page(len(pageNames))
+	m.scroll = 0
+	switch key {
+	case "esc", "left", "backspace":
+		m.open = nil
+	case "tab":
+		m.page = (m.page + 1) % pages
+	case "shift+tab":
+		m.page = (m.page + pages - 1) % pages
+	case "1", "2", "3", "4", "5":
+		m.page = page(key[0] - '1')
+	case "g", "f5":
+		if m.grouped = !m.grouped; m.page != pageOverview {
+			m.page = pageThreads
+		}
+	}
+}
+
+// keyBar gives the bottom line: the filter being typed, or the keys that apply.
+func (m *model) keyBar(w int) string {
+	hint := func(key, label string) string { return accent.on(key) + " " + label }
+	t := m.focus()
+	if m.typing {
+		return spread(hint("Filter:", units.Text(*t.query())+inverse.on(" ")), hint("Enter", "keep")+"  "+hint("Esc", "clear"), w)
+	}
+	var hints []string
+	if t != nil && *t.query() != "" {
+		hints = append(hints, hint("Filter:", cut(units.Text(*t.query()), 16)))
+	}
+	switch {
+	case m.help:
+		hints = append(hints, hint("Esc", "close"))
+	case m.open == nil:
+		hints = append(hints, hint("Enter", "open"))
+	default:
+		for i, name := range pageNames {
+			tab := accent.on(strconv.Itoa(i+1)) + " " + name
+			if page(i) == m.page {
+				tab = selected.on(strconv.Itoa(i+1) + " " + name)
+			}
+			hints = append(hints, tab)
+		}
+		hints = append(hints, hint("Esc", "list"), hint("g", "pools"))
+	}
+	if t != nil {
+		hints = append(hints, hint("s", "sort"), hint("/", "filter"), hint("Space", "freeze"))
+	}
+	right := hint("?", "help") + "  " + hint("q", "quit")
+	return spread(join(w-width(right)-1, "  ", hints...), right, w)
+}
+
+func helpLines() []string {
+	var lines []string
+	for _, row := range [][2]string{
+		{"↑ ↓ j k", "Move; also PgUp, PgDn, Home and End"},
+		{"Enter, Esc", "Open the selected JVM; go back to the list"},
+		{"Tab, 1 to 5", "Overview, threads, pauses, memory, findings"},
+		{"g F5", "Group threads by pool"},
+		{"s > < F6", "Sort by the next or the previous column; r reverses"},
+		{"P M N", "Sort by CPU, by memory, by pid or tid"},
+		{"/ F4", "Filter; Esc clears it"},
+		{"Space z", "Freeze the screen; watching goes on"},
+		{"q F10", "Quit"},
+		{},
+		{"CPU", "Of a JVM: share of its limit. Of a thread: share of a core"},
+		{"AVG, SYS", "CPU over the last 10 to 20 s; CPU in the kernel"},
+		{"WAIT", "Runnable without a CPU, throttling included"},
+		{"ALLOC", "Bytes allocated on the heap"},
+		{"PAUSE", "Share of the time that the application stood still"},
+		{"LONGEST", "The longest pause in the last 10 to 20 s"},
+		{"THRT", "Share of the time that a CPU quota held threads back"},
+		{"-", "Not known; the findings page says why"},
+	} {
+		lines = append(lines, accent.on(fit(row[0], 13))+row[1])
+	}
+	return lines
+}

@@ -1,0 +1,182 @@
+package top
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"jvmsight/internal/diagnose"
+	"jvmsight/internal/record"
+	"jvmsight/internal/units"
+)
+
+// The levels from which a figure is shown as an alarm.
+const (
+	highLoad      = 0.90
+	highPaused    = 0.10
+	highThrottled = 0.05
+	highWait      = 0.25
+)
+
+// The columns of the list that its second lines are aligned with.
+const (
+	listPID = iota
+	listName
+	listCPU
+	listHeap
+	listAlloc
+)
+
+func newList() *table[*jvm] {
+	return &table[*jvm]{
+		id:     func(j *jvm) string { return strconv.Itoa(j.serial) },
+		text:   func(j *jvm) string { return strconv.Itoa(j.info.PID) + " " + j.info.Name + " " + place(j.info) },
+		sorted: listCPU,
+		columns: []column[*jvm]{
+			{title: "PID", width: 7, right: true, marked: true, order: ascending(func(j *jvm) int { return j.info.PID }),
+				cell: func(j *jvm, _ int) string { return strconv.Itoa(j.info.PID) }},
+			{title: "NAME", width: 12, grow: 2, most: 36, marked: true, order: ascending(func(j *jvm) string { return j.info.Name }),
+				cell: func(j *jvm, w int) string { return bold.on(fitName(units.Text(j.info.Name), w)) }},
+			{title: "CPU", width: 12, grow: 1, most: 28, order: descending((*jvm).cores),
+				cell: func(j *jvm, _ int) string { return cpuOfLimit(j) }},
+			{title: "HEAP", width: 13, grow: 1, most: 22, order: descending(func(j *jvm) int64 { return record.Value(j.heap().UsedBytes) }),
+				cell: func(j *jvm, w int) string { return heapOfMax(j.heap(), w) }},
+			{title: "ALLOC", width: 10, right: true, order: descending(func(j *jvm) int64 { return record.Value(j.heap().AllocatedBytes) }),
+				cell: func(j *jvm, _ int) string { return units.Maybe(j.rate(j.heap().AllocatedBytes), perSecond) }},
+			{title: "PAUSE", width: 6, grow: 1, most: 9, right: true, order: descending(func(j *jvm) float64 { return record.Value(j.paused()) }),
+				cell: func(j *jvm, _ int) string { return share(j.paused(), highPaused) }},
+			{title: "LONGEST", width: 8, grow: 1, most: 10, right: true, order: descending(func(j *jvm) int64 { return int64(record.Value(j.longest())) }),
+				cell: func(j *jvm, _ int) string { return units.Maybe(j.longest(), units.Duration) }},
+			{title: "THRT", width: 5, grow: 1, most: 8, right: true, order: descending(func(j *jvm) float64 { return record.Value(j.throttled()) }),
+				cell: func(j *jvm, _ int) string { return share(j.throttled(), highThrottled) }},
+			{title: "RESIDENT", width: 10, from: 110, right: true, order: descending(func(j *jvm) int64 { return record.Value(j.last.Memory).ResidentBytes }),
+				cell: func(j *jvm, _ int) string {
+					return units.Maybe(j.last.Memory, func(m record.ProcessMemory) string { return units.Bytes(m.ResidentBytes) })
+				}},
+			{title: "THREADS", width: 8, from: 120, right: true, order: descending(func(j *jvm) int { return record.Value(j.last.ThreadCount) }),
+				cell: func(j *jvm, _ int) string { return units.Maybe(j.last.ThreadCount, count) }},
+		},
+	}
+}
+
+// drawList gives each JVM two lines, and below them the findings of the selected one.
+func (m *model) drawList(w, h int) []string {
+	widths := m.list.widths(w)
+	lines := []string{m.list.heading(widths)}
+	current, ok := m.list.current()
+	if !ok {
+		return append(lines, "", " "+m.list.nothing("No JVM to show yet. One that starts will appear here."))
+	}
+	below := min(max(5, h-2-2*len(m.list.rows)), h/3)
+	from, to := m.list.cursor.show(len(m.list.rows), (h-1-below)/2)
+	for _, j := range m.list.rows[from:to] {
+		lines = append(lines, m.list.row(widths, j, j == current), m.secondLine(j, widths, w))
+	}
+	findings := findingLines(current, w-4, below-2)
+	below = min(below, len(findings)+2)
+	lines = append(lines, make([]string, max(0, h-below-len(lines)))...)
+	title := bold.on("Findings") + " " + units.Text(current.info.Name)
+	return slices.Concat(lines, box(title, m.roleLegend(), findings, w, below))
+}
+
+// secondLine goes under a JVM's figures: where it runs, its meters, its history
+// and what is wrong with it.
+func (m *model) secondLine(j *jvm, widths []int, w int) string {
+	heap := j.heap()
+	line := strings.Join([]string{
+		repeat(" ", widths[listPID]),
+		dim.on(fit(cmp.Or(place(j.info), product(j.info)), widths[listName])),
+		m.pen.meter(widths[listCPU]-1, roleColours, cpuLayers(j)(latest(j))...) + " ",
+		m.pen.fullness(widths[listHeap]-1, units.Share(record.Value(heap.UsedBytes), record.Value(heap.MaxBytes))) + " ",
+		m.pen.graph(j.history, max(widths[listAlloc], (w-60)/3), 1, roleColours, cpuLayers(j))[0],
+	}, " ")
+	return line + " " + verdict(j, w-width(line)-1)
+}
+
+func verdict(j *jvm, w int) string {
+	if j.ongoing >= visiblePause {
+		return badge.on(" PAUSED " + units.Duration(j.ongoing) + " ")
+	}
+	var titles []string
+	for _, f := range j.findings {
+		if title := alarm.on(diagnose.Title(f.Kind)); !slices.Contains(titles, title) {
+			titles = append(titles, title)
+		}
+	}
+	return join(w, ", ", append(titles, lostEvents(j))...)
+}
+
+func lostEvents(j *jvm) string {
+	if j.lost == 0 {
+		return ""
+	}
+	return alarm.on(units.Plural(j.lost, "event") + " lost")
+}
+
+func (m *model) roleLegend() string {
+	var parts []string
+	for i, r := range roles {
+		parts = append(parts, m.pen.swatch(roleColours, i, 1)+" "+r.label)
+	}
+	return strings.Join(parts, " ")
+}
+
+func latest(j *jvm) point {
+	if !j.sampled() {
+		return point{}
+	}
+	return j.history[len(j.history)-1]
+}
+
+// cpuLayers scales points to the JVM's limit, or to its peak if that is not known.
+func cpuLayers(j *jvm) func(point) []float64 {
+	full := record.Value(j.last.CPU.LimitCores)
+	if full <= 0 {
+		full = 1
+		for _, p := range j.history {
+			full = max(full, p.cores[0]+p.cores[1]+p.cores[2]+p.cores[3])
+		}
+	}
+	return func(p point) []float64 {
+		for i := range p.cores {
+			p.cores[i] /= full
+		}
+		return p.cores[:]
+	}
+}
+
+func cpuOfLimit(j *jvm) string {
+	switch {
+	case !j.sampled():
+		return units.Unknown
+	case j.load() == nil:
+		return strconv.FormatFloat(j.cores(), 'f', 2, 64) + " cores"
+	}
+	return share(j.load(), highLoad) + dim.on(" of "+units.Cores(*j.last.CPU.LimitCores))
+}
+
+// heapOfMax gives the heap in use and its maximum, in short if w is small.
+func heapOfMax(h record.Heap, w int) string {
+	used := units.Maybe(h.UsedBytes, units.Bytes)
+	if h.UsedBytes == nil || h.MaxBytes == nil {
+		return used
+	}
+	limit := units.Bytes(*h.MaxBytes)
+	if w >= len("1.00 GiB of 1.00 GiB") {
+		return used + dim.on(" of "+limit)
+	}
+	short := strings.NewReplacer(" ", "", "iB", "").Replace
+	return short(used) + dim.on("/"+short(limit))
+}
+
+// place names the container that a JVM runs in, if any.
+func place(j *record.JVM) string {
+	return units.Text(j.Container[:min(len(j.Container), 12)])
+}
+
+func product(j *record.JVM) string {
+	return units.Text(strings.TrimSpace(cmp.Or(j.Version, j.Runtime) + " " + j.Collector))
+}
+
+func count(n int) string { return units.Count(int64(n)) }

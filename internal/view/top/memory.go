@@ -1,0 +1,67 @@
+package top
+
+import (
+	"cmp"
+	"slices"
+
+	"jvmsight/internal/record"
+	"jvmsight/internal/units"
+)
+
+// heapPools gives a line of w cells to each pool, those of the heap first. A
+// meter is against the pool's maximum or, if it has none, what is committed to it.
+func (m *model) heapPools(j *jvm, w int) []string {
+	pools := slices.Clone(j.heap().Pools)
+	if len(pools) == 0 {
+		return wrap(dim.on(unavailable(j, record.CapHeap, "No figures yet.")), w)
+	}
+	slices.SortStableFunc(pools, func(a, b record.HeapPool) int { return cmp.Compare(a.Type, b.Type) })
+	const figure = 9
+	wide := w >= 70
+	nameWidth, figures := min(32, w-figure-9), figure
+	if wide {
+		figures = 3*figure + 2
+	}
+	line := func(name, meter, used, committed, limit string) string {
+		text := name + " " + fit(meter, w-nameWidth-figures-1) + fitRight(used, figure)
+		if wide {
+			text += fitRight(committed, figure+2) + fitRight(limit, figure)
+		}
+		return text
+	}
+	lines := []string{bold.on(line(fit("POOL", nameWidth), "", "USED", "COMMITTED", "MAX"))}
+	for _, p := range pools {
+		name, colour := fitName(units.Text(p.Name), nameWidth), cyan
+		if p.Type != record.PoolHeap {
+			name, colour = dim.on(name), blue
+		}
+		ratio := units.Share(p.UsedBytes, record.Value(cmp.Or(p.MaxBytes, p.CommittedBytes)))
+		lines = append(lines, line(name, m.pen.meter(w-nameWidth-figures-1, []style{colour}, ratio),
+			units.Bytes(p.UsedBytes), units.Maybe(p.CommittedBytes, units.Bytes), units.Maybe(p.MaxBytes, units.Bytes)))
+	}
+	return lines
+}
+
+// memoryPage gives the pools, the collectors, the process's size and the classes.
+func (m *model) memoryPage(j *jvm, w int) []string {
+	lines := append(m.heapPools(j, w), "")
+	row := func(label, text string) { lines = append(lines, bold.on(fit(label, 11))+text) }
+	heap := j.heap()
+	row("Heap", heapOfMax(heap, w)+", "+units.Maybe(heap.CommittedBytes, units.Bytes)+" committed, "+
+		units.Maybe(heap.AfterGCBytes, units.Bytes)+" after GC")
+	for _, c := range j.recent.Collectors {
+		row("Collector", units.Text(c.Name)+": "+units.Plural(c.Count, "collection")+" in "+lookback(j)+", taking "+units.Duration(c.Total))
+	}
+	if mem := j.last.Memory; mem != nil {
+		limit := ""
+		if mem.LimitBytes != nil {
+			limit = ", limit " + units.Bytes(*mem.LimitBytes)
+		}
+		row("Process", units.Bytes(mem.ResidentBytes)+" resident, "+units.Bytes(mem.PrivateBytes)+" private"+limit)
+	}
+	if c := j.recent.Classes; c != nil {
+		row("Classes", units.Maybe(c.Current, units.Count)+" now; "+units.Count(c.Loaded)+" loaded and "+
+			units.Maybe(c.Unloaded, units.Count)+" unloaded in "+lookback(j))
+	}
+	return lines
+}

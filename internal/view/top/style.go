@@ -1,0 +1,166 @@
+package top
+
+import (
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"jvmsight/internal/record"
+	"jvmsight/internal/units"
+)
+
+// style holds SGR parameters. Only the terminal's own eight colours are used,
+// and yellow never for text, so that its theme keeps them readable on a light
+// or a dark background.
+type style string
+
+const (
+	plain    style = ""
+	bold     style = "1"
+	dim      style = "2"
+	inverse  style = "7"
+	red      style = "31"
+	green    style = "32"
+	yellow   style = "33"
+	blue     style = "34"
+	magenta  style = "35"
+	cyan     style = "36"
+	alarm    style = "1;31"
+	badge    style = "1;7;31"
+	accent   style = "1;36"
+	selected style = "7;36"
+)
+
+// on styles text, which must hold no styles of its own.
+func (s style) on(text string) string {
+	if s == plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(s) + "m" + text + "\x1b[m"
+}
+
+// over puts the colour s in front of the colour background.
+func (s style) over(background style) style { return s + ";4" + background[1:] }
+
+// roles are in the order in which they are stacked.
+var roles = [...]struct {
+	role  record.Role
+	label string
+}{{record.RoleApplication, "app"}, {record.RoleGC, "GC"}, {record.RoleJIT, "JIT"}, {record.RoleVM, "VM"}}
+
+var (
+	roleColours  = []style{green, magenta, blue, cyan}
+	pauseColours = []style{yellow, blue} // reaching the safepoint, work
+)
+
+func roleIndex(role record.Role) int {
+	for i, r := range roles {
+		if r.role == role {
+			return i
+		}
+	}
+	return 0
+}
+
+// share spells a ratio, as an alarm from the given level.
+func share(ratio *float64, level float64) string {
+	text := units.Maybe(ratio, units.Percent)
+	if record.Value(ratio) >= level {
+		return alarm.on(text)
+	}
+	return text
+}
+
+func width(s string) int { return ansi.StringWidthWc(s) }
+
+func repeat(s string, n int) string { return strings.Repeat(s, max(0, n)) }
+
+func cut(s string, w int) string {
+	if w <= 0 {
+		return ""
+	}
+	return ansi.TruncateWc(s, w, "…")
+}
+
+// fit cuts or pads s to exactly w cells.
+func fit(s string, w int) string {
+	s = cut(s, w)
+	return s + repeat(" ", w-width(s))
+}
+
+func fitRight(s string, w int) string {
+	s = cut(s, w)
+	return repeat(" ", w-width(s)) + s
+}
+
+// fitName is fit for a name without styles. It cuts the middle, since threads
+// of one pool differ at the end.
+func fitName(name string, w int) string {
+	if extra := width(name) - w; extra > 0 && w >= 8 {
+		tail := ansi.TruncateLeftWc(name, width(name)-w/2+1, "")
+		name = cut(name, w-width(tail)) + tail
+	}
+	return fit(name, w)
+}
+
+// spread puts left and right at the ends of w cells. Left is cut first.
+func spread(left, right string, w int) string {
+	if right == "" {
+		return fit(left, w)
+	}
+	return fit(fit(left, w-width(right)-1)+" "+right, w)
+}
+
+// join joins as many of the parts that are not empty as fit in w cells.
+func join(w int, separator string, parts ...string) string {
+	line := ""
+	for _, part := range parts {
+		switch {
+		case part == "":
+		case line == "":
+			line = part
+		case width(line+separator+part) <= w:
+			line += separator + part
+		}
+	}
+	return line
+}
+
+func wrap(text string, w int) []string {
+	return strings.Split(ansi.WrapWc(text, max(w, 2), ""), "\n")
+}
+
+// box frames lines in w by h cells, which leaves w-4 by h-2 for them. The note
+// goes to the right of the title if there is room.
+func box(title, note string, lines []string, w, h int) []string {
+	if h < 2 {
+		return make([]string, max(h, 0))
+	}
+	title = " " + cut(title, w-6) + " "
+	if note != "" {
+		note = " " + note + " "
+	}
+	if width(title)+width(note) > w-4 {
+		note = ""
+	}
+	out := []string{dim.on("╭─") + title + dim.on(repeat("─", w-4-width(title)-width(note))) + note + dim.on("─╮")}
+	for i := range h - 2 {
+		line := ""
+		if i < len(lines) {
+			line = lines[i]
+		}
+		out = append(out, dim.on("│")+" "+fit(line, w-4)+" "+dim.on("│"))
+	}
+	return append(out, dim.on("╰"+repeat("─", w-2)+"╯"))
+}
+
+// beside joins boxes of one height from left to right.
+func beside(boxes ...[]string) []string {
+	out := make([]string, len(boxes[0]))
+	for _, b := range boxes {
+		for i, line := range b {
+			out[i] += line
+		}
+	}
+	return out
+}

@@ -1,0 +1,237 @@
+package top
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// column describes one column of a table of T.
+type column[T any] struct {
+	title string
+	// width is the least. Columns share the rest by their grow, up to most if set.
+	width, grow, most int
+	// from is the narrowest table that has room for the column.
+	from  int
+	right bool
+	// marked columns are highlighted in the selected row.
+	marked bool
+	// cell gives the text for w cells; the table cuts and pads it.
+	cell func(row T, w int) string
+	// order is nil if the table cannot be sorted by the column.
+	order func(a, b T) int
+}
+
+func ascending[T any, K cmp.Ordered](key func(T) K) func(a, b T) int {
+	return func(a, b T) int { return cmp.Compare(key(a), key(b)) }
+}
+
+func descending[T any, K cmp.Ordered](key func(T) K) func(a, b T) int {
+	return func(a, b T) int { return cmp.Compare(key(b), key(a)) }
+}
+
+// cursor is a position in a list that scrolls.
+type cursor struct {
+	index, top, page int
+}
+
+// show keeps the cursor within n rows and in view, and returns the rows in view.
+func (c *cursor) show(n, page int) (from, to int) {
+	c.page = max(page, 1)
+	c.index = max(0, min(c.index, n-1))
+	c.top = max(0, min(c.top, c.index, n-c.page), c.index-c.page+1)
+	return c.top, min(n, c.top+c.page)
+}
+
+// navigable is what the keys do to a table, whatever its rows are.
+type navigable interface {
+	move(rows, pages int)
+	sortNext(step int)
+	sortBy(title string)
+	reverse()
+	query() *string
+	arrange()
+}
+
+// table is a list that can be sorted, filtered and scrolled. Drawing it costs
+// only the rows in view.
+type table[T any] struct {
+	columns []column[T]
+	// id identifies a row, so that the selection follows it when the order changes.
+	id func(T) string
+	// text is what the filter searches.
+	text func(T) string
+
+	sorted   int
+	reversed bool
+	filter   string
+	all      []T
+	rows     []T
+	cursor   cursor
+	// chosen is the id of the row that the user moved to. Without one the
+	// selection stays on the first row.
+	chosen string
+	// drawn is the width of the latest drawing.
+	drawn int
+}
+
+// set replaces the rows. Their order breaks ties.
+func (t *table[T]) set(rows []T) {
+	t.all = rows
+	t.arrange()
+}
+
+func (t *table[T]) arrange() {
+	filter := strings.ToLower(t.filter)
+	t.rows = slices.DeleteFunc(slices.Clone(t.all), func(row T) bool {
+		return filter != "" && !strings.Contains(strings.ToLower(t.text(row)), filter)
+	})
+	slices.SortStableFunc(t.rows, t.columns[t.sorted].order)
+	if t.reversed {
+		slices.Reverse(t.rows)
+	}
+	if t.chosen != "" {
+		if i := slices.IndexFunc(t.rows, func(row T) bool { return t.id(row) == t.chosen }); i >= 0 {
+			t.cursor.index = i
+		}
+	}
+	t.cursor.index = max(0, min(t.cursor.index, len(t.rows)-1))
+}
+
+func (t *table[T]) current() (row T, ok bool) {
+	if len(t.rows) == 0 {
+		return row, false
+	}
+	return t.rows[t.cursor.index], true
+}
+
+func (t *table[T]) move(rows, pages int) {
+	t.cursor.index = max(0, min(t.cursor.index+rows+pages*t.cursor.page, len(t.rows)-1))
+	t.chosen = ""
+	if t.cursor.index > 0 {
+		t.chosen = t.id(t.rows[t.cursor.index])
+	}
+}
+
+func (t *table[T]) sortNext(step int) {
+	for n, i := len(t.columns), 1; i < n; i++ {
+		if c := t.columns[(t.sorted+n+i*step)%n]; c.order != nil && c.from <= t.drawn {
+			t.sortBy(c.title)
+			return
+		}
+	}
+}
+
+func (t *table[T]) sortBy(title string) {
+	if i := slices.IndexFunc(t.columns, func(c column[T]) bool { return c.title == title }); i >= 0 {
+		t.sorted, t.reversed = i, false
+		t.rewind()
+	}
+}
+
+func (t *table[T]) reverse() {
+	t.reversed = !t.reversed
+	t.rewind()
+}
+
+func (t *table[T]) rewind() {
+	t.cursor.index, t.chosen = 0, ""
+	t.arrange()
+}
+
+func (t *table[T]) query() *string { return &t.filter }
+
+// widths shares w cells among the columns. One that has no room gets 0.
+func (t *table[T]) widths(w int) []int {
+	t.drawn = w
+	widths, spare := make([]int, len(t.columns)), w+1
+	for i, c := range t.columns {
+		if c.from <= w {
+			widths[i] = c.width
+			spare -= c.width + 1
+		}
+	}
+	for before := 0; spare > 0 && spare != before; {
+		before = spare
+		for i, c := range t.columns {
+			for range c.grow {
+				if spare > 0 && widths[i] > 0 && (c.most == 0 || widths[i] < c.most) {
+					widths[i]++
+					spare--
+				}
+			}
+		}
+	}
+	return widths
+}
+
+func (t *table[T]) heading(widths []int) string {
+	return t.line(widths, func(i int, c column[T]) string {
+		switch {
+		case i != t.sorted:
+			return bold.on(c.title)
+		case t.reversed:
+			return accent.on(c.title + "▲")
+		}
+		return accent.on(c.title + "▼")
+	})
+}
+
+func (t *table[T]) row(widths []int, row T, marked bool) string {
+	return t.line(widths, func(i int, c column[T]) string {
+		text := c.cell(row, widths[i])
+		if marked && c.marked {
+			return selected.on(c.align(ansi.Strip(text), widths[i]))
+		}
+		return text
+	})
+}
+
+func (t *table[T]) line(widths []int, cell func(int, column[T]) string) string {
+	cells := make([]string, 0, len(widths))
+	for i, c := range t.columns {
+		if widths[i] > 0 {
+			cells = append(cells, c.align(cell(i, c), widths[i]))
+		}
+	}
+	return strings.Join(cells, " ")
+}
+
+func (c column[T]) align(text string, w int) string {
+	if c.right {
+		return fitRight(text, w)
+	}
+	return fit(text, w)
+}
+
+// draw gives the heading and the rows in view, in w by h cells. empty stands in
+// for the rows if there are none.
+func (t *table[T]) draw(w, h int, focused bool, empty string) []string {
+	widths := t.widths(w)
+	lines := []string{t.heading(widths)}
+	if len(t.rows) == 0 {
+		return append(lines, t.nothing(empty))
+	}
+	from, to := t.cursor.show(len(t.rows), h-1)
+	for i := from; i < to; i++ {
+		lines = append(lines, t.row(widths, t.rows[i], focused && i == t.cursor.index))
+	}
+	return lines
+}
+
+func (t *table[T]) nothing(reason string) string {
+	if len(t.all) > 0 {
+		reason = "Nothing matches the filter; Esc clears it."
+	}
+	return dim.on(reason)
+}
+
+// tally says how many rows there are, and how many of them the filter leaves.
+func (t *table[T]) tally() string {
+	if t.filter == "" {
+		return count(len(t.all))
+	}
+	return count(len(t.rows)) + " of " + count(len(t.all))
+}

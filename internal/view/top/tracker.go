@@ -1,0 +1,146 @@
+package top
+
+import (
+	"time"
+
+	"jvmsight/internal/aggregate"
+	"jvmsight/internal/diagnose"
+	"jvmsight/internal/record"
+	"jvmsight/internal/units"
+)
+
+const (
+	// window is the least time that findings and averages look back over, once
+	// that much has passed. They look back twice as far at most.
+	window     = 10 * time.Second
+	maxHistory = 240
+	maxPauses  = 200
+)
+
+// jvm is what the screen knows of one JVM.
+type jvm struct {
+	// serial tells apart the JVMs that had one pid.
+	serial int
+	info   *record.JVM
+	// last is the latest interval, and recent the window. Both are empty, with a
+	// Duration of 0, until the first sample.
+	last, recent *record.Period
+	findings     []record.Finding
+	history      []point
+	pauses       []*record.Pause
+	lost         int64
+	// ongoing is the age of a pause that is not over.
+	ongoing time.Duration
+}
+
+// point is one interval in the graphs.
+type point struct {
+	// cores is the CPU used, in the order of roles.
+	cores [len(roles)]float64
+	heap  int64
+	// paused is a share of the interval, of which sync went on reaching safepoints.
+	paused, sync float64
+}
+
+// tracker keeps a jvm up to date.
+type tracker struct {
+	jvm
+	// A summariser cannot forget, so two overlap: when the younger has covered a
+	// window it takes the place of the older.
+	older, younger *aggregate.Summariser
+	youngerAge     time.Duration
+	stopped        aggregate.Stopped
+}
+
+func newTracker(serial int) *tracker {
+	return &tracker{
+		jvm:   jvm{serial: serial, last: &record.Period{}, recent: &record.Period{}},
+		older: &aggregate.Summariser{}, younger: &aggregate.Summariser{},
+	}
+}
+
+func (t *tracker) add(r record.Record) {
+	t.older.Add(r)
+	t.younger.Add(r)
+	switch r := r.(type) {
+	case *record.JVM:
+		t.info = r
+	case *record.Pause:
+		t.pauses, t.ongoing = appendLast(t.pauses, r, maxPauses), 0
+	case *record.Sample:
+		t.addSample(r)
+	}
+}
+
+func (t *tracker) addSample(s *record.Sample) {
+	if t.youngerAge += s.Duration; t.youngerAge >= window {
+		t.older, t.younger, t.youngerAge = t.younger, &aggregate.Summariser{}, 0
+	}
+	t.last, t.recent = &s.Period, &t.older.Summary().Period
+	t.findings = diagnose.Findings(t.recent)
+	t.lost += s.Lost
+
+	pauses := record.Value(s.Pauses)
+	t.ongoing = pauses.Ongoing
+	p := point{
+		heap:   record.Value(record.Value(s.Heap).UsedBytes),
+		paused: units.Share(record.Value(t.stopped.Next(s)), s.Duration),
+	}
+	p.sync = p.paused * units.Share(record.Value(pauses.Sync), pauses.Total)
+	for i, d := range byRole(s.CPU.Roles) {
+		p.cores[i] = units.Share(d, s.Duration)
+	}
+	t.history = appendLast(t.history, p, maxHistory)
+}
+
+func byRole(r record.Roles) [len(roles)]time.Duration {
+	return [...]time.Duration{r.Application, r.GC, r.JIT, r.VM}
+}
+
+func (j *jvm) sampled() bool { return len(j.history) > 0 }
+
+func (j *jvm) cores() float64 { return units.Share(j.last.CPU.Total, j.last.Duration) }
+
+// load is the CPU used as a share of the limit, nil if that is not known.
+func (j *jvm) load() *float64 {
+	if limit := record.Value(j.last.CPU.LimitCores); limit > 0 {
+		return new(min(1, j.cores()/limit))
+	}
+	return nil
+}
+
+func (j *jvm) heap() record.Heap { return record.Value(j.last.Heap) }
+
+// paused is the share of the latest interval that the JVM stood still.
+func (j *jvm) paused() *float64 {
+	if j.last.Pauses == nil {
+		return nil
+	}
+	return &j.history[len(j.history)-1].paused
+}
+
+// longest is the longest pause in the window, counting one in progress.
+func (j *jvm) longest() *time.Duration {
+	p := j.recent.Pauses
+	if p == nil || p.Max == nil && p.Count > 0 {
+		return nil
+	}
+	return new(max(record.Value(p.Max), j.ongoing))
+}
+
+func (j *jvm) throttled() *float64 {
+	if j.last.CPU.Throttled == nil {
+		return nil
+	}
+	return new(min(1, units.Share(*j.last.CPU.Throttled, j.last.Duration)))
+}
+
+// rate gives bytes a second over the latest interval, nil if bytes is.
+func (j *jvm) rate(bytes *int64) *int64 {
+	if bytes == nil || j.last.Duration <= 0 {
+		return nil
+	}
+	return new(int64(float64(*bytes) / j.last.Duration.Seconds()))
+}
+
+func perSecond(bytes int64) string { return units.Rate(bytes, time.Second) }
