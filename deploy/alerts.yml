@@ -1,0 +1,106 @@
+# Prometheus alert rules for jvmsight serve. docs/metrics.md describes the metrics.
+groups:
+  - name: jvm
+    rules:
+      - alert: JVMStuckInPause
+        expr: jvmsight_pause_ongoing_seconds > 3
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.service_name }} on {{ $labels.instance }} has been stopped for {{ $value | humanizeDuration }}"
+          description: Its threads are still waiting for a pause to end. jvmsight stat names the operation.
+      - alert: JVMLongPauses
+        expr: histogram_quantile(0.99, rate(jvmsight_pause_duration_seconds_bucket[5m])) > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service_name }} on {{ $labels.instance }} pauses for over a second in {{ $labels.operation }}"
+          description: jvmsight trace shows each pause and who asked for it.
+      - alert: JVMSlowSafepoints
+        expr: sum without (operation, gc) (rate(jvmsight_pause_sync_seconds_sum[5m])) > 0.02
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service_name }} on {{ $labels.instance }} spends {{ $value | humanizePercentage }} of its time waiting for threads to stop"
+          description: jvmsight stat names the thread and method that arrive last.
+      - alert: JVMGCOverhead
+        expr: rate(jvmsight_gc_paused_seconds_total[5m]) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service_name }} on {{ $labels.instance }} is paused for GC {{ $value | humanizePercentage }} of the time"
+          description: Look at the heap after GC, and at which thread pool allocates.
+      - alert: JVMNonGCPauses
+        expr: rate(jvmsight_pause_duration_seconds_sum{gc="false"}[5m]) > 0.02
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service_name }} on {{ $labels.instance }} is paused for {{ $labels.operation }} {{ $value | humanizePercentage }} of the time"
+          description: These pauses are in no GC log. jvmsight stat names the thread that asks for them.
+      - alert: JVMHeapNearLimit
+        expr: jvmsight_heap_after_gc_bytes / jvmsight_heap_max_bytes > 0.85
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service_name }} on {{ $labels.instance }} has a heap that is {{ $value | humanizePercentage }} full after GC"
+          description: jvmsight memory --heap shows what fills it.
+      - alert: JVMThrottled
+        expr: rate(jvmsight_cpu_throttled_seconds_total[5m]) > 0.05
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service_name }} on {{ $labels.instance }} is held back by its CPU quota {{ $value | humanizePercentage }} of the time"
+          description: Raise the CPU limit, or find the pool that uses it up.
+      - alert: JVMCPUStarved
+        expr: |
+          sum without (role, pool) (rate(jvmsight_thread_wait_seconds_total[5m]))
+            > clamp_min(sum without (role, pool) (rate(jvmsight_thread_cpu_seconds_total[5m])), 0.5)
+          unless rate(jvmsight_cpu_throttled_seconds_total[5m]) > 0.05
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service_name }} on {{ $labels.instance }} waits for a CPU longer than it runs"
+          description: No quota is the cause. It has more busy threads than CPUs, or other processes take them.
+      - alert: JVMHotThread
+        expr: avg_over_time(jvmsight_thread_busiest_load_ratio{role="application"}[5m]) > 0.8
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.service_name }} on {{ $labels.instance }} has a thread that uses {{ $value | humanizePercentage }} of a core"
+          description: The pool label says where. jvmsight stat --threads names the thread.
+      - alert: JVMThreadChurn
+        expr: rate(jvmsight_threads_started_total[5m]) > 50
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.service_name }} on {{ $labels.instance }} starts {{ $value | humanize }} threads a second"
+          description: jvmsight stat names their pool.
+  - name: jvmsight
+    rules:
+      - alert: JvmsightDown
+        expr: up{job="jvmsight"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "jvmsight on {{ $labels.instance }} cannot be scraped"
+          description: No alert about that host's JVMs can fire.
+      - alert: JvmsightCannotSeePauses
+        expr: jvmsight_capability_unavailable{capability="pauses"} == 1
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "jvmsight cannot see each pause of {{ $labels.service_name }} on {{ $labels.instance }}"
+          description: jvmsight ps says why.
+      - alert: JvmsightLosesEvents
+        expr: rate(jvmsight_lost_events_total[5m]) > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "jvmsight drops events of {{ $labels.service_name }} on {{ $labels.instance }}"
+          description: Histograms miss those events; the totals stay exact. Check that jvmsight gets enough CPU.
+      - alert: JvmsightPushFailing
+        expr: rate(jvmsight_otlp_requests_total{result="failed"}[5m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The OTLP receiver does not accept what jvmsight on {{ $labels.instance }} pushes"
+          description: jvmsight's log has the error.
