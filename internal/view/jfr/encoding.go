@@ -10,9 +10,8 @@ import (
 
 // The JDK's tools show the least value of a type, and NaN, as "N/A".
 const (
-	unknownLong  = math.MinInt64
-	unknownInt   = math.MinInt32
-	unknownShort = math.MinInt16
+	unknownLong = math.MinInt64
+	unknownInt  = math.MinInt32
 )
 
 // The first byte of a string says how it is stored.
@@ -39,11 +38,10 @@ func (b buffer) varint(v uint64) buffer {
 	return append(b, byte(v))
 }
 
-func (b buffer) long(v int64) buffer  { return b.varint(uint64(v)) }
-func (b buffer) int(v int32) buffer   { return b.varint(uint64(uint32(v))) }
-func (b buffer) short(v int16) buffer { return b.varint(uint64(uint16(v))) }
-func (b buffer) count(n int) buffer   { return b.varint(uint64(n)) }
-func (b buffer) ref(v id) buffer      { return b.varint(uint64(v)) }
+func (b buffer) long(v int64) buffer { return b.varint(uint64(v)) }
+func (b buffer) int(v int32) buffer  { return b.varint(uint64(uint32(v))) }
+func (b buffer) count(n int) buffer  { return b.varint(uint64(n)) }
+func (b buffer) ref(v id) buffer     { return b.varint(uint64(v)) }
 
 // time is in ticks, which in every chunk are nanoseconds since 1970.
 func (b buffer) time(t time.Time) buffer     { return b.long(t.UnixNano()) }

@@ -76,7 +76,7 @@ func safepointEvents() []typeDef {
 			durationField, eventThreadField, safepointIDField),
 		event(vmOperationEvent, "jdk.ExecuteVMOperation", "VM Operation", []string{jvmCategory, "Runtime"},
 			durationField, eventThreadField, text("operation", "Operation"), plain(booleanType, "safepoint", "At Safepoint"),
-			unknownFlag("blocking", "Caller Blocked"), pooled(threadType, "caller", "Caller"), safepointIDField),
+			unseen(booleanType, "blocking", "Caller Blocked"), pooled(threadType, "caller", "Caller"), safepointIDField),
 	}
 }
 
@@ -96,9 +96,9 @@ func activityEvents() []typeDef {
 			eventThreadField, pooled(threadType, "thread", "Java Thread")),
 		event(compilationEvent, "jdk.Compilation", "Compilation", []string{jvmCategory, "Compiler"},
 			durationField, eventThreadField, plain(intType, "compileId", "Compilation Identifier"),
-			text("compiler", "Compiler"), pooled(methodType, "method", "Method"), plain(shortType, "compileLevel", "Compilation Level"),
-			unknownFlag("succeded", "Succeeded"), //nolint:misspell // the JDK's spelling
-			unknownFlag("isOsr", "On Stack Replacement"),
+			text("compiler", "Compiler"), pooled(methodType, "method", "Method"), unseen(shortType, "compileLevel", "Compilation Level"),
+			unseen(booleanType, "succeded", "Succeeded"), //nolint:misspell // the JDK's spelling
+			unseen(booleanType, "isOsr", "On Stack Replacement"),
 			amount("codeSize", "Compiled Code Size"), amount("inlinedBytes", "Inlined Code Size")),
 	}
 }

@@ -109,8 +109,6 @@ func (p *chunkParser) value(c *cursor, of string) any {
 		return int64(c.varint())
 	case "int":
 		return int64(int32(c.varint()))
-	case "short":
-		return int64(int16(c.varint()))
 	case "boolean":
 		return c.take(1)[0] != 0
 	case "float":

@@ -135,9 +135,9 @@ func (r *recording) threadEvent(e *record.ThreadEvent) {
 }
 
 func (r *recording) compile(c *record.Compile) {
-	const succeeded, onStack = null, null
+	const level, succeeded, onStack = null, null, null
 	r.add(r.lasting(compilationEvent, ending(c.Time, c.Duration)).ref(r.thread(c.Thread)).int(unknownInt).
-		text(c.Compiler).ref(r.pools.method(c.Method)).short(unknownShort).
+		text(c.Compiler).ref(r.pools.method(c.Method)).ref(level).
 		ref(succeeded).ref(onStack).long(unknownLong).long(unknownLong))
 }
 

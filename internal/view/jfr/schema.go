@@ -93,9 +93,9 @@ func pooled(of typeID, name, label string) field {
 	return f
 }
 
-// unknownFlag is a boolean of the JDK's that cannot be seen from outside. It is
-// declared as a reference, which unlike a boolean can be null.
-func unknownFlag(name, label string) field { return pooled(booleanType, name, label) }
+// unseen is a field of the JDK's that cannot be seen from outside, and whose type
+// has no value for "N/A". It is declared as a reference, which can be null.
+func unseen(of typeID, name, label string) field { return pooled(of, name, label) }
 
 func text(name, label string) field { return plain(stringType, name, label) }
 
