@@ -184,11 +184,12 @@ func latest[T comparable](field **T, v *T) {
 	}
 }
 
+// weightedMean averages a load over periods of different lengths.
 type weightedMean struct{ sum, weight float64 }
 
 func (m *weightedMean) add(v *float64, weight time.Duration) *float64 {
-	if v != nil {
-		m.sum += *v * weight.Seconds()
+	if v != nil && weight > 0 {
+		m.sum += min(max(*v, 0), 1) * weight.Seconds()
 		m.weight += weight.Seconds()
 	}
 	if m.weight <= 0 {

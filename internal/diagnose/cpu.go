@@ -51,13 +51,18 @@ func cpuStarved(p *record.Period) []scored {
 // pool or, if they are alone in it, from the application as a whole.
 func hotThreads(p *record.Period) (found []scored) {
 	cpu := func(t record.Thread) int64 { return int64(t.CPU) }
+	candidates := 0
 	for _, t := range p.Threads {
 		// A thread that never stops is hot even where it has to share a CPU.
-		if t.Role != record.RoleApplication || units.Share(t.CPU+min(t.Wait, t.CPU), p.Duration) < hotCores || len(found) == maxPerKind {
+		if t.Role != record.RoleApplication || units.Share(t.CPU+min(t.Wait, t.CPU), p.Duration) < hotCores ||
+			units.Share(t.CPU, p.CPU.Roles.Application) < hotOfOthers {
 			continue
 		}
+		if candidates++; candidates > maxPerKind {
+			break
+		}
 		median, peers := peerMedian(p, t, cpu)
-		if float64(t.CPU) < hotOverPeer*float64(median) || units.Share(t.CPU, p.CPU.Roles.Application) < hotOfOthers {
+		if float64(t.CPU) < hotOverPeer*float64(median) {
 			continue
 		}
 		contrast := ""

@@ -24,11 +24,12 @@ var rules = []func(*record.Period) []scored{
 // Findings returns what is wrong with a JVM over a period, worst first. Names in
 // the texts are already safe to print on a terminal.
 func Findings(p *record.Period) []record.Finding {
+	if p.Duration < minPeriod {
+		return []record.Finding{}
+	}
 	var found []scored
 	for _, rule := range rules {
-		if p.Duration >= minPeriod {
-			found = append(found, rule(p)...)
-		}
+		found = append(found, rule(p)...)
 	}
 	slices.SortStableFunc(found, func(a, b scored) int { return cmp.Compare(b.harm, a.harm) })
 	findings := make([]record.Finding, len(found))

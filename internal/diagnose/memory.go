@@ -18,7 +18,7 @@ func allocatingThreads(p *record.Period) []scored {
 			continue
 		}
 		if median, _ := peerMedian(p, t, allocated); float64(n) < allocationOverPeer*float64(median) {
-			continue
+			return nil // no other thread can have over half
 		}
 		return []scored{finding(record.AllocatingThread, 0.08*share, &t.ThreadRef, fmt.Sprintf(
 			"%s (tid %d) allocated %s at %s, %s of the JVM's allocation; profile what it allocates.",

@@ -10,7 +10,10 @@ import (
 	"pgregory.net/rapid"
 
 	"jvmsight/internal/record"
+	"jvmsight/internal/record/recordtest"
 )
+
+func TestMain(m *testing.M) { recordtest.Main(m) }
 
 func TestRatio(t *testing.T) {
 	const (

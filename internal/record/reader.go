@@ -38,7 +38,22 @@ type Damage struct {
 func NewReader(r io.Reader) *Reader {
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 64<<10), MaxLine)
+	lines.Split(splitLines())
 	return &Reader{lines: lines}
+}
+
+// splitLines is bufio.ScanLines, except that it does not search a long line from
+// its start again after every read.
+func splitLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
 }
 
 // Next returns the next record, the first being a *Header, and io.EOF at the
@@ -56,7 +71,7 @@ func (r *Reader) Next() (Record, error) {
 		case isHeader && header.Format > Format:
 			return nil, fmt.Errorf("the recording has format %d and this jvmsight reads up to format %d: upgrade jvmsight", header.Format, Format)
 		case !r.hasHeader && (!isHeader || err != nil):
-			return nil, fmt.Errorf("line %d is not a jvmsight header: give a .jsonl file written by jvmsight record", r.line)
+			return nil, notARecording(r.line, line)
 		}
 		r.hasHeader, r.damage.CutOff = true, err != nil
 		if err != nil {
@@ -76,6 +91,20 @@ func (r *Reader) Next() (Record, error) {
 		return nil, errors.New("the recording is empty")
 	}
 	return nil, io.EOF
+}
+
+// notARecording explains a first line that is not a header.
+func notARecording(number int, line []byte) error {
+	fix := "give a .jsonl file written by jvmsight record"
+	switch {
+	case bytes.HasPrefix(line, []byte("\x1f\x8b")):
+		fix = "the file is compressed, so pipe it through zcat and give - as its name"
+	case bytes.HasPrefix(line, []byte("FLR\x00")):
+		fix = "the file is JFR, which jfr print and JDK Mission Control read"
+	case string(line) == "{":
+		fix = "the file is indented JSON, which jq -c turns back into a record a line"
+	}
+	return fmt.Errorf("line %d is not a jvmsight header: %s", number, fix)
 }
 
 // Damage reports the lines skipped so far.
@@ -100,7 +129,13 @@ func decode(line []byte) (Record, error) {
 			return nil, nil
 		}
 	}
-	return rec, json.Unmarshal(line, rec)
+	if err := json.Unmarshal(line, rec); err != nil {
+		return rec, err
+	}
+	if rec.Head().Type != head.Type {
+		return nil, errors.New("two types in one record")
+	}
+	return rec, nil
 }
 
 func blank(t Type) Record {

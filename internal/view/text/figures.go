@@ -3,6 +3,7 @@ package text
 import (
 	"cmp"
 	"strconv"
+	"strings"
 	"time"
 
 	"jvmsight/internal/record"
@@ -52,7 +53,7 @@ func loadFigures(p *record.Period) (text phrases) {
 	}
 	text.add(known(c.ProcessLoad, units.Percent), "of", known(c.LimitCores, units.Cores), cores)
 	if c.ProcessLoad == nil {
-		text.add("load", units.Unknown, "("+units.Text(string(c.LoadStatus))+")")
+		text.add(units.Unknown + " (" + orUnknown(strings.ReplaceAll(string(c.LoadStatus), "_", " ")) + ")")
 	}
 	text.add("host", known(c.SystemLoad, units.Percent), "busy")
 	text.add("CPU wait", units.Duration(c.Wait))
@@ -72,7 +73,11 @@ func pauseFigures(p *record.Period) (text phrases) {
 		return phrases{"none"}
 	}
 	text.add(units.Count(p.Pauses.Count), "for", units.Duration(p.Pauses.Total), "("+share(p.Pauses.Total, p.Duration)+")")
-	text.add("p50", known(p.Pauses.P50, units.Duration))
+	if p.Pauses.Count < 100 { // of which the 99th percentile is the maximum
+		text.add("p50", known(p.Pauses.P50, units.Duration))
+	} else {
+		text.add("p99", known(p.Pauses.P99, units.Duration))
+	}
 	text.add("max", known(p.Pauses.Max, units.Duration))
 	text.add(known(p.Pauses.Sync, units.Duration), "to safepoint")
 	return text
@@ -113,10 +118,11 @@ func memoryFigures(m *record.ProcessMemory) (text phrases) {
 	}
 	text.add(units.Bytes(m.ResidentBytes), "resident")
 	text.add(units.Bytes(m.PrivateBytes), "private")
+	text.add(units.Bytes(m.VirtualBytes), "virtual")
 	if m.LimitBytes != nil {
 		text.add("limit", units.Bytes(*m.LimitBytes))
 	} else {
-		text.add(known(m.HostAvailableBytes, units.Bytes), "available on host")
+		text.add("host has", known(m.HostAvailableBytes, units.Bytes), "left")
 	}
 	return text
 }

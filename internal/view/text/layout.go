@@ -1,6 +1,7 @@
 package text
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -74,6 +75,9 @@ func shorten(s string, width int) string {
 	return head + "…" + cells.TruncateLeft(s[len(head):], over+1, "")
 }
 
+// figure matches a number and its unit, which wrap keeps on one row.
+var figure = regexp.MustCompile(`(\d) (µs|ms|s|min|h|[KMGT]iB|B)\b`)
+
 // wrap breaks text at spaces into rows of at most width, the first after label
 // and the others indented as far. A width of 0 gives one row.
 func wrap(label, text string, width int) []string {
@@ -84,7 +88,8 @@ func wrap(label, text string, width int) []string {
 	room := max(width-len(indent), 20)
 	var rows []string
 	line, used := "", 0
-	for word := range strings.SplitSeq(text, " ") {
+	for word := range strings.SplitSeq(figure.ReplaceAllString(text, "$1\x00$2"), " ") {
+		word = strings.ReplaceAll(word, "\x00", " ")
 		size := cells.StringWidth(word)
 		if used > 0 && used+1+size > room {
 			rows, label, line, used = append(rows, label+line), indent, "", 0

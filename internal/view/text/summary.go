@@ -10,8 +10,8 @@ import (
 )
 
 // summaryLines lays a summary out so that it ends with the findings and, unless
-// o.Full, fits the smallest screen. Findings have first claim on the rows, and
-// the tables get what is left.
+// o.Full, fits the smallest screen. Findings have first claim on the rows, then
+// the figures, and the tables get what is left.
 func summaryLines(jvm *record.JVM, s *record.Summary, o Options) []string {
 	title := "Summary of " + identify(jvm)
 	if s.Duration > 0 {
@@ -21,6 +21,11 @@ func summaryLines(jvm *record.JVM, s *record.Summary, o Options) []string {
 	tail, tables := findings(jvm, s), summaryTables(&s.Period, o)
 	if o.Full {
 		return slices.Concat(render(head, o.Width), slices.Concat(tables...), []string{""}, render(tail, o.Width))
+	}
+	for _, label := range []string{"Classes", "Memory", "GC", "Heap", "Load"} {
+		if rowsOf(head)+rowsOf(tail) >= screenRows {
+			head = slices.DeleteFunc(head, func(p paragraph) bool { return strings.HasPrefix(p.label, label) })
+		}
 	}
 	room := screenRows - 1 - rowsOf(head)
 	for shown := len(s.Findings) - 1; shown >= 1 && rowsOf(tail) > room; shown-- {
@@ -40,7 +45,10 @@ func render(paragraphs []paragraph, width int) (lines []string) {
 	return lines
 }
 
-func rowsOf(paragraphs []paragraph) int { return height(render(paragraphs, screenWidth)) }
+// rowsOf counts the screen rows taken, whether we wrap or the terminal does.
+func rowsOf(paragraphs []paragraph) int {
+	return max(height(render(paragraphs, screenWidth)), height(render(paragraphs, 0)))
+}
 
 // fit deals rows to tables in turn. A table is a blank line, its titles and its
 // rows, and is left out if it would get no row.

@@ -39,8 +39,9 @@ type View struct {
 	jvms    map[int]*record.JVM
 	// untilTitles counts the lines left before stat's titles are due.
 	untilTitles int
-	started     bool
-	overview    overview
+	// started says that something was printed, and apart that it was a section.
+	started, apart bool
+	overview       overview
 }
 
 // NewStat returns the view that prints a line for each sample, and summaries.
@@ -93,19 +94,20 @@ func (v *View) Close() error {
 }
 
 func (v *View) print(lines ...string) {
+	if v.apart {
+		fmt.Fprintln(v.out)
+	}
 	for _, line := range lines {
 		fmt.Fprintln(v.out, line)
 	}
-	v.started = true
+	v.started, v.apart = true, false
 }
 
-// section prints lines apart from what came before.
+// section prints lines apart from what comes before and after.
 func (v *View) section(lines []string) {
-	if v.started {
-		v.print("")
-	}
+	v.apart = v.started
 	v.print(lines...)
-	v.untilTitles = 0
+	v.apart, v.untilTitles = true, 0
 }
 
 func (v *View) jvm(pid int) *record.JVM {
