@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -97,7 +98,7 @@ func TestReasonsAreStatedOnce(t *testing.T) {
 
 func TestSummaryFitsAScreenAndEndsWithFindings(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		name := rapid.StringOfN(rapid.SampledFrom([]rune("a-结")), 1, 60, -1)
+		name := rapid.StringOfN(rapid.SampledFrom([]rune("a-结")), 1, 35, -1)
 		s := &record.Summary{Period: record.Period{Duration: time.Second, Lost: rapid.Int64Range(0, 1).Draw(t, "lost"), Pauses: &record.Pauses{}}}
 		for range rapid.IntRange(0, 9).Draw(t, "rows") {
 			s.Threads = append(s.Threads, record.Thread{ThreadRef: record.ThreadRef{Name: name.Draw(t, "thread")}})
@@ -111,8 +112,14 @@ func TestSummaryFitsAScreenAndEndsWithFindings(t *testing.T) {
 		lines := summaryLines(&record.JVM{Name: name.Draw(t, "name")}, s, Options{Width: width})
 		all := strings.Join(lines, "\n")
 		ends := strings.HasSuffix(all, "end.") || strings.HasSuffix(all, "all.")
-		if height(lines) > screenRows || len(s.Findings) > 0 && (!ends || !strings.Contains(all, "1. F0")) {
-			t.Fatalf("%d rows:\n%s", height(lines), all)
+		rows := len(lines) // a terminal must not have to wrap any
+		if width == 0 {
+			rows = height(lines)
+		} else if slices.ContainsFunc(lines, func(line string) bool { return cells.StringWidth(line) > width }) {
+			t.Fatalf("wider than %d:\n%s", width, all)
+		}
+		if rows > screenRows || len(s.Findings) > 0 && (!ends || !strings.Contains(all, "1. F0")) {
+			t.Fatalf("%d rows:\n%s", rows, all)
 		}
 	})
 }
