@@ -24,6 +24,7 @@ func (v *View) event(r record.Record) {
 	case *record.Class:
 		detail.add(r.Name)
 		detail.add("loader", r.Loader)
+		detail.add("module", r.Module)
 		if record.Value(r.Shared) {
 			detail.add("shared")
 		}
