@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -23,14 +25,18 @@ type Reader struct {
 	line      int
 	hasHeader bool
 	damage    Damage
+	searched  int  // bytes of the next line that are known to hold no newline
+	unended   bool // the current line has none
 }
 
 // Damage counts the lines that were not whole records.
 type Damage struct {
 	Lines     int
 	FirstLine int
-	// CutOff says that the last line was one of them, as when the writer was
-	// killed or its disk filled.
+	// FirstCause says what was wrong with FirstLine, and may quote it.
+	FirstCause string
+	// CutOff says that the last line was one of them and has no end, as when
+	// the writer was killed or its disk filled.
 	CutOff bool
 }
 
@@ -38,22 +44,21 @@ type Damage struct {
 func NewReader(r io.Reader) *Reader {
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 64<<10), MaxLine)
-	lines.Split(splitLines())
-	return &Reader{lines: lines}
+	reader := &Reader{lines: lines}
+	lines.Split(reader.split)
+	return reader
 }
 
-// splitLines is bufio.ScanLines, except that it does not search a long line from
-// its start again after every read.
-func splitLines() bufio.SplitFunc {
-	searched := 0
-	return func(data []byte, atEOF bool) (int, []byte, error) {
-		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
-			searched = len(data)
-			return 0, nil, nil
-		}
-		searched = 0
-		return bufio.ScanLines(data, atEOF)
+// split is bufio.ScanLines, except that it does not search a long line from its
+// start again after every read.
+func (r *Reader) split(data []byte, atEOF bool) (int, []byte, error) {
+	r.unended = bytes.IndexByte(data[r.searched:], '\n') < 0
+	if r.unended && !atEOF {
+		r.searched = len(data)
+		return 0, nil, nil
 	}
+	r.searched = 0
+	return bufio.ScanLines(data, atEOF)
 }
 
 // Next returns the next record, the first being a *Header, and io.EOF at the
@@ -71,12 +76,12 @@ func (r *Reader) Next() (Record, error) {
 		case isHeader && header.Format > Format:
 			return nil, fmt.Errorf("the recording has format %d and this jvmsight reads up to format %d: upgrade jvmsight", header.Format, Format)
 		case !r.hasHeader && (!isHeader || err != nil):
-			return nil, notARecording(r.line, line)
+			return nil, notARecording(r.line, line, err)
 		}
-		r.hasHeader, r.damage.CutOff = true, err != nil
+		r.hasHeader, r.damage.CutOff = true, err != nil && r.unended
 		if err != nil {
 			if r.damage.Lines++; r.damage.Lines == 1 {
-				r.damage.FirstLine = r.line
+				r.damage.FirstLine, r.damage.FirstCause = r.line, cause(err)
 			}
 		} else if rec != nil {
 			return rec, nil
@@ -94,7 +99,7 @@ func (r *Reader) Next() (Record, error) {
 }
 
 // notARecording explains a first line that is not a header.
-func notARecording(number int, line []byte) error {
+func notARecording(number int, line []byte, err error) error {
 	fix := "give a .jsonl file written by jvmsight record"
 	switch {
 	case bytes.HasPrefix(line, []byte("\x1f\x8b")):
@@ -103,8 +108,23 @@ func notARecording(number int, line []byte) error {
 		fix = "the file is JFR, which jfr print and JDK Mission Control read"
 	case string(line) == "{":
 		fix = "the file is indented JSON, which jq -c turns back into a record a line"
+	case line[0] == '[':
+		fix = "the file is a JSON array, which jq -c '.[]' turns back into a record a line"
+	case err != nil:
+		fix = cause(err) + "; " + fix
 	}
 	return fmt.Errorf("line %d is not a jvmsight header: %s", number, fix)
+}
+
+// cause words an error of decode without Go's type names.
+func cause(err error) string {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return fmt.Sprintf("%s cannot be the %.40s", wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], wrong.Value+" given")
+	}
+	if wrong, ok := errors.AsType[*time.ParseError](err); ok {
+		return fmt.Sprintf("the time %.40q is not RFC 3339", wrong.Value)
+	}
+	return fmt.Sprintf("%.100v", err)
 }
 
 // Damage reports the lines skipped so far.

@@ -84,8 +84,8 @@ func TestOtherWaysOfSavingReadAlike(t *testing.T) {
 }
 
 func TestDamagedLinesAreCounted(t *testing.T) {
-	got, damage, err := readAll(header + pause + "oops\n" + `{"type":"pause","id":"x"}` + "\n" + `{"type":"pause","type":"exit"}` + "\n" + pause)
-	if want := (record.Damage{Lines: 3, FirstLine: 3}); len(got) != 3 || damage != want || err != nil {
+	got, damage, err := readAll(header + pause + `{"type":"pause","id":"x"}` + "\noops\n" + `{"type":"pause","type":"exit"}` + "\n" + pause)
+	if want := (record.Damage{Lines: 3, FirstLine: 3, FirstCause: "id cannot be the string given"}); len(got) != 3 || damage != want || err != nil {
 		t.Errorf("%d records, %+v, %v", len(got), damage, err)
 	}
 }
@@ -96,6 +96,7 @@ func TestRefusals(t *testing.T) {
 		pause:              "line 1 is not a jvmsight header",
 		header[:30]:        "line 1 is not a jvmsight header",
 		"\x1f\x8b\x08\x00": "zcat",
+		"[" + header:       "JSON array",
 		"FLR\x00\x00\x02":  "JFR",
 		"{\n  \"type\"":    "jq -c",
 		`{"type":"header","format":2,"cpus":"many"}`: "format 2",

@@ -124,7 +124,8 @@ func (p *player) warnings(damage record.Damage) (warnings []string) {
 		warnings = append(warnings, "the recording is cut off in its last line, which was skipped")
 	}
 	if damage.Lines > 0 {
-		warnings = append(warnings, fmt.Sprintf("skipped %s, the first at line %d", units.Plural(int64(damage.Lines), "damaged line"), damage.FirstLine))
+		warnings = append(warnings, fmt.Sprintf("skipped %s, the first at line %d: %s",
+			units.Plural(int64(damage.Lines), "damaged line"), damage.FirstLine, units.Text(damage.FirstCause)))
 	}
 	const rebuilt = "the recording has no summary of %s: reporting from its samples and events"
 	switch {

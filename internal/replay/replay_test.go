@@ -37,7 +37,7 @@ func TestPlay(t *testing.T) {
 		"no summary":      {jvm + sample + sample, "jvm sample sample summary(2s,1)", []string{missing}},
 		"cut off": {jvm + sample + summary[:20], "jvm sample summary(1s,1)",
 			[]string{"the recording is cut off in its last line, which was skipped", missing}},
-		"damaged":       {"?\n" + jvm + "?\n" + summary, "jvm summary(9s,0)", []string{"skipped 2 damaged lines, the first at line 2"}},
+		"damaged":       {`{"type":"exit","time":"noon"}` + "\n" + jvm + "?\n" + summary, "jvm summary(9s,0)", []string{"skipped 2 damaged lines, the first at line 2: the time \"noon\" is not RFC 3339"}},
 		"a reused pid":  {jvm + sample + exit + jvm + summary, "jvm sample summary(1s,1) exit jvm summary(9s,0)", []string{missing}},
 		"no jvm record": {sample + summary, "jvm sample summary(9s,0)", nil},
 		"two recordings": {jvm + sample + header + jvm + sample, "jvm sample summary(1s,1) header jvm sample summary(1s,1)",
