@@ -19,8 +19,8 @@ SHELL := bash
 
 GO_BUILD  = go build -ldflags '-s -w -X main.version=$(VERSION)'
 ROOT_TEST = go test -exec $(CURDIR)/scripts/as-root -p 1 -count 1 -timeout 30m $(TESTFLAGS)
-# Their tests load BPF programs or read other processes.
-ROOT_PACKAGES = $(shell go list ./... | grep -E '/(bench|e2e|kernel|launch|observe|proc)$$')
+# The packages with a test that asks for root.
+ROOT_PACKAGES = $(shell grep -rlE 'Geteuid|e2e/harness' --include '*_test.go' cmd internal | sed 's|^|jvmsight/|; s|/[^/]*$$||' | sort -u)
 
 JDK = $(or $(shell scripts/system-jdk),$(error no JDK))
 E2E = JVMSIGHT_BIN=$(CURDIR)/jvmsight JVMSIGHT_CLASSES=$(CURDIR)/build/classes
