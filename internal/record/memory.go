@@ -4,10 +4,19 @@ package record
 type Memory struct {
 	Meta
 	ResidentBytes int64            `json:"resident_bytes"`
+	LimitBytes    *int64           `json:"limit_bytes,omitempty"`
 	Categories    []MemoryCategory `json:"categories"`
-	Histogram     []ClassCount     `json:"histogram,omitempty"`
-	Holders       []Holder         `json:"holders,omitempty"`
-	Consistent    bool             `json:"consistent"`
+	// Notes are sentences on what the categories leave out.
+	Notes []string `json:"notes,omitempty"`
+
+	// UncoveredRoots is set whenever the heap was walked.
+	Histogram      []ClassCount `json:"histogram,omitempty"`
+	UncoveredRoots []string     `json:"uncovered_roots,omitempty"`
+	HeldClass      string       `json:"held_class,omitempty"`
+	Holders        []Holder     `json:"holders,omitempty"`
+	// Estimate says why the walk was not consistent.
+	Consistent bool   `json:"consistent"`
+	Estimate   string `json:"estimate,omitempty"`
 }
 
 // MemoryCategory is a node of the tree of resident memory.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"jvmsight/internal/hotspot/vmstructs"
-	"jvmsight/internal/remote"
 	"jvmsight/internal/javatext"
+	"jvmsight/internal/remote"
 )
 
 // MaxSymbol is how many bytes of a class's or method's name are read.

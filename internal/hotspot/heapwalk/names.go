@@ -1,0 +1,70 @@
+package heapwalk
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+var primitives = map[string]string{
+	"Z": "boolean", "B": "byte", "C": "char", "S": "short", "I": "int", "J": "long", "F": "float", "D": "double",
+}
+
+// sourceName spells an array class as Java source does: "[[I" is "int[][]".
+func sourceName(name string) string {
+	element := strings.TrimLeft(name, "[")
+	dimensions := len(name) - len(element)
+	if dimensions == 0 {
+		return name
+	}
+	if primitive, ok := primitives[element]; ok {
+		element = primitive
+	} else {
+		element = strings.TrimSuffix(strings.TrimPrefix(element, "L"), ";")
+	}
+	return element + strings.Repeat("[]", dimensions)
+}
+
+// simpleName drops the package and the enclosing classes. An anonymous class or
+// a lambda has no name of its own, and keeps that of its enclosing class.
+func simpleName(name string) string {
+	name = name[strings.LastIndexByte(name, '.')+1:]
+	i := strings.LastIndexByte(name, '$')
+	if i <= 0 || i == len(name)-1 || strings.Contains(name, "$$") || strings.IndexByte("0123456789[", name[i+1]) >= 0 {
+		return name
+	}
+	return name[i+1:]
+}
+
+// resolve finds the loaded class that a person means. It takes the name in
+// full, as jvmsight, jcmd or a class file spells it, or any end of it that only
+// one class has, such as "Cart" or "HashMap.Node".
+func resolve(typed string, loaded []string) (string, error) {
+	typed = strings.TrimSpace(typed)
+	want := sourceName(strings.TrimPrefix(typed, "class "))
+	dotted := strings.NewReplacer("/", ".", "$", ".").Replace
+	trimmed := strings.TrimSuffix(strings.TrimSuffix(want, ".class"), ".java")
+	for _, matches := range []func(name string) bool{
+		func(name string) bool { return name == want },
+		func(name string) bool { return dotted(name) == dotted(trimmed) },
+		func(name string) bool { return strings.HasSuffix(dotted(name), "."+dotted(trimmed)) },
+		func(name string) bool {
+			return strings.HasSuffix(strings.ToLower("."+dotted(name)), strings.ToLower("."+dotted(trimmed)))
+		},
+	} {
+		found := slices.DeleteFunc(slices.Clone(loaded), func(name string) bool { return !matches(name) })
+		slices.Sort(found)
+		switch found = slices.Compact(found); len(found) {
+		case 0:
+		case 1:
+			return found[0], nil
+		default:
+			const listed = 8
+			if len(found) > listed {
+				found = append(found[:listed], fmt.Sprintf("and %d more", len(found)-listed))
+			}
+			return "", fmt.Errorf("%q could be several classes; give one in full: %s", typed, strings.Join(found, ", "))
+		}
+	}
+	return "", fmt.Errorf("no loaded class is called %q; --heap lists the classes that have instances", typed)
+}

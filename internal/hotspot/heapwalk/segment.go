@@ -1,0 +1,89 @@
+package heapwalk
+
+import "math/bits"
+
+const (
+	// The walk's unit of work. No collector divides its heap more finely.
+	segmentShift = 16
+	segmentSize  = 1 << segmentShift
+	// An object starts at a multiple of the granule.
+	granuleSize = 8
+	granules    = segmentSize / granuleSize
+)
+
+// bitmap has a bit for each granule of a segment: 1/64 of its size.
+type bitmap [granules / 64]uint64
+
+// segment is the walk's state for a part of the heap in which it found objects.
+type segment struct {
+	start   uint64
+	tier    tier
+	dropped bool // a collection has emptied it
+	marked  *bitmap
+	// gray holds the objects that are marked and not yet visited. A walk that
+	// goes level by level fills one set while it empties the other.
+	gray [2]objectSet
+	// remembered holds the objects that refer to young ones. They are scanned
+	// again after a collection.
+	remembered objectSet
+}
+
+// objectSet is a set of objects in one segment. It has a bitmap only while it
+// is not empty.
+type objectSet struct {
+	bits  *bitmap
+	paths []placedPath // only when chains are followed
+	count int32
+	low   int32 // no earlier word has a bit set
+}
+
+type placedPath struct {
+	granule uint16
+	path    pathID
+}
+
+// bitmapPool holds empty bitmaps.
+type bitmapPool []*bitmap
+
+func (p *bitmapPool) get() *bitmap {
+	last := len(*p) - 1
+	if last < 0 {
+		return new(bitmap)
+	}
+	b := (*p)[last]
+	*p = (*p)[:last]
+	return b
+}
+
+// add takes an object that is not in the set.
+func (s *objectSet) add(granule uint64, path pathID, pool *bitmapPool) {
+	word := int32(granule / 64)
+	if s.bits == nil {
+		s.bits, s.low = pool.get(), word
+	}
+	s.bits[word] |= 1 << (granule % 64)
+	s.low = min(s.low, word)
+	s.count++
+	if path != noPath {
+		s.paths = append(s.paths, placedPath{uint16(granule), path})
+	}
+}
+
+// pop removes the lowest object from a set that is not empty.
+func (s *objectSet) pop() uint64 {
+	for s.bits[s.low] == 0 {
+		s.low++
+	}
+	word := s.bits[s.low]
+	s.bits[s.low] = word & (word - 1)
+	s.count--
+	return uint64(s.low)*64 + uint64(bits.TrailingZeros64(word))
+}
+
+// release empties the set.
+func (s *objectSet) release(pool *bitmapPool) {
+	if s.bits != nil && s.count == 0 {
+		*pool = append(*pool, s.bits)
+	}
+	*s = objectSet{}
+}

@@ -1,0 +1,86 @@
+package heapwalk
+
+import "io"
+
+// source is what the walk needs of a JVM.
+type source interface {
+	io.ReaderAt
+	// class returns the class that the class word of a header names, or nil if
+	// there is no valid class there.
+	class(word uint64) *class
+	// classAt is class for the address of a Klass.
+	classAt(addr uint64) *class
+	// roots reads where the walk starts.
+	roots() ([]rootGroup, error)
+	collections() (collections, error)
+	// tiers reads what each part of the heap is used for until the next collection.
+	tiers() (func(addr uint64) tier, error)
+}
+
+// shape says where the heap is and how its objects are encoded.
+type shape struct {
+	start, end uint64
+	alignment  uint64
+
+	// A reference of refSize bytes that is not 0 is to refBase + value<<refShift.
+	refSize, refBase, refShift uint64
+	// The class word is the classSize bytes at classOffset, shifted right.
+	classOffset, classSize, classShift uint64
+	lengthOffset                       uint64
+
+	// Hidden fields of a java.lang.Class.
+	mirrorClassOffset, mirrorWordsOffset, mirrorRefsOffset uint64
+}
+
+type kind uint8
+
+const (
+	instance   kind = iota
+	mirror          // a java.lang.Class, which ends with the static fields
+	stackChunk      // frames of a virtual thread follow its fields
+	referenceArray
+	primitiveArray
+)
+
+// class is what the walk needs of a Klass.
+type class struct {
+	addr uint64
+	name string // as in Java source
+	kind kind
+	// size is that of an instance or of an array's header, in bytes.
+	size         uint64
+	elementShift uint64
+	// stackWordsOffset is where a stack chunk gives the size of its frames.
+	stackWordsOffset uint64
+	refs             []refRun
+	loader           uint64 // its ClassLoaderData
+	index            int    // dense, from 0
+}
+
+// refRun is a run of reference fields.
+type refRun struct{ offset, count uint32 }
+
+// rootGroup is objects that one kind of root keeps alive.
+type rootGroup struct {
+	name    string
+	objects []uint64
+	// If loader is not 0 the objects belong to a class loader that can be
+	// collected, and count only if it, or an instance of one of its classes, is
+	// reachable. loaderData is what its classes have in class.loader.
+	loader, loaderData uint64
+}
+
+// collections counts those that have started.
+type collections struct {
+	all, full uint64
+	active    bool
+}
+
+// tier says which collections may move the objects in a part of the heap.
+type tier uint8
+
+const (
+	young tier = iota // any; also space that is free
+	old               // a full one, or G1 by freeing the region
+	fixed             // a full one; G1 frees such a region only when its one object is dead
+)

@@ -1,0 +1,203 @@
+package heapwalk
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+)
+
+// maxRedos is how many times one attempt traces the young generation.
+const maxRedos = 8
+
+// walker is one attempt to visit every reachable object.
+//
+// It marks objects in bitmaps and sweeps the marked segments in order of
+// address, so its reads are large and its memory is a fixed share of the heap
+// whatever the shape of the graph. What it finds in the young generation is
+// kept apart: a young collection discards that, and the rest of the work stands.
+type walker struct {
+	shape
+	source   source
+	ctx      context.Context
+	options  *Options
+	patience *patience
+
+	segments []*segment // by address; nil where nothing has been found
+	found    []*segment // those that are not nil
+	queue    []*segment // those with gray objects
+	level    int        // the gray set that is being filled
+	pool     bitmapPool
+
+	// What is being visited.
+	window      *window
+	demand      int // objects and reads in this segment, as a sign of how dense they are
+	refersYoung bool
+	tally       *tally
+
+	windows  [windowCount]window
+	overflow [segmentSize]byte
+	pathAt   [granules]pathID
+	recent   [256]recentClass
+
+	tallies [2]tally // young, then all else
+	paths   *paths   // nil unless chains are followed
+
+	seen   collections
+	tierOf func(uint64) tier
+	// stale says that a collection has discarded the young tally: young objects
+	// are not followed until the roots have been read again.
+	stale bool
+	// heedless says that collections are only noted, in disturbed.
+	heedless, disturbed bool
+	stop                error
+	nextProgress        time.Time
+}
+
+// run walks until it is done or w.stop says why not.
+func (w *walker) run() {
+	w.segments = make([]*segment, (w.end-w.start+segmentSize-1)>>segmentShift)
+	w.settle()
+	for redo := 1; w.stop == nil; redo++ {
+		w.heedless = w.heedless || redo == maxRedos
+		w.stale = false
+		groups, err := w.source.roots()
+		switch {
+		case w.collected():
+		case err != nil:
+			w.stop = err
+		default:
+			w.trace(groups)
+		}
+		if !w.stale {
+			return
+		}
+	}
+}
+
+func (w *walker) trace(groups []rootGroup) {
+	waiting := w.markRoots(groups)
+	w.rescan()
+	for before := -1; len(waiting) != before; {
+		if w.drain(); w.stale || w.stop != nil {
+			return
+		}
+		before, waiting = len(waiting), w.markRoots(waiting)
+	}
+}
+
+// markRoots marks the groups that are known to be alive and returns the rest.
+func (w *walker) markRoots(groups []rootGroup) (waiting []rootGroup) {
+	inUse := map[uint64]bool{}
+	for i := range w.tallies {
+		for _, c := range w.tallies[i].classes {
+			if c.class != nil {
+				inUse[c.class.loader] = true
+			}
+		}
+	}
+	for _, group := range groups {
+		if group.loader != 0 && !inUse[group.loaderData] && !w.isMarked(group.loader) {
+			waiting = append(waiting, group)
+			continue
+		}
+		for _, addr := range group.objects {
+			// A free slot among handles may hold anything but an object.
+			if w.inHeap(addr) {
+				w.mark(addr, w.paths.root(group.name), link{})
+			}
+		}
+	}
+	return waiting
+}
+
+func (w *walker) inHeap(addr uint64) bool {
+	return addr-w.start < w.end-w.start && addr&(w.alignment-1) == 0
+}
+
+func (w *walker) isMarked(addr uint64) bool {
+	if !w.inHeap(addr) {
+		return false
+	}
+	s, granule := w.segments[(addr-w.start)>>segmentShift], (addr-w.start)%segmentSize/granuleSize
+	return s != nil && s.marked[granule/64]>>(granule%64)&1 != 0
+}
+
+// mark makes the object at addr gray if it is new. It was reached from the end
+// of a path, through a link.
+func (w *walker) mark(addr uint64, from pathID, through link) {
+	offset := addr - w.start
+	s := w.segments[offset>>segmentShift]
+	if s == nil {
+		start := addr - offset%segmentSize
+		tier := w.tierOf(start)
+		if tier == young && w.stale {
+			w.refersYoung = true
+			return
+		}
+		s = &segment{start: start, tier: tier, marked: w.pool.get()}
+		w.segments[offset>>segmentShift], w.found = s, append(w.found, s)
+	}
+	w.refersYoung = w.refersYoung || s.tier == young
+	granule := offset % segmentSize / granuleSize
+	word, bit := &s.marked[granule/64], uint64(1)<<(granule%64)
+	if *word&bit != 0 {
+		return
+	}
+	*word |= bit
+	gray := &s.gray[w.level]
+	if gray.bits == nil {
+		w.queue = append(w.queue, s)
+	}
+	if w.paths != nil {
+		from = w.paths.extend(from, through)
+	}
+	gray.add(granule, from, &w.pool)
+}
+
+// drain visits gray objects until there are none. When chains are followed it
+// goes level by level, so that each object gets a shortest one.
+func (w *walker) drain() {
+	var round []*segment
+	for len(w.queue) > 0 && w.stop == nil {
+		round, w.queue = w.queue, round[:0]
+		slices.SortFunc(round, func(a, b *segment) int { return cmp.Compare(a.start, b.start) })
+		level := w.level
+		if w.paths != nil {
+			w.level = 1 - level
+		}
+		for _, s := range round {
+			w.sweep(s, &s.gray[level], true)
+		}
+	}
+}
+
+// rescan finds what old objects refer to now that it has moved.
+func (w *walker) rescan() {
+	for _, s := range slices.Clone(w.found) {
+		if remembered := s.remembered; remembered.count > 0 {
+			s.remembered = objectSet{}
+			w.sweep(s, &remembered, false)
+		}
+	}
+}
+
+// sweep visits the objects of a set, and those that join it meanwhile.
+func (w *walker) sweep(s *segment, set *objectSet, count bool) {
+	w.enter(s, int(set.count))
+	w.tally = &w.tallies[min(s.tier, old)]
+	for _, placed := range set.paths {
+		w.pathAt[placed.granule] = placed.path
+	}
+	for set.count > 0 && !w.abandoned(s) {
+		granule := set.pop()
+		w.refersYoung = false
+		if !w.visit(s.start+granule*granuleSize, w.pathAt[granule], count) && count && !w.abandoned(s) {
+			w.tally.skipped++
+		}
+		if w.refersYoung && s.tier != young {
+			s.remembered.add(granule, w.pathAt[granule], &w.pool)
+		}
+	}
+	set.release(&w.pool)
+}

@@ -1,0 +1,99 @@
+// Package inspect takes one look at where a process's memory is, and makes a
+// memory record of it. It loads no BPF, and makes no page of the process resident.
+package inspect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"jvmsight/internal/hotspot/areas"
+	"jvmsight/internal/hotspot/heapwalk"
+	"jvmsight/internal/proc"
+	"jvmsight/internal/record"
+	"jvmsight/internal/remote"
+	"jvmsight/internal/resident"
+)
+
+// Options says how deep to look.
+type Options struct {
+	// Heap asks for a walk of the Java heap, with the options in Walk.
+	Heap bool
+	Walk heapwalk.Options
+}
+
+// Memory inspects the process pid. If ctx ends during a walk, the record has
+// what was counted until then, as an estimate. An error is one line with the
+// cause and the fix.
+func Memory(ctx context.Context, pid int, o Options) (*record.Memory, error) {
+	p, err := proc.Open(pid)
+	if errors.Is(err, proc.ErrNotFound) {
+		return nil, fmt.Errorf("%w; jvmsight ps lists the JVMs", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	m, err := inspect(ctx, p, o)
+	switch {
+	case p.Exited(), errors.Is(err, proc.ErrNotFound):
+		return nil, fmt.Errorf("pid %d ended while its memory was being read", pid)
+	case errors.Is(err, fs.ErrPermission):
+		return nil, fmt.Errorf("not permitted to read the memory of pid %d: run jvmsight as root, with sudo", pid)
+	}
+	return m, err
+}
+
+func inspect(ctx context.Context, p *proc.Process, o Options) (*record.Memory, error) {
+	pages, err := p.Pages()
+	if err != nil {
+		return nil, err
+	}
+	defer pages.Close()
+	m := &record.Memory{Consistent: true, LimitBytes: limit(p)}
+	var known []resident.Area
+	jvm, err := openHotSpot(p, pages)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return nil, err
+	case err != nil && o.Heap:
+		return nil, fmt.Errorf("cannot walk the heap of pid %d: %w; leave out --heap and --holders", p.PID, err)
+	case err != nil:
+		m.Notes = append(m.Notes, fmt.Sprintf("Categories come from mappings alone: %v.", err))
+	default:
+		var missing []string
+		known, missing = areas.Find(pages, jvm.Table, jvm.Symbol, jvm.Table.JavaThreads(remote.New(pages)))
+		if len(missing) > 0 {
+			m.Notes = append(m.Notes, "This JVM does not say where these are, so they count as unattributed: "+strings.Join(missing, ", ")+".")
+		}
+	}
+	if m.ResidentBytes, m.Categories, err = resident.Divide(pages.Mappings, known, pages); err != nil {
+		return nil, err
+	}
+	if o.Heap {
+		result, err := heapwalk.Walk(ctx, jvm, o.Walk)
+		if err != nil {
+			return nil, err
+		}
+		m.Histogram, m.HeldClass, m.Holders, m.UncoveredRoots = result.Histogram, result.Class, result.Holders, result.Uncovered
+		m.Consistent, m.Estimate = result.Estimate == "", result.Estimate
+	}
+	m.Meta = record.Meta{Type: record.TypeMemory, Time: time.Now(), PID: p.PID}
+	return m, nil
+}
+
+// limit is the cgroup's, or nil if it has none or cannot be seen.
+func limit(p *proc.Process) *int64 {
+	cgroup, err := p.Cgroup()
+	if err != nil {
+		return nil
+	}
+	limits, err := cgroup.Limits()
+	if err != nil || limits.MemoryBytes == 0 {
+		return nil
+	}
+	return &limits.MemoryBytes
+}

@@ -1,0 +1,95 @@
+package text
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"jvmsight/internal/record"
+	"jvmsight/internal/units"
+)
+
+// Memory prints a memory record, with at most top classes and top chains.
+func Memory(w io.Writer, m *record.Memory, top int, o Options) error {
+	lines := residentLines(m, o.Width)
+	if m.UncoveredRoots != nil {
+		lines = append(lines, "")
+		if !m.Consistent {
+			lines = append(lines, wrap("Estimate: ", units.Text(m.Estimate)+".", o.Width)...)
+		}
+		lines = append(lines, histogramLines(m.Histogram, top)...)
+		if m.HeldClass != "" {
+			lines = append(append(lines, ""), holderLines(m, top, o.Width)...)
+		}
+		left := "objects held only by weak, soft or phantom references, or only by these roots: " + strings.Join(m.UncoveredRoots, ", ") + "."
+		lines = append(append(lines, ""), wrap("Not counted: ", units.Text(left), o.Width)...)
+	}
+	_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
+	return err
+}
+
+func residentLines(m *record.Memory, width int) []string {
+	title := fmt.Sprintf("pid %d: %s resident", m.PID, units.Bytes(m.ResidentBytes))
+	if m.LimitBytes != nil {
+		title += fmt.Sprintf(", %s of its cgroup's limit of %s", units.Percent(units.Share(m.ResidentBytes, *m.LimitBytes)), units.Bytes(*m.LimitBytes))
+	}
+	var rows [][]string
+	var add func(categories []record.MemoryCategory, indent string)
+	add = func(categories []record.MemoryCategory, indent string) {
+		for _, c := range categories {
+			rows = append(rows, []string{units.Bytes(c.ResidentBytes), units.Percent(units.Share(c.ResidentBytes, m.ResidentBytes)), indent + units.Text(c.Name)})
+			add(c.Children, indent+"  ")
+		}
+	}
+	add(m.Categories, "")
+	lines := append([]string{title}, fitted([]column{{title: "RESIDENT"}, {title: "SHARE"}, {title: "WHERE", left: true}}, rows)...)
+	for _, note := range m.Notes {
+		lines = append(lines, wrap("", units.Text(note), width)...)
+	}
+	return lines
+}
+
+func histogramLines(classes []record.ClassCount, top int) []string {
+	all := sumClasses(classes)
+	shown := classes[:min(top, len(classes)):min(top, len(classes))]
+	if rest := classes[len(shown):]; len(rest) > 0 {
+		others := sumClasses(rest)
+		others.Name = "(" + units.Plural(int64(len(rest)), "other class") + ")"
+		shown = append(shown, others)
+	}
+	var rows [][]string
+	for _, c := range shown {
+		rows = append(rows, []string{units.Bytes(c.Bytes), units.Percent(units.Share(c.Bytes, all.Bytes)), units.Count(c.Instances), units.Text(c.Name)})
+	}
+	return append([]string{"Reachable: " + units.Plural(all.Instances, "object") + ", " + units.Bytes(all.Bytes)},
+		fitted([]column{{title: "BYTES"}, {title: "SHARE"}, {title: "INSTANCES"}, {title: "CLASS", left: true}}, rows)...)
+}
+
+func sumClasses(classes []record.ClassCount) (sum record.ClassCount) {
+	for _, c := range classes {
+		sum.Instances += c.Instances
+		sum.Bytes += c.Bytes
+	}
+	return sum
+}
+
+func holderLines(m *record.Memory, top, width int) []string {
+	if len(m.Holders) == 0 {
+		return []string{"Found no reachable instance of " + units.Text(m.HeldClass) + "."}
+	}
+	lines := []string{"What holds " + units.Text(m.HeldClass) + ":"}
+	var rest int64
+	for i, h := range m.Holders {
+		if i >= top {
+			rest += h.Instances
+			continue
+		}
+		chain := wrap("    ", fmt.Sprintf("%s: %s (%s)", units.Text(strings.Join(h.Path, " → ")), units.Count(h.Instances), units.Bytes(h.Bytes)), width)
+		chain[0] = chain[0][2:] // a chain that takes several rows hangs from its first
+		lines = append(lines, chain...)
+	}
+	if rest > 0 {
+		lines = append(lines, "  "+units.Plural(int64(len(m.Holders)-top), "other chain")+": "+units.Count(rest))
+	}
+	return lines
+}
