@@ -36,8 +36,8 @@ type Runtime interface {
 	// Totals that are read later count from zero if it had not at the attach.
 	Ready() bool
 	// Describe sets the name, runtime, version and collector, and the source of
-	// each capability or why there is none. probes are those that can be used.
-	Describe(jvm *record.JVM, probes kernel.Groups)
+	// each capability or why there is none.
+	Describe(jvm *record.JVM, blocked *Blocked)
 	// Checkpoints says whether the process is to be checkpointed, which a uprobe
 	// prevents, and whether any process of its build could be.
 	Checkpoints() (will, can bool)
@@ -64,6 +64,9 @@ type Runtime interface {
 	Totals() Totals
 	Close()
 }
+
+// Blocked says for each group of probes why it may not be used, or holds "".
+type Blocked [kernel.GroupCount]string
 
 // Output takes a runtime's records.
 type Output interface {
@@ -94,12 +97,14 @@ type Thread struct {
 
 // Totals are the JVM's own figures since it started. Nil is unknown.
 type Totals struct {
-	ThreadCount     *int
-	Collectors      []record.Collector
-	Heap            *record.Heap
-	ClassesLoaded   *int64
-	ClassesUnloaded *int64
-	ClassTimes      *record.ClassTimes
+	ThreadCount *int
+	Collectors  []record.Collector
+	// CollectorsSinceAttach are those for which the JVM keeps no total that can be read.
+	CollectorsSinceAttach []record.Collector
+	Heap                  *record.Heap
+	ClassesLoaded         *int64
+	ClassesUnloaded       *int64
+	ClassTimes            *record.ClassTimes
 	// Pauses has the count, total and sync time, for when pauses are not probed.
 	Pauses *record.Pauses
 	// StoppedFor is the age of a pause that began before the attach and is not over.

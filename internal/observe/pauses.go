@@ -1,0 +1,128 @@
+package observe
+
+import (
+	"sync/atomic"
+	"time"
+
+	"jvmsight/internal/aggregate"
+	"jvmsight/internal/kernel"
+	"jvmsight/internal/record"
+	"jvmsight/internal/runtimes"
+)
+
+// pauseLedger keeps the pause figures of the current interval. They come from
+// BPF's totals or, while there are no probes, from the JVM's counters.
+type pauseLedger struct {
+	probed bool
+	// seen is BPF's totals as of the latest event, and settled those already counted.
+	seen, settled kernel.BPFPauseTotals
+	counters      *record.Pauses // the JVM's, as already counted
+	// BPF knows a pause for GC only if a collection ended in it.
+	otherGCCount int64
+	otherGCTotal time.Duration
+	synced       bool // pauses come with their time to safepoint
+
+	period    *record.Pauses
+	durations aggregate.Distribution
+}
+
+func (l *pauseLedger) add(f *follower, e *kernel.BPFPauseEvent) {
+	p := &e.Pause
+	pause := &record.Pause{
+		Meta: f.Meta(record.TypePause, e.Head.Time), ID: p.Id, Duration: time.Duration(e.Head.Time - p.Begin), GC: p.Collected != 0,
+		CPU: new(time.Duration(p.Cpu)), Wait: new(time.Duration(p.Wait)),
+	}
+	if p.Sync != 0 {
+		pause.Sync, l.synced = new(time.Duration(p.Sync)), true
+	}
+	if f.o.kernel.SeesThrottling() {
+		pause.Throttled = new(time.Duration(p.Throttled))
+	}
+	f.runtime.Explain(e, pause, f)
+	f.Emit(pause)
+	if e.Totals.Count <= l.seen.Count {
+		return // It was counted from BPF's totals.
+	}
+	if pause.GC && p.Collected == 0 {
+		l.otherGCCount, l.otherGCTotal = l.otherGCCount+1, l.otherGCTotal+pause.Duration
+	}
+	l.seen = e.Totals
+	l.durations.Add(pause.Duration)
+}
+
+// rebase chooses the source from now on.
+func (l *pauseLedger) rebase(f *follower, totals runtimes.Totals) {
+	l.probed, l.counters = f.probes.enabled(kernel.GroupPauses), totals.Pauses
+}
+
+// settle moves what has happened into the interval. If events were lost, the
+// latest one may not have the latest totals.
+func (l *pauseLedger) settle(f *follower, totals runtimes.Totals, lost bool) {
+	if l.probed {
+		l.settleProbed(f, lost)
+		return
+	}
+	if l.counters == nil && f.sampler.fromZero {
+		l.counters = &record.Pauses{}
+	}
+	now, was := totals.Pauses, l.counters
+	if now == nil {
+		return
+	}
+	if l.counters = now; was == nil {
+		return
+	}
+	p := l.open()
+	p.Count += max(0, now.Count-was.Count)
+	p.Total += max(0, now.Total-was.Total)
+	aggregate.Sum(&p.Sync, new(max(0, record.Value(now.Sync)-record.Value(was.Sync))))
+}
+
+func (l *pauseLedger) settleProbed(f *follower, lost bool) {
+	p, state := l.open(), f.watch.State
+	longest := time.Duration(atomic.SwapUint64(&state.LongestPause, 0))
+	if lost {
+		l.seen = state.Pauses
+		p.Max = new(max(record.Value(p.Max), longest))
+	}
+	now, was := l.seen, l.settled
+	p.Count += int64(now.Count - was.Count)
+	p.Total += time.Duration(now.Duration - was.Duration)
+	if l.synced || now.Sync > 0 {
+		aggregate.Sum(&p.Sync, new(time.Duration(now.Sync-was.Sync)))
+	}
+	aggregate.Sum(&p.GCCount, new(int64(now.GcCount-was.GcCount)+l.otherGCCount))
+	aggregate.Sum(&p.GCTotal, new(time.Duration(now.GcDuration-was.GcDuration)+l.otherGCTotal))
+	if f.o.kernel.SeesThrottling() {
+		aggregate.Sum(&p.Throttled, new(time.Duration(now.Throttled-was.Throttled)))
+	}
+	l.settled, l.otherGCCount, l.otherGCTotal = now, 0, 0
+	if p.Count == 0 {
+		p.Max = nil
+	}
+}
+
+func (l *pauseLedger) open() *record.Pauses {
+	if l.period == nil {
+		l.period = &record.Pauses{}
+	}
+	return l.period
+}
+
+// take ends the interval. It returns nil if nothing is known of pauses.
+func (l *pauseLedger) take(f *follower, totals runtimes.Totals, at time.Duration, lost, gone bool) *record.Pauses {
+	l.settle(f, totals, lost)
+	p := l.period
+	if p == nil {
+		return nil
+	}
+	l.durations.Describe(p)
+	l.period, l.durations = nil, aggregate.Distribution{}
+	// The safepoint at a JVM's exit never ends.
+	if current := f.watch.State.Pause; !gone && current.Begin != 0 && time.Duration(current.Begin) < at {
+		p.Ongoing, p.OngoingOperation = at-time.Duration(current.Begin), f.runtime.Operation(&current)
+	} else if !gone {
+		p.Ongoing = totals.StoppedFor
+	}
+	return p
+}

@@ -1,0 +1,293 @@
+package observe
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"maps"
+	"slices"
+	"time"
+
+	"jvmsight/internal/aggregate"
+	"jvmsight/internal/javatext"
+	"jvmsight/internal/kernel"
+	"jvmsight/internal/record"
+	"jvmsight/internal/runtimes"
+)
+
+const (
+	commBytes = 15
+	// namingTime is how long a new thread, which has its parent's name, is given to take its own.
+	namingTime = 50 * time.Millisecond
+)
+
+// figures are a thread's totals, or what it gained.
+type figures struct {
+	cpu, system, wait time.Duration
+	allocated         int64
+}
+
+type thread struct {
+	runtimes.Thread
+	key     uint64
+	counted figures // its totals as already put in a pool
+	period  figures
+	cut     bool // Comm may be the start of a longer name
+
+	pool, pooledAs string // and the name that pool was derived from
+	// fresh: it started while we watched, and that has not been reported.
+	// changed: it is on the list of that name, and likewise ran.
+	// listed: a sample has shown it.
+	fresh, changed, ran, listed bool
+	inspectedIn                 uint32
+}
+
+// threadLedger turns the kernel's totals for each thread into figures for an interval.
+type threadLedger struct {
+	f                 *follower
+	byKey             map[uint64]*thread
+	byTID, byLocalTID map[uint32]*thread
+	changed           []*thread // since the last settle
+	batch             uint32
+	allocationKnown   bool
+
+	ran, exited []*thread
+	pools       aggregate.Pools
+	cpu         record.CPU
+	started     int
+}
+
+func (l *threadLedger) start(f *follower, baseline []kernel.BPFBaseline) {
+	l.f, l.batch = f, 1
+	l.byKey, l.byTID, l.byLocalTID = make(map[uint64]*thread, len(baseline)), make(map[uint32]*thread, len(baseline)), make(map[uint32]*thread, len(baseline))
+	for i := range baseline {
+		l.get(baseline[i].Key, &baseline[i].Thread).fresh = false
+	}
+	l.inspectAll()
+	for _, t := range l.byKey {
+		t.counted = t.totals()
+	}
+}
+
+// get returns a thread, with its kernel entry brought up to date.
+func (l *threadLedger) get(key uint64, entry *kernel.BPFThread) *thread {
+	t := l.byKey[key]
+	if t == nil {
+		t = &thread{key: key, fresh: true}
+		l.byKey[key], l.byTID[entry.Tid], l.byLocalTID[entry.LocalTid] = t, t, t
+	} else if entry.Cpu < t.Kernel.Cpu || t.Kernel.ExitTime != 0 {
+		return t
+	}
+	if entry.Comm != t.Kernel.Comm {
+		comm, _, _ := bytes.Cut(binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, entry.Comm[0]), entry.Comm[1]), []byte{0})
+		t.Comm, t.cut = javatext.Modified(comm), len(comm) >= commBytes
+	}
+	t.Kernel = *entry
+	return t
+}
+
+// update takes the totals of the threads that ran. They are counted by settle,
+// after the events that say under which names.
+func (l *threadLedger) update(entries map[uint64]kernel.BPFThread) {
+	l.batch++
+	for key, entry := range entries {
+		l.touch(l.get(key, &entry))
+	}
+}
+
+func (l *threadLedger) touch(t *thread) {
+	if !t.changed {
+		t.changed, l.changed = true, append(l.changed, t)
+	}
+}
+
+// named takes a thread's naming of itself. Its time until then goes to its old pool.
+func (l *threadLedger) named(e *kernel.BPFNameEvent) {
+	t, name := l.get(e.Key, &e.Thread), runtimes.Text(&e.Name, nil)
+	if t.Name != "" && name != t.Name {
+		at := t.totals()
+		if cpu := time.Duration(e.Thread.Cpu); cpu < at.cpu {
+			at.cpu, at.system, at.wait = cpu, systemShare(&e.Thread), time.Duration(e.Thread.Wait)
+		}
+		l.count(t, at)
+	}
+	t.Name = cmp.Or(name, t.Name)
+}
+
+func (l *threadLedger) inspect(threads []*thread) {
+	list := make([]*runtimes.Thread, len(threads))
+	for i, t := range threads {
+		list[i], t.inspectedIn = &t.Thread, l.batch
+	}
+	l.f.runtime.Inspect(list)
+	l.allocationKnown = l.allocationKnown || slices.ContainsFunc(threads, func(t *thread) bool { return t.AllocationKnown })
+}
+
+func (l *threadLedger) inspectAll() { l.inspect(slices.Collect(maps.Values(l.byKey))) }
+
+// ref names a thread for an event. Another thread may have renamed it, so it is read first.
+func (l *threadLedger) ref(t *thread) *record.ThreadRef {
+	if t == nil {
+		return nil
+	}
+	if t.inspectedIn != l.batch && t.Kernel.ExitTime == 0 {
+		l.inspect([]*thread{t})
+	}
+	return new(t.ref())
+}
+
+func (t *thread) ref() record.ThreadRef {
+	return record.ThreadRef{TID: int(t.Kernel.Tid), Name: cmp.Or(t.Name, t.Comm), NameCut: t.Name == "" && t.cut}
+}
+
+// settle counts the threads that changed. It returns true if some are left for later.
+func (l *threadLedger) settle(last bool) (waiting bool) {
+	if len(l.changed) == 0 {
+		return false
+	}
+	l.inspect(l.changed)
+	now, changed := kernel.Now(), l.changed
+	l.changed = nil
+	for _, t := range changed {
+		t.changed = false
+		if t.fresh && t.Name == "" && t.Kernel.ExitTime == 0 && !last && now-time.Duration(t.Kernel.StartTime) < namingTime {
+			l.touch(t)
+			continue
+		}
+		l.report(t)
+	}
+	return len(l.changed) > 0
+}
+
+func (l *threadLedger) report(t *thread) {
+	events := l.f.o.cfg.Events.Thread
+	if t.fresh {
+		t.fresh = false
+		if l.started++; events {
+			l.f.Emit(&record.ThreadEvent{Meta: l.f.Meta(record.TypeThreadStart, t.Kernel.StartTime), ThreadRef: t.ref()})
+		}
+	}
+	l.count(t, t.totals())
+	if t.Kernel.ExitTime == 0 {
+		return
+	}
+	if events {
+		l.f.Emit(&record.ThreadEvent{Meta: l.f.Meta(record.TypeThreadExit, t.Kernel.ExitTime), ThreadRef: t.ref(), CPU: new(time.Duration(t.Kernel.Cpu))})
+	}
+	l.poolOf(t).Exited++
+	delete(l.byKey, t.key)
+	if l.byTID[t.Kernel.Tid] == t {
+		delete(l.byTID, t.Kernel.Tid)
+	}
+	if l.byLocalTID[t.Kernel.LocalTid] == t {
+		delete(l.byLocalTID, t.Kernel.LocalTid)
+	}
+	if l.exited = append(l.exited, t); len(l.exited) > 4*record.MaxExitedThreads {
+		l.trimExited()
+	}
+}
+
+// exitAll ends the threads of a JVM that has gone.
+func (l *threadLedger) exitAll(at time.Duration) {
+	for _, t := range l.byKey {
+		if !t.listed && !t.ran && t.totals().cpu == t.counted.cpu && !l.f.o.cfg.Events.Thread {
+			continue
+		}
+		t.Kernel.ExitTime = uint64(at)
+		l.report(t)
+	}
+}
+
+// systemShare scales the kernel's sampled ticks to the exact CPU time, as /proc does.
+func systemShare(k *kernel.BPFThread) time.Duration {
+	if k.SystemTicks == 0 {
+		return 0
+	}
+	return time.Duration(float64(k.Cpu) * (float64(k.SystemTicks) / float64(k.SystemTicks+k.UserTicks)))
+}
+
+func (t *thread) totals() figures {
+	return figures{time.Duration(t.Kernel.Cpu), systemShare(&t.Kernel), time.Duration(t.Kernel.Wait), t.Allocated}
+}
+
+// count puts what a thread gained, up to the given totals, in its present pool.
+func (l *threadLedger) count(t *thread, totals figures) {
+	cpu := max(0, totals.cpu-t.counted.cpu)
+	gained := figures{cpu, min(cpu, max(0, totals.system-t.counted.system)), max(0, totals.wait-t.counted.wait), max(0, totals.allocated-t.counted.allocated)}
+	if gained == (figures{}) {
+		return
+	}
+	t.counted.add(gained)
+	t.period.add(gained)
+	if !t.ran && t.Kernel.ExitTime == 0 {
+		t.ran, l.ran = true, append(l.ran, t)
+	}
+	pool := l.poolOf(t)
+	pool.CPU += gained.cpu
+	pool.Wait += gained.wait
+	if t.AllocationKnown {
+		aggregate.Sum(&pool.AllocatedBytes, &gained.allocated)
+	}
+	l.cpu.Total += gained.cpu
+	l.cpu.System += gained.system
+	l.cpu.User += gained.cpu - gained.system
+	l.cpu.Wait += gained.wait
+	l.cpu.Roles.Add(pool.Role, gained.cpu)
+}
+
+func (f *figures) add(g figures) {
+	*f = figures{f.cpu + g.cpu, f.system + g.system, f.wait + g.wait, f.allocated + g.allocated}
+}
+
+func (l *threadLedger) poolOf(t *thread) *record.ThreadPool {
+	if name := t.ref().Name; name != t.pooledAs || t.pool == "" {
+		t.pool, t.pooledAs = poolName(name), name
+	}
+	return l.pools.Get(t.pool, cmp.Or(t.Role, record.RoleApplication))
+}
+
+// trimExited keeps the busiest, and those that a sample has shown alive: a
+// reader would otherwise never learn that they have gone.
+func (l *threadLedger) trimExited() {
+	slices.SortFunc(l.exited, func(a, b *thread) int { return cmp.Compare(b.period.cpu, a.period.cpu) })
+	room := record.MaxExitedThreads
+	for _, t := range l.exited {
+		if t.listed {
+			room--
+		}
+	}
+	l.exited = slices.DeleteFunc(l.exited, func(t *thread) bool {
+		if !t.listed {
+			room--
+		}
+		return !t.listed && room < 0
+	})
+}
+
+// take ends the interval.
+func (l *threadLedger) take(p *record.Period) {
+	l.trimExited()
+	live := slices.DeleteFunc(l.ran, func(t *thread) bool { return t.Kernel.ExitTime != 0 })
+	p.Threads = make([]record.Thread, 0, len(live)+len(l.exited))
+	for _, t := range slices.Concat(live, l.exited) {
+		pool := l.poolOf(t)
+		row := record.Thread{
+			ThreadRef: t.ref(), Role: pool.Role, Pool: pool.Name, Carrier: t.Carrier, Exited: t.Kernel.ExitTime != 0,
+			CPU: t.period.cpu, User: t.period.cpu - t.period.system, System: t.period.system, Wait: t.period.wait,
+		}
+		if t.AllocationKnown {
+			row.AllocatedBytes = new(t.period.allocated)
+		}
+		if !row.Exited {
+			pool.Threads++
+		}
+		p.Threads = append(p.Threads, row)
+		t.period, t.ran, t.listed = figures{}, false, true
+	}
+	aggregate.SortThreads(p.Threads)
+	p.CPU, p.ThreadsStarted, p.ThreadPools = l.cpu, l.started, l.pools.List()
+	for i := range p.ThreadPools {
+		p.ThreadPools[i].Threads += p.ThreadPools[i].Exited
+	}
+	l.ran, l.exited, l.pools, l.cpu, l.started = nil, nil, aggregate.Pools{}, record.CPU{}, 0
+}
