@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/pflag"
+)
+
+func printHelp(w io.Writer) {
+	fmt.Fprint(w, `jvmsight tells where a JVM's CPU goes and why it pauses. It watches from the
+kernel: no agent, no JVM flag, no restart.
+
+Usage: jvmsight COMMAND [flags]
+
+Commands:
+`)
+	for _, c := range commands() {
+		fmt.Fprintf(w, "  %-8s%s\n", c.name, c.summary)
+	}
+	fmt.Fprint(w, `
+Examples:
+  sudo jvmsight ps                           which JVMs are there?
+  sudo jvmsight stat -p 4242 -d 10           what is wrong with this one?
+  sudo jvmsight trace -- java -jar app.jar   launch one and show each pause
+  sudo jvmsight record -o night.jsonl        record every JVM until Ctrl-C
+  jvmsight report night.jsonl                read that later, without root
+
+jvmsight COMMAND --help describes a command; jvmsight --version names the build.
+`)
+}
+
+func (c command) printHelp(w io.Writer, flags *pflag.FlagSet) {
+	usage := "jvmsight " + c.name + " [flags]"
+	if c.operands != "" {
+		usage += " " + c.operands
+	}
+	fmt.Fprintf(w, "Usage: %s\n\n%s\n\nFlags:\n", usage, c.about)
+	flags.VisitAll(func(f *pflag.Flag) {
+		short := "   "
+		if f.Shorthand != "" {
+			short = "-" + f.Shorthand + ","
+		}
+		value, text := pflag.UnquoteUsage(f)
+		if f.NoOptDefVal != "" {
+			value = ""
+		} else if f.DefValue != "" && f.DefValue != "0" && f.DefValue != "[]" {
+			text += " (default " + f.DefValue + ")"
+		}
+		fmt.Fprintf(w, "  %s --%-15s %s\n", short, f.Name+" "+value, text)
+	})
+	fmt.Fprintf(w, "\nExamples:\n%s\n", c.examples)
+}

@@ -1,0 +1,152 @@
+// Command jvmsight tells where a JVM's CPU goes and why it pauses, watching from
+// the kernel. docs/usage.md is its manual.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/pflag"
+
+	"jvmsight/internal/launch"
+	"jvmsight/internal/units"
+)
+
+// version is set by the linker.
+var version = "dev"
+
+// commands lists the commands in the order of the help.
+func commands() []command {
+	return []command{
+		psCommand(),
+		statCommand(),
+		traceCommand(),
+		recordCommand(),
+		reportCommand(),
+	}
+}
+
+// command is one verb of the program.
+type command struct {
+	name     string
+	summary  string // one line, for the list of commands
+	operands string // what follows "[flags]" in the usage line
+	about    string
+	examples string
+	// setup defines the flags and returns what to do once they are parsed.
+	setup func(*pflag.FlagSet) func(*invocation) error
+}
+
+// invocation is what a command runs with.
+type invocation struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// args are the operands before "--", and launch those after it: nil without
+	// a "--".
+	args, launch []string
+}
+
+// notice prints a one-line message.
+func (in *invocation) notice(message string) { fmt.Fprintln(in.stderr, "jvmsight:", message) }
+
+// usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// exitStatus ends the program with a launched command's status, and no message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+func main() {
+	launch.Trampoline()
+	// A closed pipe is to fail the write, so that a launched command is waited for.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	os.Exit(run(os.Args[1:], &invocation{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}))
+}
+
+// run returns the exit status.
+func run(args []string, in *invocation) int {
+	if len(args) == 0 {
+		printHelp(in.stderr)
+		return 2
+	}
+	return in.conclude(dispatch(args[0], args[1:], in))
+}
+
+// conclude reports err, which may be nil, and returns the exit status for it.
+func (in *invocation) conclude(err error) int {
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if err == nil || errors.Is(err, syscall.EPIPE) {
+		return 0
+	}
+	// Only the kernel verifier's log has more than one line.
+	for line := range strings.Lines(err.Error()) {
+		in.notice(units.Text(strings.TrimSuffix(line, "\n")))
+	}
+	if failed, ok := errors.AsType[*launch.Error](err); ok {
+		return failed.Status()
+	}
+	if errors.As(err, new(usageError)) {
+		return 2
+	}
+	return 1
+}
+
+func dispatch(name string, args []string, in *invocation) error {
+	switch name {
+	case "--version", "-V", "version":
+		_, err := fmt.Fprintln(in.stdout, "jvmsight", version)
+		return err
+	case "--help", "-h", "help":
+		if len(args) == 0 || args[0] == "help" || strings.HasPrefix(args[0], "-") {
+			printHelp(in.stdout)
+			return nil
+		}
+		name, args = args[0], []string{"--help"}
+	}
+	all := commands()
+	if i := slices.IndexFunc(all, func(c command) bool { return c.name == name }); i >= 0 {
+		return all[i].run(args, in)
+	}
+	if strings.HasPrefix(name, "-") {
+		return usagef("a command must come before %s, as in jvmsight stat -p PID; see jvmsight --help", name)
+	}
+	var names []string
+	for _, c := range all {
+		names = append(names, c.name)
+	}
+	return usagef("unknown command %q: use one of %s", name, strings.Join(names, ", "))
+}
+
+func (c command) run(args []string, in *invocation) error {
+	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.SetOutput(io.Discard)
+	action := c.setup(flags)
+	switch err := flags.Parse(args); {
+	case errors.Is(err, pflag.ErrHelp):
+		c.printHelp(in.stdout, flags)
+		return nil
+	case errors.As(err, new(*pflag.InvalidValueError)):
+		return usageError{err}
+	case err != nil && flags.NArg() > 0 && strings.Contains(c.operands, "COMMAND"):
+		return unexpected(flags.Args())
+	case err != nil:
+		return usagef("%w; see jvmsight %s --help", err, c.name)
+	}
+	in.args = flags.Args()
+	if dash := flags.ArgsLenAtDash(); dash >= 0 {
+		in.args, in.launch = flags.Args()[:dash], append([]string{}, flags.Args()[dash:]...)
+	}
+	return action(in)
+}

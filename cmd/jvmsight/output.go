@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"jvmsight/internal/record"
+	"jvmsight/internal/view/text"
+)
+
+// output is a sink that is closed after its last record.
+type output interface {
+	record.Sink
+	Close() error
+}
+
+// jsonLines is the output of --json.
+type jsonLines struct{ *record.Writer }
+
+func newJSONLines(w io.Writer) output { return jsonLines{record.NewWriter(w)} }
+
+func (j jsonLines) Close() error { return j.Flush() }
+
+// display returns where stat and trace print: a launched command keeps stdout.
+func (in *invocation) display() io.Writer {
+	if in.launch != nil {
+		return in.stderr
+	}
+	return in.stdout
+}
+
+// show returns the JSON Lines output to w if asJSON, and otherwise a text view.
+func show(w io.Writer, asJSON bool, view func(io.Writer, text.Options) *text.View, o text.Options) output {
+	o.Width = terminalWidth(w)
+	if asJSON {
+		return newJSONLines(explained{w})
+	}
+	return view(explained{w}, o)
+}
+
+// terminalWidth returns 0 if w is not a terminal.
+func terminalWidth(w io.Writer) int {
+	f, ok := w.(*os.File)
+	if !ok {
+		return 0
+	}
+	size, err := unix.IoctlGetWinsize(int(f.Fd()), unix.TIOCGWINSZ)
+	if err != nil {
+		return 0
+	}
+	return cmp.Or(int(size.Col), 80)
+}
+
+// createFile opens path for writing. Unless force, it refuses to replace a file;
+// a device or a pipe is never replaced.
+func createFile(path string, force bool) (*os.File, error) {
+	mode := os.O_CREATE | os.O_EXCL
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		mode = 0
+	} else if force {
+		mode = os.O_CREATE | os.O_TRUNC
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|mode, 0o666)
+	return f, explainWrite(err)
+}
+
+// fileOutput is an output that owns its file.
+type fileOutput struct {
+	output
+	file *os.File
+}
+
+func (f fileOutput) Close() error { return cmp.Or(f.output.Close(), explainWrite(f.file.Close())) }
+
+// explained adds the fix to a writer's errors.
+type explained struct{ io.Writer }
+
+func (e explained) Write(p []byte) (int, error) {
+	n, err := e.Writer.Write(p)
+	return n, explainWrite(err)
+}
+
+func explainWrite(err error) error {
+	failed, ok := errors.AsType[*fs.PathError](err)
+	if !ok {
+		return err
+	}
+	fix := "choose another path"
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return fmt.Errorf("%s already exists: add --force to overwrite it, or choose another name", failed.Path)
+	case errors.Is(err, fs.ErrNotExist):
+		fix = "create its directory first"
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		fix = "free some space or write elsewhere"
+	}
+	return writeError{fmt.Errorf("cannot write %s: %w; %s", failed.Path, failed.Err, fix)}
+}
+
+// writeError is a failure of the output, which is no fault of the input.
+type writeError struct{ error }
+
+func (e writeError) Unwrap() error { return e.error }

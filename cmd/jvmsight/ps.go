@@ -1,0 +1,50 @@
+package main
+
+import (
+	"github.com/spf13/pflag"
+
+	"jvmsight/internal/observe"
+	"jvmsight/internal/record"
+	"jvmsight/internal/view/text"
+)
+
+func psCommand() command {
+	return command{
+		name:    "ps",
+		summary: "List JVMs, and what can be seen of each",
+		about:   "Lists the running JVMs, what can be seen of each, and why the rest cannot.\nIt attaches nothing.",
+		examples: `  sudo jvmsight ps
+  sudo jvmsight ps --match kafka --json`,
+		setup: setupPS,
+	}
+}
+
+func setupPS(flags *pflag.FlagSet) func(*invocation) error {
+	config := observe.Config{Version: version}
+	targetFlags(flags, &config)
+	flags.BoolVar(&config.NoProbes, "no-probes", false, "show what can be seen without probes")
+	asJSON := flags.Bool("json", false, "print a jvm record for each, one a line")
+	return func(in *invocation) error {
+		if len(in.args) > 0 || in.launch != nil {
+			return usagef("ps takes no arguments: choose JVMs with -p, --match or --container")
+		}
+		config.Notice = in.notice
+		jvms, err := observe.List(config)
+		if err != nil {
+			return err
+		}
+		if len(jvms) == 0 {
+			in.notice("found no JVM")
+		}
+		if !*asJSON {
+			return text.PS(explained{in.stdout}, jvms, text.Options{Width: terminalWidth(in.stdout)})
+		}
+		out := record.NewWriter(explained{in.stdout})
+		for _, jvm := range jvms {
+			if err := out.Write(jvm); err != nil {
+				return err
+			}
+		}
+		return out.Flush()
+	}
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+func recordCommand() command {
+	return command{
+		name:     "record",
+		summary:  "Write samples and events to a file",
+		operands: "-o FILE " + watchOperands,
+		about: `Writes samples, events and summaries to a file as JSON Lines, flushed every
+interval. With no target it watches every JVM, including those that start later.`,
+		examples: `  sudo jvmsight record -p 4242 -d 5m -o incident.jsonl
+  sudo jvmsight record --events all -o start.jsonl -- java -jar app.jar
+  sudo jvmsight record -o - | gzip > night.jsonl.gz`,
+		setup: setupRecord,
+	}
+}
+
+func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
+	path := flags.StringP("output", "o", "", "write to `FILE`, or to stdout if it is -")
+	force := flags.Bool("force", false, "overwrite the file if it exists")
+	w := watchFlags(flags)
+	eventsFlag(flags, &w.config.Events)
+	return func(in *invocation) error {
+		switch {
+		case *path == "":
+			return usagef("record needs a file: add -o FILE.jsonl, or -o - for stdout")
+		case *path == "-" && in.launch != nil:
+			return usagef("-o - would mix records with the command's own output: give -o a file")
+		case *path == "-":
+			return w.run(context.Background(), in, func() (output, error) { return newJSONLines(explained{in.stdout}), nil })
+		}
+		format, err := formatOf(*path)
+		if err != nil {
+			return err
+		}
+		return w.run(context.Background(), in, func() (output, error) {
+			f, err := createFile(*path, *force)
+			if err != nil {
+				return nil, err
+			}
+			if in.launch == nil && terminalWidth(in.stderr) > 0 {
+				in.notice("recording to " + *path + "; Ctrl-C stops")
+			}
+			return fileOutput{format(explained{f}), f}, nil
+		})
+	}
+}
+
+// formatOf chooses a recording's format by its name. A name that promises
+// another format is refused, and any other gives JSON Lines.
+func formatOf(path string) (func(io.Writer) output, error) {
+	switch ext := strings.ToLower(filepath.Ext(path)); ext {
+	case ".jfr", ".html", ".csv", ".gz", ".zst", ".zip":
+		return nil, usagef("record does not write %s files: name the file .jsonl", ext)
+	}
+	return newJSONLines, nil
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"jvmsight/internal/record"
+	"jvmsight/internal/replay"
+	"jvmsight/internal/view/text"
+)
+
+func reportCommand() command {
+	return command{
+		name:     "report",
+		summary:  "Print the summary of a recording",
+		operands: "FILE",
+		about:    "Prints the summary and findings of each JVM in a .jsonl recording, or in stdin\nif FILE is -. It needs no root.",
+		examples: `  jvmsight report incident.jsonl
+  zcat night.jsonl.gz | jvmsight report --full -`,
+		setup: setupReport,
+	}
+}
+
+func setupReport(flags *pflag.FlagSet) func(*invocation) error {
+	full := flags.Bool("full", false, fullUsage)
+	asJSON := flags.Bool("json", false, "print the header, jvm, summary and exit records, one a line")
+	return func(in *invocation) error {
+		files := slices.Concat(in.args, in.launch)
+		if len(files) != 1 {
+			return usagef("report takes one recording, as in jvmsight report FILE.jsonl")
+		}
+		out := summariesOnly{show(in.stdout, *asJSON, text.NewReport, text.Options{Full: *full})}
+		warnings, err := play(in, files[0], out)
+		for _, warning := range warnings {
+			in.notice("warning: " + warning)
+		}
+		return cmp.Or(err, out.Close())
+	}
+}
+
+// play replays the recording at path, or on stdin for "-", into sink.
+func play(in *invocation, path string, sink record.Sink) (warnings []string, err error) {
+	source, name := io.NopCloser(in.stdin), "stdin"
+	if path != "-" {
+		source, err = os.Open(path)
+		name = path
+	}
+	if err == nil {
+		defer source.Close()
+		warnings, err = replay.Play(source, sink)
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("cannot read %s: %w; give a readable .jsonl file written by jvmsight record", name, failed.Err)
+	}
+	if err != nil && !errors.As(err, new(writeError)) {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return warnings, err
+}
+
+// summariesOnly drops samples and events.
+type summariesOnly struct{ output }
+
+func (s summariesOnly) Write(r record.Record) error {
+	switch r.(type) {
+	case *record.Header, *record.JVM, *record.Summary, *record.Exit:
+		return s.output.Write(r)
+	}
+	return nil
+}

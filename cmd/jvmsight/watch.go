@@ -1,0 +1,175 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"jvmsight/internal/launch"
+	"jvmsight/internal/observe"
+	"jvmsight/internal/record"
+)
+
+// watchOperands is the usage of every command that observes.
+const watchOperands = "[-- COMMAND...]"
+
+// watch is an observation as the shared flags describe it.
+type watch struct {
+	config   observe.Config
+	duration time.Duration
+}
+
+// watchFlags defines the flags of every command that observes.
+func watchFlags(flags *pflag.FlagSet) *watch {
+	w := &watch{config: observe.Config{Interval: time.Second, Version: version}}
+	targetFlags(flags, &w.config)
+	flags.VarP(timeValue{&w.config.Interval, minInterval}, "interval", "i", "`TIME` between samples: seconds, or 500ms, 2m")
+	flags.VarP(timeValue{&w.duration, time.Millisecond}, "duration", "d", "stop after this `TIME`")
+	flags.BoolVar(&w.config.NoProbes, "no-probes", false, "no probes, so no pauses: for JVMs to be checkpointed")
+	return w
+}
+
+// run observes until the duration is over, a signal comes, the targets or the
+// launched command end, or ctx does. It calls open once the observation is known
+// to be possible, and closes that output before it detaches.
+func (w *watch) run(ctx context.Context, in *invocation, open func() (output, error)) error {
+	if err := w.check(in); err != nil {
+		return err
+	}
+	w.config.Launched, w.config.Notice = in.launch != nil, in.notice
+	if !w.config.Launched {
+		var stop context.CancelFunc
+		ctx, stop = untilSignal(ctx)
+		defer stop()
+	}
+	observer, err := observe.Open(w.config)
+	if err != nil {
+		return err
+	}
+	out, err := open()
+	if err != nil {
+		return errors.Join(err, observer.Close())
+	}
+	if w.config.Launched {
+		return w.runLaunched(ctx, in, observer, out)
+	}
+	return w.observe(ctx, observer, &progress{output: out, begun: make(chan struct{})})
+}
+
+func (w *watch) check(in *invocation) error {
+	c := w.config
+	switch {
+	case len(in.args) > 0:
+		return unexpected(in.args)
+	case in.launch == nil:
+		return nil
+	case len(in.launch) == 0:
+		return usagef("no command after --: give one, as in -- java -jar app.jar")
+	case len(c.PIDs) > 0 || c.Match != nil || c.Container != "":
+		return usagef("-- COMMAND watches what the command starts: leave out -p, --match and --container")
+	}
+	_, err := launch.Find(in.launch[0])
+	return err
+}
+
+// observe runs the observer, then closes out and the observer, in that order:
+// detaching is slow, and the reader should not wait for it.
+func (w *watch) observe(ctx context.Context, observer *observe.Observer, out *progress) error {
+	if w.duration > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, w.duration)
+		defer cancel()
+	}
+	return cmp.Or(observer.Run(ctx, out), out.Close(), observer.Close())
+}
+
+// runLaunched observes a command, and returns only when that has ended.
+func (w *watch) runLaunched(ctx context.Context, in *invocation, observer *observe.Observer, out output) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	seen := &progress{output: out, begun: make(chan struct{})}
+	over := make(chan struct{})
+	var failure int
+	go func() {
+		defer close(over)
+		failure = in.conclude(w.observe(ctx, observer, seen))
+	}()
+	select {
+	case <-seen.begun:
+	case <-over:
+		if failure != 0 {
+			return exitStatus(failure)
+		}
+	}
+	command, err := launch.Start(in.launch, func(pid int) bool {
+		select {
+		case <-over:
+			return true // nobody is watching: let it go
+		default:
+			return observer.Attach(pid)
+		}
+	})
+	status := 0
+	if err == nil {
+		status = command.Wait()
+	}
+	cancel()
+	<-over
+	if err != nil {
+		return err
+	}
+	if !seen.jvm && failure == 0 {
+		in.notice("saw no JVM in the command; for one that runs apart from it, use -p or --match")
+	}
+	return exitStatus(cmp.Or(status, failure))
+}
+
+// progress notes how far the stream to an output has come.
+type progress struct {
+	output
+	// begun is closed once the header has been flushed.
+	begun        chan struct{}
+	flushed, jvm bool
+}
+
+func (p *progress) Write(r record.Record) error {
+	p.jvm = p.jvm || r.Head().Type == record.TypeJVM
+	if err := p.output.Write(r); err != nil || p.flushed {
+		return err
+	}
+	if err := p.Flush(); err != nil {
+		return err
+	}
+	p.flushed = true
+	close(p.begun)
+	return nil
+}
+
+// untilSignal ends ctx on SIGINT, SIGTERM or SIGHUP. A signal that comes over a
+// second later kills the process, in case its output is stuck. An earlier one
+// does not, because timeout(1) sends two.
+func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, signals...)
+	go func() {
+		select {
+		case <-caught:
+			cancel()
+		case <-ctx.Done():
+		}
+		time.Sleep(time.Second)
+		signal.Stop(caught)
+	}()
+	return ctx, cancel
+}
