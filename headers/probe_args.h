@@ -39,7 +39,7 @@ __noinline __u64 read_operand(__u64 regs, __u64 constant, __u64 form)
 	value = read_register((void *)regs, u.op.reg);
 	if (u.op.kind == OPERAND_INDIRECT) {
 		__u64 address = value + constant + read_register((void *)regs, u.op.index) * u.op.scale;
-		__u32 size = u.op.size;
+		__u64 size = u.op.size;
 
 		value = 0;
 		barrier_var(size);

@@ -23,12 +23,12 @@ type attempt struct {
 }
 
 // Attach looks at a process that is being held. It returns true if that is a JVM,
-// once its probes are in.
+// once its probes are in, and for every process once the observation has ended.
 func (o *Observer) Attach(pid int) bool {
 	for {
 		a, fresh := o.consider(pid, nil)
 		if a == nil {
-			return false
+			return true
 		}
 		if <-a.decided; a.isJVM || fresh {
 			return a.isJVM

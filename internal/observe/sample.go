@@ -54,6 +54,9 @@ func (s *sampler) offer(f *follower, r reading) {
 func (s *sampler) take(f *follower, r reading, gone bool) *record.Sample {
 	sample := &record.Sample{Meta: f.Meta(record.TypeSample, uint64(max(r.at, s.at)))}
 	p, totals := &sample.Period, f.runtime.Totals()
+	if gone { // After an exec the memory is another program's.
+		totals.Heap, totals.ThreadCount = nil, nil
+	}
 	p.Duration, p.Lost, p.ThreadCount = max(0, r.at-s.at), s.countLost(f), totals.ThreadCount
 	s.at += p.Duration
 	f.threads.take(p)
