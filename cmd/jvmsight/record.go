@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"io"
 	"path/filepath"
 	"strings"
 
@@ -15,9 +14,11 @@ func recordCommand() command {
 		summary:  "Write samples and events to a file",
 		operands: "-o FILE " + watchOperands,
 		about: `Writes samples, events and summaries to a file as JSON Lines, flushed every
-interval. With no target it watches every JVM, including those that start later.`,
+interval. With no target it watches every JVM, including those that start later.
+A name that ends in .jfr gives a Flight Recorder file, one for each JVM.`,
 		examples: `  sudo jvmsight record -p 4242 -d 5m -o incident.jsonl
   sudo jvmsight record --events all -o start.jsonl -- java -jar app.jar
+  sudo jvmsight record -p 4242 -o incident.jfr
   sudo jvmsight record -o - | gzip > night.jsonl.gz`,
 		setup: setupRecord,
 	}
@@ -37,7 +38,7 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 		case *path == "-":
 			return w.run(context.Background(), in, func() (output, error) { return newJSONLines(explained{in.stdout}), nil })
 		}
-		format, err := formatOf(*path)
+		asJFR, err := isJFR(*path)
 		if err != nil {
 			return err
 		}
@@ -49,17 +50,21 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 			if in.launch == nil && terminalWidth(in.stderr) > 0 {
 				in.notice("recording to " + *path + "; Ctrl-C stops")
 			}
-			return fileOutput{format(explained{f}), f}, nil
+			if asJFR {
+				return newJFROutput(f, *force, in.notice), nil
+			}
+			return fileOutput{newJSONLines(explained{f}), f}, nil
 		})
 	}
 }
 
-// formatOf chooses a recording's format by its name. A name that promises
-// another format is refused, and any other gives JSON Lines.
-func formatOf(path string) (func(io.Writer) output, error) {
-	switch ext := strings.ToLower(filepath.Ext(path)); ext {
-	case ".jfr", ".html", ".csv", ".gz", ".zst", ".zip":
-		return nil, usagef("record does not write %s files: name the file .jsonl", ext)
+// isJFR chooses a recording's format by its name. A name that promises another
+// format is refused, and any other gives JSON Lines.
+func isJFR(path string) (bool, error) {
+	ext := strings.ToLower(filepath.Ext(path))
+	switch ext {
+	case ".html", ".csv", ".gz", ".zst", ".zip":
+		return false, usagef("record does not write %s files: name the file .jsonl or .jfr", ext)
 	}
-	return newJSONLines, nil
+	return ext == ".jfr", nil
 }

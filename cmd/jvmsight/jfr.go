@@ -1,0 +1,66 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"jvmsight/internal/record"
+	"jvmsight/internal/units"
+	"jvmsight/internal/view/jfr"
+)
+
+// jfrOutput writes a Flight Recorder file for each JVM. The first gets the file
+// that was named, and each other one a file beside it with its pid in the name.
+type jfrOutput struct {
+	*jfr.Writer
+	path   string
+	force  bool
+	notice func(string)
+	unused *os.File    // the named file, until a JVM takes it
+	files  map[int]int // how many further files each pid has had
+}
+
+// newJFROutput takes over first, so that a bad path is refused before any JVM is seen.
+func newJFROutput(first *os.File, force bool, notice func(string)) output {
+	o := &jfrOutput{path: first.Name(), force: force, notice: notice, unused: first, files: map[int]int{}}
+	o.Writer = jfr.NewWriter(o.create)
+	return o
+}
+
+func (o *jfrOutput) create(jvm *record.JVM) (jfr.File, error) {
+	if f := o.unused; f != nil {
+		o.unused = nil
+		return f, nil
+	}
+	ext := filepath.Ext(o.path)
+	stem := fmt.Sprint(strings.TrimSuffix(o.path, ext), "-", jvm.PID)
+	if o.files[jvm.PID]++; o.files[jvm.PID] > 1 {
+		stem += fmt.Sprint("-", o.files[jvm.PID])
+	}
+	f, err := createFile(stem+ext, o.force)
+	if err != nil {
+		return nil, err
+	}
+	o.notice(fmt.Sprintf("a .jfr file holds one JVM: recording %d (%s) to %s", jvm.PID, units.Text(jvm.Name), f.Name()))
+	return f, nil
+}
+
+func (o *jfrOutput) Write(r record.Record) error { return explainWrite(o.Writer.Write(r)) }
+
+func (o *jfrOutput) Flush() error { return explainWrite(o.Writer.Flush()) }
+
+// Close removes the named file if no JVM came, since an empty one would not open.
+func (o *jfrOutput) Close() error {
+	err := o.Writer.Close()
+	if o.unused != nil {
+		o.notice("saw no JVM, so there is no recording in " + o.path)
+		err = cmp.Or(err, o.unused.Close())
+		if info, statErr := os.Lstat(o.path); statErr == nil && info.Mode().IsRegular() && info.Size() == 0 {
+			err = cmp.Or(err, os.Remove(o.path))
+		}
+	}
+	return explainWrite(err)
+}
