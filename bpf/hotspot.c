@@ -5,6 +5,7 @@
 #include "pause.h"
 
 #define OPERATION_CALLING_THREAD 8
+#define OBJECT_CLASS_WORD 8
 #define ANCHOR_SP 0
 #define ANCHOR_PC 8
 #define ANCHOR_FP 16
@@ -165,7 +166,7 @@ static __always_inline void on_pause_end(struct hit *hit)
 /* The id of the pause that the running thread is executing, or 0. Only the VM thread begins one. */
 static __always_inline __u64 collecting_pause(struct jvm *jvm)
 {
-	if (!jvm->pause.begin || jvm->vm_thread != (__u32)bpf_get_current_pid_tgid())
+	if (!jvm->pause.begin || jvm->vm_thread != bpf_get_current_pid_tgid())
 		return 0;
 	jvm->pause.collected = 1;
 	return jvm->pause.id;
@@ -259,21 +260,26 @@ static __always_inline void on_class(struct hit *hit, bool unloaded)
 {
 	struct hotspot_layout *layout = &hit->jvm->hotspot;
 	struct class_event *event = reserve(hit->jvm, EVENT_CLASS, sizeof(*event));
-	__u64 klass, loader_data;
+	__u64 klass, loader;
+	long failed = 0;
 
 	if (!event)
 		return;
 	klass = operand(hit, 0);
 	if (klass) {
 		read_symbol(layout, &event->name, USER(__u64, klass + layout->klass_name));
-		loader_data = USER(__u64, klass + layout->klass_loader_data);
+		loader = USER(__u64, klass + layout->klass_loader_data);
 	} else {
 		read_text(&event->name, operand(hit, 2), (__u16)operand(hit, 3));
-		loader_data = operand(hit, 4);
+		loader = operand(hit, 4);
 	}
-	event->loader_known = !bpf_probe_read_user(&event->loader, 8, (void *)loader_data + layout->loader_klass);
-	if (!layout->loader_klass && event->loader)
-		event->loader_known = !bpf_probe_read_user(&event->loader, 8, (void *)event->loader + 8);
+	/* JDK 8's USDT probes give the loader object, and the rest its ClassLoaderData. */
+	if (klass || layout->loader_klass)
+		failed = bpf_probe_read_user(&loader, sizeof(loader), (void *)loader + layout->loader_klass);
+	if (loader && !layout->loader_klass)
+		failed = bpf_probe_read_user(&loader, sizeof(loader), (void *)loader + OBJECT_CLASS_WORD);
+	event->loader = loader;
+	event->loader_known = !failed;
 	event->tid = current_tid();
 	event->unloaded = unloaded;
 	event->shared = operand(hit, 1);

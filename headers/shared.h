@@ -206,7 +206,7 @@ struct jvm {
 	struct pause pause;
 
 	struct pause_totals pauses;
-	__u64 vm_thread; /* the tid that began the pause */
+	__u64 vm_thread; /* the pid and tid that began the pause */
 	__u64 longest_pause;
 	__u64 lost;
 	__u64 untracked_threads;
