@@ -85,6 +85,7 @@ func TestEachFault(t *testing.T) {
 			j.ThreadsStarted, j.ThreadPools = 2000, []record.ThreadPool{{Name: "worker-*"}, {Name: "Thread-*", Exited: 2000}}
 		}},
 		{record.SlowSafepoint, 60, "Paused 8.00 s (80%) waiting for report-builder in Ledger.sum to reach a safepoint", 0, func(j *jvm) { j.late(0) }},
+		{record.SlowSafepoint, 60, "waiting for report-builder", 0, func(j *jvm) { j.late(6 * sec) }},
 		{record.SlowSafepoint, 0, "has lasted 6.00 s and is not over", 0, func(j *jvm) { j.Pauses.Ongoing = 6 * sec }},
 		{record.NonGCPauses, 50, "20 ThreadDump pauses, requested by monitor", 0, func(j *jvm) { j.pauses(record.PauseGroup{Operation: "ThreadDump", Count: 20, Total: 4 * ms}) }},
 		{record.NonGCPauses, 50, "1 HeapDumper pause", 0, func(j *jvm) { j.pauses(record.PauseGroup{Operation: "HeapDumper", Count: 1, Total: 900 * ms}) }},

@@ -39,11 +39,9 @@ func slowSafepoint(p *record.Period) (found []scored) {
 		what = "operations"
 	}
 	for _, late := range pauses.LateThreads {
-		// A thread that was late for want of a CPU is a victim, not the cause.
-		running := late.Delay - late.Wait
 		share := units.Share(late.Delay, p.Duration)
 		slow := late.Max >= verySlowArrival || late.Max >= slowArrival && share >= slowArrivalShare
-		if !slow || running < late.Delay/3 || running < slowArrival || len(found) == maxPerKind {
+		if !slow || !atFault(late) || len(found) == maxPerKind {
 			continue
 		}
 		found = append(found, finding(record.SlowSafepoint, share, &late.ThreadRef, fmt.Sprintf(
@@ -51,6 +49,16 @@ func slowSafepoint(p *record.Period) (found []scored) {
 			paused(late.Delay, p), units.Thread(late.ThreadRef), prefixed(" in ", units.Text(late.Method)), what, units.Duration(rest))))
 	}
 	return found
+}
+
+// atFault tells a thread that would have been late anyway from one that was late
+// for want of a CPU, which is a victim.
+func atFault(late record.LateThread) bool {
+	running := late.Delay - late.Wait
+	if running/time.Duration(max(late.Count, 1)) >= slowArrival {
+		return running >= late.Delay/10
+	}
+	return running >= slowArrival && running >= late.Delay/3
 }
 
 func nonGCPauses(p *record.Period) (found []scored) {

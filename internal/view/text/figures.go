@@ -11,7 +11,7 @@ import (
 )
 
 // figures gives the totals of a period, a subject to a paragraph.
-func figures(p *record.Period) (list []paragraph) {
+func figures(p *record.Period, o Options) (list []paragraph) {
 	add := func(label string, text phrases) {
 		list = append(list, paragraph{cells.FillRight(label, 8), cmp.Or(text.String(), units.Unknown)})
 	}
@@ -25,7 +25,7 @@ func figures(p *record.Period) (list []paragraph) {
 	add("Pauses", pauseFigures(p))
 	add("GC", gcFigures(p))
 	add("Heap", heapFigures(p))
-	add("Memory", memoryFigures(p.Memory))
+	add("Memory", memoryFigures(p.Memory, o))
 	add("Classes", classFigures(p.Classes))
 	for _, alert := range alerts(p) {
 		add("!", phrases{alert})
@@ -112,17 +112,19 @@ func heapFigures(p *record.Period) (text phrases) {
 	return text
 }
 
-func memoryFigures(m *record.ProcessMemory) (text phrases) {
+func memoryFigures(m *record.ProcessMemory, o Options) (text phrases) {
 	if m == nil {
 		return nil
 	}
 	text.add(units.Bytes(m.ResidentBytes), "resident")
 	text.add(units.Bytes(m.PrivateBytes), "private")
-	text.add(units.Bytes(m.VirtualBytes), "virtual")
+	if o.Full {
+		text.add(units.Bytes(m.VirtualBytes), "virtual")
+	}
 	if m.LimitBytes != nil {
 		text.add("limit", units.Bytes(*m.LimitBytes))
 	} else {
-		text.add("host has", known(m.HostAvailableBytes, units.Bytes), "left")
+		text.add(known(m.HostAvailableBytes, units.Bytes), "available on the host")
 	}
 	return text
 }

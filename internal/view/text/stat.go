@@ -11,6 +11,8 @@ import (
 const (
 	// statThreadCount is how many threads are listed under a line.
 	statThreadCount = 5
+	// notableAllocation is the least that is mentioned beside a thread.
+	notableAllocation = 1 << 20
 	// titlesEvery is how many lines go by on a terminal before the titles repeat.
 	titlesEvery = 20
 	// wideScreen is the least width that has room for every column.
@@ -73,7 +75,7 @@ func (v *View) statThreads(s *record.Sample) {
 		if t.Carrier || t.Role != record.RoleApplication {
 			notes.add(role(t))
 		}
-		if record.Value(t.AllocatedBytes) > 0 {
+		if record.Value(t.AllocatedBytes) >= notableAllocation {
 			notes.add("allocates", units.Rate(*t.AllocatedBytes, s.Duration))
 		}
 		if t.Exited {

@@ -17,7 +17,7 @@ func summaryLines(jvm *record.JVM, s *record.Summary, o Options) []string {
 	if s.Duration > 0 {
 		title += " over " + units.Duration(s.Duration)
 	}
-	head := append([]paragraph{{"", title}}, figures(&s.Period)...)
+	head := append([]paragraph{{"", title}}, figures(&s.Period, o)...)
 	tail, tables := findings(jvm, s), summaryTables(&s.Period, o)
 	if o.Full {
 		return slices.Concat(render(head, o.Width), slices.Concat(tables...), []string{""}, render(tail, o.Width))

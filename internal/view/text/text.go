@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"time"
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
@@ -161,9 +162,13 @@ func (v *View) summary(s *record.Summary) {
 	v.overview.add(jvm, s)
 }
 
+// notableOngoing keeps quiet about an ordinary pause that a sample happened to
+// fall in.
+const notableOngoing = 100 * time.Millisecond
+
 // alerts gives what a period's figures leave out.
 func alerts(p *record.Period) (alerts []string) {
-	if pauses := record.Value(p.Pauses); pauses.Ongoing > 0 {
+	if pauses := record.Value(p.Pauses); pauses.Ongoing >= notableOngoing {
 		var line phrases
 		line.add("pause in progress for", units.Duration(pauses.Ongoing))
 		line.add(units.Text(pauses.OngoingOperation))
