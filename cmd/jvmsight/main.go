@@ -29,6 +29,7 @@ func commands() []command {
 		traceCommand(),
 		recordCommand(),
 		reportCommand(),
+		serveCommand(),
 	}
 }
 

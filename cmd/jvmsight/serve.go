@@ -1,0 +1,175 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"jvmsight/internal/observe"
+	"jvmsight/internal/proc"
+	"jvmsight/internal/units"
+	"jvmsight/internal/view/metrics"
+)
+
+const minPushInterval = 100 * time.Millisecond
+
+func serveCommand() command {
+	return command{
+		name:     "serve",
+		summary:  "Export metrics to Prometheus, or push them over OTLP",
+		operands: watchOperands,
+		about: `Serves /metrics and /healthz. With --otlp-endpoint or OTEL_EXPORTER_OTLP_ENDPOINT
+it also pushes over OTLP/HTTP. With no target it watches every JVM, including
+those that start later.`,
+		examples: `  sudo jvmsight serve
+  sudo jvmsight serve --listen :10779 --web-config web.yml
+  sudo jvmsight serve --listen off --otlp-endpoint http://localhost:4318`,
+		setup: setupServe,
+	}
+}
+
+// serveOptions is what the flags of serve give.
+type serveOptions struct {
+	listen    listenAddress
+	webConfig string
+	store     metrics.Config
+	push      metrics.PushConfig
+}
+
+func setupServe(flags *pflag.FlagSet) func(*invocation) error {
+	o := serveOptions{listen: "127.0.0.1:10779"}
+	flags.Var(&o.listen, "listen", "`ADDR` to serve on, or off")
+	flags.StringVar(&o.webConfig, "web-config", "", "exporter-toolkit `FILE` for TLS and basic auth")
+	flags.Var(&o.store.Names, "metric-names", "`SET`: otel or micrometer")
+	flags.BoolVar(&o.store.RolesOnly, "no-thread-pools", false, "export roles only, no thread names")
+	endpoint := flags.String("otlp-endpoint", "", "push to this OTLP/HTTP `URL`")
+	var interval time.Duration
+	flags.Var(timeValue{&interval, minPushInterval}, "otlp-interval", fmt.Sprintf("`TIME` between pushes (default %v)", metrics.DefaultPushInterval))
+	w := watchFlags(flags)
+	w.config.Events = observe.Events{Pause: true, GC: true}
+	return func(in *invocation) (err error) {
+		o.push, err = metrics.ResolvePush(*endpoint, interval)
+		switch {
+		case err != nil:
+			return usageError{err}
+		case o.push.URL == "" && (o.listen == "" || interval != 0):
+			return usagef("--listen off and --otlp-interval need somewhere to push to: add --otlp-endpoint URL")
+		case o.listen == "" && o.webConfig != "":
+			return usagef("--web-config is for the server, which --listen off turns off: leave one of them out")
+		}
+		ctx, abort := context.WithCancel(context.Background())
+		defer abort()
+		return w.run(ctx, in, func() (output, error) { return o.open(in, len(w.config.PIDs) > 0, abort) })
+	}
+}
+
+// exports is the output of serve: a store, and the goroutines that read it.
+type exports struct {
+	*metrics.Store
+	in *invocation
+	// endsWithJVMs says that the run is over when its JVMs are, perhaps before
+	// they are scraped.
+	endsWithJVMs bool
+	stop         context.CancelFunc
+	readers      sync.WaitGroup
+	serverErr    error
+}
+
+// open starts the server and the pusher. It calls abort if the server stops.
+func (o serveOptions) open(in *invocation, endsWithJVMs bool, abort func()) (output, error) {
+	o.store.Cost = ownCost
+	e := &exports{Store: metrics.NewStore(o.store), in: in, endsWithJVMs: endsWithJVMs}
+	var (
+		pusher *metrics.Pusher
+		server *metrics.Server
+		err    error
+	)
+	if o.push.URL != "" {
+		if pusher, err = metrics.NewPusher(e.Store, o.push, in.notice); err != nil {
+			return nil, err
+		}
+	}
+	if o.listen != "" {
+		if server, err = metrics.Listen(e.Store, string(o.listen), o.webConfig, in.notice); err != nil {
+			return nil, explainListen(err)
+		}
+	}
+	var ctx context.Context
+	ctx, e.stop = context.WithCancel(context.Background())
+	if pusher != nil {
+		in.notice(fmt.Sprintf("pushing to %s every %v", o.push.URL, o.push.Interval))
+		e.readers.Go(func() { pusher.Run(ctx) })
+	}
+	if server != nil {
+		in.notice(fmt.Sprintf("serving /metrics on %s", server.Addr()))
+		e.readers.Go(func() {
+			defer abort()
+			e.serverErr = server.Run(ctx)
+		})
+	}
+	return e, nil
+}
+
+// Close delivers the last values and stops the readers.
+func (e *exports) Close() error {
+	if e.endsWithJVMs {
+		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+		e.AwaitLastScrape(ctx, func(d time.Duration) { e.in.notice("waiting up to " + units.Duration(d) + " for a last scrape") })
+		stop()
+	}
+	e.stop()
+	e.readers.Wait()
+	return e.serverErr
+}
+
+func explainListen(err error) error {
+	if errors.As(err, new(*net.OpError)) {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	return err
+}
+
+func ownCost() (cpu time.Duration, residentBytes int64, err error) {
+	self, err := proc.Open(os.Getpid())
+	if err != nil {
+		return 0, 0, err
+	}
+	defer self.Close()
+	cpu, cpuErr := self.CPUTime()
+	size, sizeErr := self.Size()
+	return cpu, size.Resident, cmp.Or(cpuErr, sizeErr)
+}
+
+// listenAddress is the value of --listen: host and port, or "" for off.
+type listenAddress string
+
+func (a *listenAddress) Set(s string) error {
+	s = strings.TrimSpace(s)
+	if strings.EqualFold(s, "off") {
+		*a = ""
+		return nil
+	}
+	if !strings.Contains(s, ":") {
+		s = "127.0.0.1:" + s
+	}
+	_, port, err := net.SplitHostPort(s)
+	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
+		return errors.New("give HOST:PORT, PORT for loopback, :PORT for every interface, or off")
+	}
+	*a = listenAddress(s)
+	return nil
+}
+
+func (a *listenAddress) String() string { return string(*a) }
+func (*listenAddress) Type() string     { return "address" }
