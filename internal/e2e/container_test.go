@@ -22,6 +22,7 @@ var leastCapabilities = []string{"SYS_ADMIN", "SYS_PTRACE", "DAC_READ_SEARCH"}
 
 func capabilityFlags(capabilities []string) []string {
 	return []string{"--pid=host", "--read-only", "--security-opt=apparmor=unconfined",
+		"--cgroupns=host", "--volume=/sys/fs/cgroup:/sys/fs/cgroup:ro",
 		"--cap-drop=all", "--cap-add=" + strings.Join(capabilities, ",")}
 }
 
