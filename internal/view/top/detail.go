@@ -64,7 +64,7 @@ func (m *model) overview(j *jvm, w, h int) []string {
 		side := w / 3
 		lines = append(lines, beside(m.threadsBox(j, w-side, threads), box(bold.on("Memory pools"), "", m.heapPools(j, side-4), side, threads))...)
 	}
-	return append(lines, m.pausesBox(j, w, pauses, false)...)
+	return append(lines, m.recentPauses(j, w, pauses)...)
 }
 
 // gauges draws CPU, pauses and heap side by side, each a graph over a line of figures.
@@ -97,7 +97,7 @@ func (m *model) cpuGauge(j *jvm, w, h int) []string {
 func (m *model) pauseGauge(j *jvm, w, h int) []string {
 	title := bold.on("Paused") + " " + share(j.paused(), highPaused)
 	if j.recent.Pauses == nil {
-		return box(title, "", wrap(dim.on(unavailable(j, record.CapPauses, "")), w-4), w, h)
+		return box(title, "", dim.wrap(unavailable(j, record.CapPauses, ""), w-4), w, h)
 	}
 	// The scale steps up with the peak, so that a pause of 1% is still visible.
 	full := 0.1
@@ -111,7 +111,7 @@ func (m *model) pauseGauge(j *jvm, w, h int) []string {
 	graph := m.pen.graph(j.history, w-4, h-3, pauseColours, func(p point) []float64 {
 		return []float64{p.sync / full, (p.paused - p.sync) / full}
 	})
-	footer := join(w-4, ", ", "longest "+bold.on(units.Maybe(j.longest(), units.Duration)), units.Count(j.recent.Pauses.Count)+" in "+lookback(j))
+	footer := join(w-4, ", ", "longest "+bold.on(units.Maybe(j.longest(), units.Duration)), units.Plural(j.recent.Pauses.Count, "pause")+" in "+lookback(j))
 	return box(title, dim.on("0-"+units.Percent(full)), append(graph, footer), w, h)
 }
 
@@ -119,7 +119,7 @@ func (m *model) heapGauge(j *jvm, w, h int) []string {
 	heap := j.heap()
 	title := bold.on("Heap") + " " + heapOfMax(heap, w-11)
 	if heap.UsedBytes == nil {
-		return box(title, "", wrap(dim.on(unavailable(j, record.CapHeap, "")), w-4), w, h)
+		return box(title, "", dim.wrap(unavailable(j, record.CapHeap, ""), w-4), w, h)
 	}
 	full := record.Value(heap.MaxBytes)
 	for _, p := range j.history {
@@ -143,7 +143,7 @@ func (m *model) threadsBox(j *jvm, w, h int) []string {
 	if j.last.ThreadCount != nil {
 		note = dim.on(count(*j.last.ThreadCount) + " Java threads")
 	}
-	return box(bold.on(title)+" "+t.tally()+dim.on(" ran in "+lookback(j)), note, t.draw(w-4, h-2, true, "No thread has run yet."), w, h)
+	return box(bold.on(title)+" "+t.tally()+dim.on(" active in the last "+lookback(j)), note, t.draw(w-4, h-2, m.page == pageThreads || t.cursor.index > 0, "No thread has run yet."), w, h)
 }
 
 // scrolled frames text that may be taller than h.

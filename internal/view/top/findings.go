@@ -43,28 +43,31 @@ func findingLines(j *jvm, w, h int) []string {
 	return lines
 }
 
-// finding gives a badge and the sentence, in at most h lines.
+// finding gives a badge and the sentence, in at most h lines. Where there is
+// room, the sentences of all findings start in one column.
 func finding(f record.Finding, w, h int) []string {
-	title := " " + strings.ToUpper(diagnose.Title(f.Kind)) + " "
-	// The wrapper breaks at spaces and hyphens; stand-ins keep the badge, thread
-	// names and flags in one piece.
-	const hyphen = "\uE000"
-	holder := repeat("x", width(title)-1)
-	lines := wrap(holder+" "+strings.ReplaceAll(units.Text(f.Text), "-", hyphen), w-1)
+	title, indent := " "+strings.ToUpper(diagnose.Title(f.Kind))+" ", 0
+	if w >= 110 {
+		title = fit(title, len(" ALLOCATING THREAD "))
+		indent = width(title)
+	}
+	title = cut(title, w-2)
+	// The first word holds the place of the badge.
+	holder := repeat("x", max(0, width(title)-indent-1))
+	lines := plain.wrap(holder+" "+units.Text(f.Text), w-indent-1)
 	if len(lines) > h {
-		lines = append(lines[:h-1], cut(strings.Join(lines[h-1:], " "), w-1))
+		lines = append(lines[:h-1], cut(strings.Join(lines[h-1:], " "), w-indent-1))
 	}
 	for i, line := range lines {
-		line = strings.ReplaceAll(line, hyphen, "-")
+		start := repeat(" ", indent)
+		if line = " " + line; i == 0 {
+			start, line = badge.on(title), strings.TrimPrefix(line, strings.TrimRight(" "+holder, " "))
+		}
 		if f.Thread != nil {
 			name := units.Thread(*f.Thread)
 			line = strings.Replace(line, " "+name, " "+bold.on(name), 1)
 		}
-		if rest, ok := strings.CutPrefix(line, holder); ok && i == 0 {
-			lines[i] = badge.on(title) + rest
-		} else {
-			lines[i] = " " + line
-		}
+		lines[i] = start + line
 	}
 	return lines
 }
@@ -99,7 +102,7 @@ func findingsPage(j *jvm, w int) []string {
 	}
 	for _, c := range record.Capabilities {
 		if reason, ok := j.info.Unavailable[c]; ok {
-			lines = append(lines, wrap(bold.on(string(c))+" unavailable: "+units.Text(reason), w)...)
+			lines = append(lines, plain.wrap(string(c)+" unavailable: "+units.Text(reason), w)...)
 		}
 	}
 	return lines

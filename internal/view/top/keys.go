@@ -161,20 +161,33 @@ func (m *model) keyBar(w int) string {
 	case m.open == nil:
 		hints = append(hints, hint("Enter", "open"))
 	default:
-		for i, name := range pageNames {
-			tab := accent.on(strconv.Itoa(i+1)) + " " + name
-			if page(i) == m.page {
-				tab = selected.on(strconv.Itoa(i+1) + " " + name)
-			}
-			hints = append(hints, tab)
+		hints = append(append(hints, m.tabs(w)...), hint("Esc", "list"))
+		if m.page <= pageThreads {
+			hints = append(hints, hint("g", "pools"))
 		}
-		hints = append(hints, hint("Esc", "list"), hint("g", "pools"))
 	}
 	if t != nil {
 		hints = append(hints, hint("s", "sort"), hint("/", "filter"), hint("Space", "freeze"))
 	}
 	right := hint("?", "help") + "  " + hint("q", "quit")
 	return spread(join(w-width(right)-1, "  ", hints...), right, w)
+}
+
+// tabs names the pages. On a narrow screen, a page with a table names only itself,
+// which leaves room for its keys.
+func (m *model) tabs(w int) (tabs []string) {
+	for i, name := range pageNames {
+		number := strconv.Itoa(i + 1)
+		if page(i) != m.page {
+			tabs = append(tabs, accent.on(number)+" "+name)
+			continue
+		}
+		tabs = append(tabs, selected.on(number+" "+name))
+		if w < 120 && (m.page == pageThreads || m.page == pagePauses) {
+			return []string{tabs[i], accent.on("Tab") + " next"}
+		}
+	}
+	return tabs
 }
 
 func helpLines() []string {

@@ -25,7 +25,6 @@ const (
 	listName
 	listCPU
 	listHeap
-	listAlloc
 )
 
 func newList() *table[*jvm] {
@@ -34,9 +33,9 @@ func newList() *table[*jvm] {
 		text:   func(j *jvm) string { return strconv.Itoa(j.info.PID) + " " + j.info.Name + " " + place(j.info) },
 		sorted: listCPU,
 		columns: []column[*jvm]{
-			{title: "PID", width: 7, right: true, marked: true, order: ascending(func(j *jvm) int { return j.info.PID }),
+			{title: "PID", width: 7, right: true, order: ascending(func(j *jvm) int { return j.info.PID }),
 				cell: func(j *jvm, _ int) string { return strconv.Itoa(j.info.PID) }},
-			{title: "NAME", width: 12, grow: 2, most: 36, marked: true, order: ascending(func(j *jvm) string { return j.info.Name }),
+			{title: "NAME", width: 12, grow: 2, most: 36, order: ascending(func(j *jvm) string { return j.info.Name }),
 				cell: func(j *jvm, w int) string { return bold.on(fitName(units.Text(j.info.Name), w)) }},
 			{title: "CPU", width: 12, grow: 1, most: 28, order: descending((*jvm).cores),
 				cell: func(j *jvm, _ int) string { return cpuOfLimit(j) }},
@@ -89,7 +88,7 @@ func (m *model) secondLine(j *jvm, widths []int, w int) string {
 		dim.on(fit(cmp.Or(place(j.info), product(j.info)), widths[listName])),
 		m.pen.meter(widths[listCPU]-1, roleColours, cpuLayers(j)(latest(j))...) + " ",
 		m.pen.fullness(widths[listHeap]-1, units.Share(record.Value(heap.UsedBytes), record.Value(heap.MaxBytes))) + " ",
-		m.pen.graph(j.history, max(widths[listAlloc], (w-60)/3), 1, roleColours, cpuLayers(j))[0],
+		dim.on("cpu ") + m.pen.graph(j.history, max(8, (w-60)/3), 1, roleColours, cpuLayers(j))[0],
 	}, " ")
 	return line + " " + verdict(j, w-width(line)-1)
 }

@@ -13,12 +13,12 @@ import (
 func (m *model) heapPools(j *jvm, w int) []string {
 	pools := slices.Clone(j.heap().Pools)
 	if len(pools) == 0 {
-		return wrap(dim.on(unavailable(j, record.CapHeap, "No figures yet.")), w)
+		return dim.wrap(unavailable(j, record.CapHeap, "No figures yet."), w)
 	}
 	slices.SortStableFunc(pools, func(a, b record.HeapPool) int { return cmp.Compare(a.Type, b.Type) })
 	const figure = 9
 	wide := w >= 70
-	nameWidth, figures := min(32, w-figure-9), figure
+	nameWidth, figures := min(32, w-figure-12), figure
 	if wide {
 		figures = 3*figure + 2
 	}

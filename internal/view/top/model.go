@@ -134,7 +134,7 @@ func (m *model) draw() []string {
 	w, h := m.width, m.height
 	screen := make([]string, h)
 	if w < minWidth || h < minHeight {
-		copy(screen, wrap("jvmsight needs "+strconv.Itoa(minWidth)+"×"+strconv.Itoa(minHeight)+" or more; q quits.", w))
+		copy(screen, plain.wrap("jvmsight needs "+strconv.Itoa(minWidth)+"×"+strconv.Itoa(minHeight)+" or more; q quits.", w))
 	} else {
 		screen[0], screen[h-1] = m.titleBar(w), m.keyBar(w)
 		body := screen[1 : h-1]

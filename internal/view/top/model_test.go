@@ -19,7 +19,7 @@ func TestListShowsEveryFigureAt80Columns(t *testing.T) {
 	j.Pause(300e6, 4e6)
 	j.Sample(func(r *record.Sample) { r.CPU.Throttled = new(250 * time.Millisecond) })
 	s.shows(`2 JVMs +web-1`, `4242 checkout +6[45]% of 2 +456M/1.00G +64.0 MiB/s +30% +304 ms +25%`,
-		`0123456789ab ■+·+ +■+·+ +·+▅{4} Slow safepoint`, `10 quiet +20% of 2 .* 0% +0 +0%`,
+		`0123456789ab ■+·+ +■+·+ +cpu ·+▅{4} Slow safepoint`, `10 quiet +20% of 2 .* 0% +0 +0%`,
 		`Findings checkout`, `SLOW SAFEPOINT`)
 }
 
@@ -30,7 +30,7 @@ func TestLoneJVMOpensWithItsCauseOnTop(t *testing.T) {
 		`CPU 6[45]% of 2`, `Paused 30%`, `Heap 392M/1.00G`, `1007 checkout-service-worker-7 ◀ hot +90%`, `902 report-builder ◀ stalls +10%`,
 		`09:30:02 +304 ms GC +waited 300 ms for report-builder in Ledger.sum`, `q quit`)
 	s.keys("3")
-	s.shows(`Pauses 3`, `G1CollectForAllocation`, `reaching the safepoint 300 ms, work 4.00 ms`)
+	s.shows(`Latest pauses 3`, `G1CollectForAllocation`, `reaching the safepoint 300 ms +work 4.00 ms`)
 	s.keys("tab")
 	s.shows(`G1 Old Gen .* 200 MiB +- +1.00 GiB`, `Metaspace .* 40.0 MiB +48.0 MiB +-`, `900 MiB resident`)
 	s.keys("2", "g")
@@ -90,6 +90,18 @@ func TestPauseInProgress(t *testing.T) {
 	s.shows(` 20% +1.70 s`)
 }
 
+func TestShortPausesDoNotHideALongOne(t *testing.T) {
+	s := newScreen(t, 80, 24)
+	j := s.faulty(1, "service")
+	for range 10 {
+		j.Pause(0, 1e6)
+	}
+	j.Sample()
+	s.shows(`Longest recent pauses`, `304 ms`, `304 ms`)
+	s.keys("3")
+	s.shows(`Latest pauses 13`, `1.00 ms`)
+}
+
 func TestSortFilterAndSelection(t *testing.T) {
 	s := newScreen(t, 80, 24)
 	j := s.faulty(1, "service")
@@ -124,6 +136,7 @@ func TestFreezeHoldsTheScreenAndLosesNothing(t *testing.T) {
 		t.Fatalf("frozen at\n%s\nbut now\n%s", before, after)
 	}
 	s.keys(" ")
+	s.keys("3")
 	s.shows(`09:30:04`, `77.0 ms`)
 }
 

@@ -1,7 +1,9 @@
 package top
 
 import (
+	"math"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -31,14 +33,18 @@ func pauseRows(j *jvm) []pauseRow {
 
 func (r pauseRow) purpose() string { return diagnose.Purpose(r.Operation, r.Cause, r.GC) }
 
+func (r pauseRow) duration() time.Duration { return r.Duration }
+
+func (r pauseRow) end() int64 { return r.Time.UnixNano() }
+
 func newPauses(p pen) *table[pauseRow] {
 	return &table[pauseRow]{
 		id:   func(r pauseRow) string { return strconv.FormatUint(r.ID, 10) },
 		text: func(r pauseRow) string { return r.Operation + " " + r.purpose() + " " + diagnose.Explain(r.Pause) },
 		columns: []column[pauseRow]{
-			{title: "TIME", width: 8, marked: true, order: descending(func(r pauseRow) int64 { return r.Time.UnixNano() }),
+			{title: "TIME", width: 8, order: descending(pauseRow.end),
 				cell: func(r pauseRow, _ int) string { return dim.on(r.Time.Format(time.TimeOnly)) }},
-			{title: "PAUSE", width: 7, right: true, marked: true, order: descending(func(r pauseRow) time.Duration { return r.Duration }),
+			{title: "PAUSE", width: 7, right: true, order: descending(pauseRow.duration),
 				cell: func(r pauseRow, _ int) string { return bold.on(units.Duration(r.Duration)) }},
 			{width: 10, from: 100, cell: func(r pauseRow, w int) string {
 				sync := r.length * units.Share(record.Value(r.Sync), r.Duration)
@@ -65,10 +71,10 @@ func why(r pauseRow, w int) string {
 
 // pauseDetails gives all that is known of a pause, in lines of w cells.
 func pauseDetails(p *record.Pause, w int) []string {
-	var parts []string
+	var figures []string
 	add := func(label string, d *time.Duration) {
 		if d != nil {
-			parts = append(parts, label+" "+bold.on(units.Duration(*d)))
+			figures = append(figures, label+" "+bold.on(units.Duration(*d))+" ")
 		}
 	}
 	add("reaching the safepoint", p.Sync)
@@ -78,37 +84,51 @@ func pauseDetails(p *record.Pause, w int) []string {
 	add("throttled", p.Throttled)
 	add("CPU used", p.CPU)
 	add("waited for a CPU", p.Wait)
-	if p.HaltedThreads != nil {
-		parts = append(parts, units.Plural(int64(*p.HaltedThreads), "thread")+" halted")
-	}
 	add("mean idle", p.MeanIdle)
-	head := join(1<<16, ", ", bold.on(units.Text(p.Operation)), units.Text(p.Cause), diagnose.Explain(p))
-	return slices.Concat(wrap(head, w), wrap(strings.Join(parts, ", "), w))
+	if p.HaltedThreads != nil {
+		figures = append(figures, "threads halted "+bold.on(count(*p.HaltedThreads)))
+	}
+	head := join(math.MaxInt, ", ", units.Text(p.Operation), units.Text(p.Cause), diagnose.Explain(p))
+	return slices.Concat(plain.wrap(head, w), flow(figures, w))
 }
 
-func (m *model) pausesBox(j *jvm, w, h int, focused bool) []string {
-	legend := m.pen.swatch(pauseColours, 0, 1) + " reaching the safepoint " + m.pen.swatch(pauseColours, 1, 1) + " work"
-	empty := unavailable(j, record.CapPauses, "No pause so far.")
-	if focused {
-		return box(bold.on("Pauses")+" "+m.pauses.tally(), legend, m.pauses.draw(w-4, h-2, true, empty), w, h)
-	}
-	// The overview has the latest whatever the order on the page, and no heading.
-	widths, lines := m.pauses.widths(w-4), []string{dim.on(empty)}
-	if len(m.pauses.all) > 0 {
-		lines = nil
-	}
-	for _, row := range m.pauses.all[:min(len(m.pauses.all), max(0, h-2))] {
+func (m *model) pauseLegend() string {
+	return m.pen.swatch(pauseColours, 0, 1) + " reaching the safepoint " + m.pen.swatch(pauseColours, 1, 1) + " work"
+}
+
+func noPause(j *jvm) string { return unavailable(j, record.CapPauses, "No pause so far.") }
+
+// recentPauses lists the longest pauses of the window, latest first, so that a run
+// of short ones does not hide the one that matters. Older ones fill what is left.
+func (m *model) recentPauses(j *jvm, w, h int) []string {
+	rows, room := m.pauses.all, max(0, h-2)
+	recent := sort.Search(len(rows), func(i int) bool { return j.sampledAt.Sub(rows[i].Time) > j.recent.Duration })
+	rows = slices.Clone(rows[:min(len(rows), max(recent, room))])
+	slices.SortStableFunc(rows, descending(pauseRow.duration))
+	rows = rows[:min(len(rows), room)]
+	slices.SortStableFunc(rows, descending(pauseRow.end))
+
+	widths, lines := m.pauses.widths(w-4), []string{}
+	for _, row := range rows {
+		row.length = units.Share(row.Duration, slices.MaxFunc(rows, ascending(pauseRow.duration)).Duration)
 		lines = append(lines, m.pauses.row(widths, row, false))
 	}
-	return box(bold.on("Recent pauses"), legend, lines, w, h)
+	if len(rows) == 0 {
+		lines = dim.wrap(noPause(j), w-4)
+	}
+	return box(bold.on("Longest recent pauses"), m.pauseLegend(), lines, w, h)
+}
+
+func (m *model) pausesBox(j *jvm, w, h int) []string {
+	return box(bold.on("Latest pauses")+" "+m.pauses.tally(), m.pauseLegend(), m.pauses.draw(w-4, h-2, true, noPause(j)), w, h)
 }
 
 func (m *model) pausesPage(j *jvm, w, h int) []string {
 	row, ok := m.pauses.current()
 	if !ok || h < 12 {
-		return m.pausesBox(j, w, h, true)
+		return m.pausesBox(j, w, h)
 	}
-	const below = 6
+	const below = 7
 	title := bold.on(units.Duration(row.Duration)) + " ending " + row.Time.Format("15:04:05.000")
-	return slices.Concat(m.pausesBox(j, w, h-below, true), box(title, "", pauseDetails(row.Pause, w-4), w, below))
+	return slices.Concat(m.pausesBox(j, w, h-below), box(title, "", pauseDetails(row.Pause, w-4), w, below))
 }

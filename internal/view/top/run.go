@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -18,10 +19,11 @@ const pace = 200 * time.Millisecond
 // ErrNoTerminal says that there is nowhere to draw.
 var ErrNoTerminal = errors.New("top needs a terminal: use jvmsight stat in a pipe, a script or a log")
 
-// Check returns ErrNoTerminal unless stdin and stdout are a terminal that can
-// move its cursor.
-func Check() error {
-	if !term.IsTerminal(os.Stdin.Fd()) || !term.IsTerminal(os.Stdout.Fd()) || os.Getenv("TERM") == "dumb" {
+// Check returns ErrNoTerminal unless in and out are a terminal that can move its cursor.
+func Check(in io.Reader, out io.Writer) error {
+	keyboard, _ := in.(*os.File)
+	display, _ := out.(*os.File)
+	if !term.IsTerminal(keyboard.Fd()) || !term.IsTerminal(display.Fd()) || os.Getenv("TERM") == "dumb" {
 		return ErrNoTerminal
 	}
 	return nil
@@ -29,12 +31,13 @@ func Check() error {
 
 // Run shows board until the user quits or ctx ends, and restores the terminal
 // before it returns. Signals are the caller's to turn into the end of ctx.
-func Run(ctx context.Context, board *Board) error {
+func Run(ctx context.Context, board *Board, in io.Reader, out io.Writer) error {
 	mono, profile := os.Getenv("NO_COLOR") != "", colorprofile.ANSI
 	if mono {
 		profile = colorprofile.ASCII
 	}
-	program := tea.NewProgram(newModel(mono), tea.WithColorProfile(profile), tea.WithFPS(30), tea.WithoutSignalHandler())
+	program := tea.NewProgram(newModel(mono), tea.WithInput(in), tea.WithOutput(out),
+		tea.WithColorProfile(profile), tea.WithFPS(30), tea.WithoutSignalHandler())
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go feed(ctx, board, program)

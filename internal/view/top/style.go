@@ -126,8 +126,30 @@ func join(w int, separator string, parts ...string) string {
 	return line
 }
 
-func wrap(text string, w int) []string {
-	return strings.Split(ansi.WrapWc(text, max(w, 2), ""), "\n")
+// flow fills lines of w cells with words, of which only one longer than a line is split.
+func flow(words []string, w int) []string {
+	lines := []string{""}
+	for _, word := range words {
+		switch last := &lines[len(lines)-1]; {
+		case *last != "" && width(*last)+1+width(word) <= w:
+			*last += " " + word
+		case *last == "":
+			lines = lines[:len(lines)-1]
+			fallthrough
+		default:
+			lines = append(lines, strings.Split(ansi.HardwrapWc(word, max(w, 2), true), "\n")...)
+		}
+	}
+	return lines
+}
+
+// wrap breaks text, which must hold no styles, into lines of w cells.
+func (s style) wrap(text string, w int) []string {
+	lines := flow(strings.Fields(text), w)
+	for i, line := range lines {
+		lines[i] = s.on(line)
+	}
+	return lines
 }
 
 // box frames lines in w by h cells, which leaves w-4 by h-2 for them. The note

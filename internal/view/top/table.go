@@ -16,8 +16,6 @@ type column[T any] struct {
 	// from is the narrowest table that has room for the column.
 	from  int
 	right bool
-	// marked columns are highlighted in the selected row.
-	marked bool
 	// cell gives the text for w cells; the table cuts and pads it.
 	cell func(row T, w int) string
 	// order is nil if the table cannot be sorted by the column.
@@ -168,33 +166,31 @@ func (t *table[T]) widths(w int) []int {
 }
 
 func (t *table[T]) heading(widths []int) string {
-	return t.line(widths, func(i int, c column[T]) string {
-		switch {
-		case i != t.sorted:
-			return bold.on(c.title)
-		case t.reversed:
-			return accent.on(c.title + "▲")
+	var cells []string
+	for i, c := range t.columns {
+		title := bold.on(c.title)
+		if i == t.sorted && t.reversed {
+			title = accent.on(c.title + "▲")
+		} else if i == t.sorted {
+			title = accent.on(c.title + "▼")
 		}
-		return accent.on(c.title + "▼")
-	})
+		if widths[i] > 0 {
+			cells = append(cells, c.align(title, widths[i]))
+		}
+	}
+	return strings.Join(cells, " ")
 }
 
+// row draws one row. If it is selected, the first two columns, which name it, are highlighted.
 func (t *table[T]) row(widths []int, row T, marked bool) string {
-	return t.line(widths, func(i int, c column[T]) string {
-		text := c.cell(row, widths[i])
-		if marked && c.marked {
-			return selected.on(c.align(ansi.Strip(text), widths[i]))
-		}
-		return text
-	})
-}
-
-func (t *table[T]) line(widths []int, cell func(int, column[T]) string) string {
-	cells := make([]string, 0, len(widths))
+	var cells []string
 	for i, c := range t.columns {
 		if widths[i] > 0 {
-			cells = append(cells, c.align(cell(i, c), widths[i]))
+			cells = append(cells, c.align(c.cell(row, widths[i]), widths[i]))
 		}
+	}
+	if marked {
+		cells = slices.Replace(cells, 0, 2, selected.on(ansi.Strip(cells[0]+" "+cells[1])))
 	}
 	return strings.Join(cells, " ")
 }

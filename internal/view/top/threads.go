@@ -99,7 +99,7 @@ func poolRows(j *jvm) []*worker {
 
 // newWorkers returns the table of threads or, if pools is set, of their pools.
 func newWorkers(p pen, pools bool) *table[*worker] {
-	number := column[*worker]{title: "TID", width: 7, right: true, marked: true, order: ascending(func(w *worker) int { return w.number }),
+	number := column[*worker]{title: "TID", width: 7, right: true, order: ascending(func(w *worker) int { return w.number }),
 		cell: func(w *worker, _ int) string { return dim.on(strconv.Itoa(w.number)) }}
 	system := column[*worker]{title: "SYS", width: 5, from: 100, right: true, order: descending(func(w *worker) float64 { return w.system }),
 		cell: func(w *worker, _ int) string { return units.Percent(w.system) }}
@@ -111,7 +111,7 @@ func newWorkers(p pen, pools bool) *table[*worker] {
 	}
 	t := &table[*worker]{id: id, text: text, columns: []column[*worker]{
 		number,
-		{title: "NAME", width: 20, grow: 6, marked: true, order: ascending(func(w *worker) string { return w.name }), cell: workerName},
+		{title: "NAME", width: 20, grow: 6, order: ascending(func(w *worker) string { return w.name }), cell: workerName},
 		{title: "ROLE", width: 5, from: 84, order: ascending(func(w *worker) int { return roleIndex(w.role) }),
 			cell: func(w *worker, _ int) string {
 				return roleColours[roleIndex(w.role)].on(roles[roleIndex(w.role)].label)

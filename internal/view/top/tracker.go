@@ -25,6 +25,7 @@ type jvm struct {
 	// last is the latest interval, and recent the window. Both are empty, with a
 	// Duration of 0, until the first sample.
 	last, recent *record.Period
+	sampledAt    time.Time
 	findings     []record.Finding
 	history      []point
 	pauses       []*record.Pause
@@ -76,7 +77,7 @@ func (t *tracker) addSample(s *record.Sample) {
 	if t.youngerAge += s.Duration; t.youngerAge >= window {
 		t.older, t.younger, t.youngerAge = t.younger, &aggregate.Summariser{}, 0
 	}
-	t.last, t.recent = &s.Period, &t.older.Summary().Period
+	t.last, t.recent, t.sampledAt = &s.Period, &t.older.Summary().Period, s.Time
 	t.findings = diagnose.Findings(t.recent)
 	t.lost += s.Lost
 

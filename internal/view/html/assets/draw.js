@@ -121,7 +121,7 @@ function drawSeries(svg, chart, frame) {
     const path = d && shape(svg, "path", { class: series.shape, style, d });
     // The busiest thread comes first, and its line must not be drawn over.
     if (path && chart.id === "threads") lowest?.after(path);
-    if (above) shape(svg, "text", { class: "above", x: x(Infinity) - 4, y: MARGIN.top + 12 }, `↑ ${series.name} ${chart.unit.format(above)}`);
+    if (above) shape(svg, "text", { class: "above", x: x(Infinity) - 4, y: MARGIN.top - 3 }, `↑ ${series.name} ${chart.unit.format(above)}`);
   });
 }
 
