@@ -97,7 +97,7 @@ func newPoint(end float64, s *record.Sample, stopped *time.Duration) point {
 	return p
 }
 
-func (p point) merge(later point) point {
+func (p point) Merge(later point) point {
 	weight := units.Share(later.span, p.span+later.span)
 	for i, v := range later.values {
 		switch was := p.values[i]; {

@@ -192,7 +192,7 @@ func TestEmptyRecordings(t *testing.T) {
 
 type counted struct{ n, max int }
 
-func (c counted) merge(later counted) counted { return counted{c.n + later.n, max(c.max, later.max)} }
+func (c counted) Merge(later counted) counted { return counted{c.n + later.n, max(c.max, later.max)} }
 
 func TestSeriesKeepsTotalsAndOrderWithinItsLimit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -207,7 +207,7 @@ func TestSeriesKeepsTotalsAndOrderWithinItsLimit(t *testing.T) {
 		}
 		var all counted
 		for _, v := range s.values {
-			all = all.merge(v)
+			all = all.Merge(v)
 		}
 		if all != (counted{len(times), len(times) - 1}) || len(s.values) > limit || !slices.IsSorted(s.times) {
 			t.Fatalf("%d values became %v", len(times), s)

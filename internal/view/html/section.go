@@ -49,7 +49,7 @@ func (t *tally) add(d time.Duration) {
 // pauseMark is the longest of some pauses that were close in time.
 type pauseMark struct{ *record.Pause }
 
-func (m pauseMark) merge(later pauseMark) pauseMark {
+func (m pauseMark) Merge(later pauseMark) pauseMark {
 	if later.Duration > m.Duration {
 		return later
 	}
@@ -65,7 +65,7 @@ type gcMark struct {
 	collector     string
 }
 
-func (m gcMark) merge(later gcMark) gcMark {
+func (m gcMark) Merge(later gcMark) gcMark {
 	if later.full && !m.full || later.full == m.full && later.after < m.after {
 		return later
 	}

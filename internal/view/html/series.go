@@ -5,7 +5,7 @@ import "math"
 // series holds values in time order within a limit. Past it, those that fall in
 // one slot of time are merged, and slots double in length as often as needed, so
 // adding costs constant time on average.
-type series[T interface{ merge(later T) T }] struct {
+type series[T interface{ Merge(later T) T }] struct {
 	// times are in milliseconds, each that of the first value in its slot.
 	times  []float64
 	values []T
@@ -24,7 +24,7 @@ func (s *series[T]) push(at float64, v T) {
 		// A clock that was set back must not break the order.
 		at = max(at, s.times[last])
 		if s.slot > 0 && s.index(at) == s.index(s.times[last]) {
-			s.values[last] = s.values[last].merge(v)
+			s.values[last] = s.values[last].Merge(v)
 			return
 		}
 	}
