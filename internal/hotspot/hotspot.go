@@ -45,6 +45,10 @@ type JVM struct {
 	early     earlyPause
 }
 
+// openJ9Export is a function of OpenJ9's libjvm.so, which is mapped well before
+// the libraries that package omr knows it by.
+const openJ9Export = "pre_block"
+
 // Open is the runtimes.Opener for HotSpot.
 func Open(p runtimes.Process) (runtimes.Runtime, error) {
 	i := slices.IndexFunc(p.Images, func(image proc.Image) bool { return image.Name == "libjvm.so" })
@@ -54,6 +58,10 @@ func Open(p runtimes.Process) (runtimes.Runtime, error) {
 	lib, err := p.Libraries.Open(p.Process, p.Images[i], "hotspot", wanted)
 	if err != nil {
 		return nil, err
+	}
+	if _, isOpenJ9 := lib.Symbols.Lookup(openJ9Export); isOpenJ9 {
+		lib.File.Close()
+		return nil, runtimes.ErrNotJVM
 	}
 	return &JVM{process: p.Process, mem: p.Memory(), lib: lib, sites: findSites(lib)}, nil
 }

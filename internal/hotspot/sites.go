@@ -29,7 +29,7 @@ var keptPrefixes = []string{
 func wanted(name []byte) bool {
 	return slices.ContainsFunc(keptPrefixes, func(prefix string) bool {
 		return len(name) >= len(prefix) && name[4] == prefix[4] && bytes.HasPrefix(name, []byte(prefix))
-	}) || pools.Wants(name)
+	}) || pools.Wants(name) || string(name) == openJ9Export
 }
 
 // siteSet is the probes of one build, and for each group where they come from.

@@ -73,7 +73,7 @@ type Command struct {
 // user who invoked it. Until the command ends, it gets the signals sent to this
 // process. The program must call Trampoline first thing in main.
 //
-// Whenever the command or a descendant creates a thread, that process waits
+// Whenever the command or a descendant execs or creates a thread, it waits
 // while attach is called with its pid. If attach returns true, the process and
 // its later children are traced no more. Calls are made one at a time.
 func Start(args []string, attach func(pid int) bool) (*Command, error) {

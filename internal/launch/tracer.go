@@ -65,7 +65,8 @@ func (t *tracer) stopped(tid int, status unix.WaitStatus) {
 	// The creator and the new thread both stop, and report in either order.
 	// Neither may run before attach has answered.
 	created := event == unix.PTRACE_EVENT_CLONE || !known && tid != p.pid
-	if created && !p.released && !t.ended && t.attach(p.pid) {
+	// A program that links its runtime may never create a thread.
+	if (created || event == unix.PTRACE_EVENT_EXEC) && !p.released && !t.ended && t.attach(p.pid) {
 		t.release(p)
 	}
 	deliver := 0

@@ -14,13 +14,14 @@ import (
 	"jvmsight/internal/hotspot"
 	"jvmsight/internal/javatext"
 	"jvmsight/internal/kernel"
+	"jvmsight/internal/omr"
 	"jvmsight/internal/proc"
 	"jvmsight/internal/record"
 	"jvmsight/internal/runtimes"
 )
 
 // openers are tried in order.
-var openers = []runtimes.Opener{hotspot.Open}
+var openers = []runtimes.Opener{omr.Open, hotspot.Open}
 
 // target is a JVM that has been recognised.
 type target struct {

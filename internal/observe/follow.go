@@ -174,6 +174,8 @@ func (f *follower) Emit(r record.Record) {
 
 func (f *follower) Lose() { f.lost++ }
 
+func (f *follower) Redescribe() { f.announce() }
+
 func (f *follower) Thread(tid uint32) *record.ThreadRef {
 	if ref := f.threads.ref(f.threads.byTID[tid]); ref != nil || tid == 0 {
 		return ref

@@ -118,6 +118,9 @@ func (l *pauseLedger) take(f *follower, totals runtimes.Totals, at time.Duration
 	}
 	l.durations.Describe(p)
 	l.period, l.durations = nil, aggregate.Distribution{}
+	if totals.PausesUnknown {
+		return nil
+	}
 	// The safepoint at a JVM's exit never ends.
 	if current := f.watch.State.Pause; !gone && current.Begin != 0 && time.Duration(current.Begin) < at {
 		p.Ongoing, p.OngoingOperation = at-time.Duration(current.Begin), f.runtime.Operation(&current)

@@ -77,10 +77,20 @@ func (s *sampler) take(f *follower, r reading, gone bool) *record.Sample {
 			aggregate.Sum(&heap.AllocatedBytes, pool.AllocatedBytes)
 		}
 	}
+	if totals.AllocatedSinceAttach != nil {
+		heap.AllocatedBytes = advance(&s.totals.AllocatedSinceAttach, totals.AllocatedSinceAttach)
+	}
 	if totals.Heap != nil || heap.AllocatedBytes != nil || heap.AfterGCBytes != nil {
 		p.Heap = &heap
 	}
 	return sample
+}
+
+// advance replaces a total since the attach, and returns what it gained.
+func advance(was **int64, now *int64) *int64 {
+	gained := *now - record.Value(*was)
+	*was = now
+	return &gained
 }
 
 func (s *sampler) countLost(f *follower) int64 {
@@ -182,6 +192,9 @@ func (s *sampler) addCollectors(p *record.Period, totals runtimes.Totals) {
 func (s *sampler) addClasses(p *record.Period, now runtimes.Totals) {
 	was := &s.totals
 	p.SinceStart.ClassesLoaded, p.SinceStart.ClassesUnloaded = now.ClassesLoaded, now.ClassesUnloaded
+	if now.ClassesSinceAttach != nil {
+		p.Classes = &record.Classes{Loaded: *advance(&was.ClassesSinceAttach, now.ClassesSinceAttach)}
+	}
 	if now.ClassesLoaded == nil {
 		return
 	}

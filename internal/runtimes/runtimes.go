@@ -75,6 +75,8 @@ type Output interface {
 	Emit(record.Record)
 	// Lose counts an event that could not be made sense of.
 	Lose()
+	// Redescribe has the jvm record written again.
+	Redescribe()
 	// Thread names a thread by our tid, and LocalThread by its own; nil if unknown.
 	Thread(tid uint32) *record.ThreadRef
 	LocalThread(tid uint32) *record.ThreadRef
@@ -105,6 +107,10 @@ type Totals struct {
 	ClassesLoaded         *int64
 	ClassesUnloaded       *int64
 	ClassTimes            *record.ClassTimes
+	// ClassesSinceAttach and AllocatedSinceAttach are from a runtime that has only its probes to count with.
+	ClassesSinceAttach, AllocatedSinceAttach *int64
+	// PausesUnknown says that the probes are in, but cannot tell when a pause happens.
+	PausesUnknown bool
 	// Pauses has the count, total and sync time, for when pauses are not probed.
 	Pauses *record.Pauses
 	// StoppedFor is the age of a pause that began before the attach and is not over.

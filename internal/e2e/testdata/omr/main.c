@@ -1,0 +1,7 @@
+/* Apart from collector.c so that that can be a library. */
+int serve(void);
+
+int main(void)
+{
+	return serve();
+}
