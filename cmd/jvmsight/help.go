@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"text/tabwriter"
 
 	"github.com/spf13/pflag"
 )
@@ -36,6 +37,7 @@ func (c command) printHelp(w io.Writer, flags *pflag.FlagSet) {
 		usage += " " + c.operands
 	}
 	fmt.Fprintf(w, "Usage: %s\n\n%s\n\nFlags:\n", usage, c.about)
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	flags.VisitAll(func(f *pflag.Flag) {
 		short := "   "
 		if f.Shorthand != "" {
@@ -47,7 +49,8 @@ func (c command) printHelp(w io.Writer, flags *pflag.FlagSet) {
 		} else if f.DefValue != "" && f.DefValue != "0" && f.DefValue != "[]" {
 			text += " (default " + f.DefValue + ")"
 		}
-		fmt.Fprintf(w, "  %s --%-15s %s\n", short, f.Name+" "+value, text)
+		fmt.Fprintf(table, "  %s --%s %s\t%s\n", short, f.Name, value, text)
 	})
+	_ = table.Flush() // as for any other line of help
 	fmt.Fprintf(w, "\nExamples:\n%s\n", c.examples)
 }

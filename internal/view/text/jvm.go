@@ -106,10 +106,10 @@ type gap struct {
 func (g gap) String() string {
 	var what []string
 	if g.missing != nil {
-		what = append(what, "no "+g.missing.String())
+		what = append(what, g.missing.String()+" not seen")
 	}
 	if g.partial != nil {
-		what = append(what, "only part of "+g.partial.String())
+		what = append(what, g.partial.String()+" seen in part")
 	}
 	return strings.Join(what, "; ") + ": " + units.Text(g.reason)
 }
