@@ -54,7 +54,7 @@ func hotThreads(p *record.Period) (found []scored) {
 	candidates := 0
 	for _, t := range p.Threads {
 		// A thread that never stops is hot even where it has to share a CPU.
-		if t.Role != record.RoleApplication || units.Share(t.CPU+min(t.Wait, t.CPU), p.Duration) < hotCores ||
+		if t.Role != record.RoleApplication || units.Share(t.CPU+min(t.Wait, hotWaitCredit*t.CPU), p.Duration) < hotCores ||
 			units.Share(t.CPU, p.CPU.Roles.Application) < hotOfOthers {
 			continue
 		}

@@ -80,6 +80,7 @@ func TestEachFault(t *testing.T) {
 		{record.HotThread, 107, "worker-7 (tid 107) used 9.00 s of CPU, 90% of a core", 0, func(j *jvm) { j.Threads[7].CPU = 9 * sec }},
 		{record.HotThread, 107, "Virtual threads on the carrier worker-7", 0, func(j *jvm) { j.Threads[7].CPU, j.Threads[7].Carrier = 9*sec, true }},
 		{record.HotThread, 107, `a\x1b[2J`, 0, func(j *jvm) { j.Threads[7].CPU, j.Threads[7].Name = 9*sec, "a\x1b[2J" }},
+		{record.HotThread, 107, "20% of a core", 0, func(j *jvm) { j.Threads[7].CPU, j.Threads[7].Wait = 2*sec, 8*sec }},
 		{record.AllocatingThread, 103, "worker-3 (tid 103) allocated 2.00 GiB at 205 MiB/s", 0, func(j *jvm) { j.Threads[3].AllocatedBytes = new(int64(2 << 30)) }},
 		{record.ThreadChurn, 0, "2,000 threads started and ended, 200 a second, most often in Thread-*", 0, func(j *jvm) {
 			j.ThreadsStarted, j.ThreadPools = 2000, []record.ThreadPool{{Name: "worker-*"}, {Name: "Thread-*", Exited: 2000}}
@@ -124,6 +125,7 @@ func TestHealthyJVMs(t *testing.T) {
 			j.all(10*sec, 0, 4<<30)
 			j.Threads[0].AllocatedBytes = new(int64(5 << 30))
 		},
+		"little work, long waits":     func(j *jvm) { j.Threads[7].CPU, j.Threads[7].Wait = 500*ms, 6*sec },
 		"a busy compiler":             func(j *jvm) { j.Threads[0].Role, j.Threads[0].CPU = record.RoleJIT, 9*sec },
 		"ordinary collections":        func(j *jvm) { j.pauses(record.PauseGroup{GC: true, Count: 50, Total: 400 * ms}) },
 		"a long concurrent cycle":     func(j *jvm) { j.Collectors = []record.Collector{{Kind: record.GCCycle, Count: 1, Total: 9 * sec}} },

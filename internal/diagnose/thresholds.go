@@ -33,9 +33,10 @@ const (
 	starvedOwnLoad   = 0.75
 	starvedNeighbour = 0.25 // cores that other processes used
 
-	hotCores    = 0.50
-	hotOverPeer = 3.0
-	hotOfOthers = 0.25
+	hotCores      = 0.50
+	hotOverPeer   = 3.0
+	hotOfOthers   = 0.25
+	hotWaitCredit = 3 // waiting counts towards hotCores, up to this many times the CPU time
 
 	allocationRate     = 50 << 20 // bytes a second
 	allocationShare    = 0.50     // of the JVM's
