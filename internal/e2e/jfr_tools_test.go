@@ -1,0 +1,165 @@
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"jvmsight/internal/e2e/harness"
+)
+
+// jfrReader runs a JDK's own Flight Recorder tools.
+type jfrReader struct {
+	t *testing.T
+	harness.JDK
+}
+
+// eachJFRReader is EachJDK for those from 17 on.
+func eachJFRReader(t *testing.T, test func(*testing.T, jfrReader)) {
+	harness.NeedRoot(t)
+	for _, jdk := range harness.JDKs(t) {
+		if jdk.Version >= 17 {
+			t.Run("jdk"+strconv.Itoa(jdk.Version), func(t *testing.T) { test(t, jfrReader{t, jdk}) })
+		}
+	}
+}
+
+func newestJFRReader(t *testing.T) jfrReader {
+	harness.NeedRoot(t)
+	r := jfrReader{t: t}
+	for _, jdk := range harness.JDKs(t) {
+		if jdk.Version > r.Version {
+			r.JDK = jdk
+		}
+	}
+	if r.Version < 17 {
+		harness.Skip(t, "needs JDK 17 or later")
+	}
+	return r
+}
+
+// startJFR starts a recording, and waits for the first chunk of its first file.
+func startJFR(t *testing.T, jvm *harness.JVM, args ...string) (*harness.Process, string) {
+	path := filepath.Join(t.TempDir(), "x.jfr")
+	p := harness.Spawn(t, harness.Command(t, append([]string{"record", "-o", path, "-p", strconv.Itoa(jvm.PID)}, args...)...))
+	awaitJFR(t, path, "")
+	return p, path
+}
+
+// awaitJFR waits until a recording has a chunk with text in it.
+func awaitJFR(t *testing.T, path, text string) {
+	harness.Eventually(t, "a chunk in "+path, func() bool {
+		raw, _ := os.ReadFile(path)
+		at := strings.Index(string(raw), text)
+		return at >= 0 && strings.Contains(string(raw[at:]), "gmtOffset") // the last name in a chunk
+	})
+}
+
+func stopJFR(t *testing.T, p *harness.Process) harness.Result {
+	result := p.Interrupt()
+	if result.Code != 0 {
+		t.Fatalf("record exited with %d: %s", result.Code, result.Stderr)
+	}
+	return result
+}
+
+func (r jfrReader) run(args ...string) string {
+	r.t.Helper()
+	return harness.Exec(r.t, r.Tool("jfr"), append([]string{"-J-XX:TieredStopAtLevel=1"}, args...)...)
+}
+
+var jfrCountLine = regexp.MustCompile(`(?m)^ (\w+\.\w+) +([1-9]\d*)`)
+
+func jfrCounts(table string) map[string]int {
+	counts := map[string]int{}
+	for _, m := range jfrCountLine.FindAllStringSubmatch(table, -1) {
+		if !strings.EqualFold(m[1], "jdk.Checkpoint") && m[1] != "jdk.Metadata" {
+			counts[m[1]], _ = strconv.Atoi(m[2])
+		}
+	}
+	return counts
+}
+
+func (r jfrReader) summary(path string) map[string]int { return jfrCounts(r.run("summary", path)) }
+
+// recordingFile counts events through the API, opening each file by itself.
+func (r jfrReader) recordingFile(paths ...string) map[string]int {
+	return jfrCounts(harness.Exec(r.t, r.Tool("java"), append([]string{"-XX:TieredStopAtLevel=1", "testdata/jfr/Count.java"}, paths...)...))
+}
+
+// jfrEvent has the fields of all events that the tests look at.
+type jfrEvent struct {
+	StartTime                   time.Time
+	Duration, SumOfPauses       jfrSpan
+	GCID, PID                   int
+	Name, Cause, When           string
+	Operation, JavaArguments    string
+	Host                        string
+	HeapUsed, Allocated         int64
+	User, System                float64
+	EventThread, Thread, Caller jfrThread
+	RequestedBy                 jfrThread
+	LoadedClass, UnloadedClass  jfrClass
+	Method                      struct{ Type jfrClass }
+}
+
+type jfrThread struct {
+	OSName     string
+	OSThreadID int
+}
+
+type jfrClass struct {
+	Name    string
+	Package struct{ Module struct{ Name string } }
+}
+
+// jfrSpan is a duration as in "PT0.0021S". One that is unknown is negative.
+type jfrSpan struct{ time.Duration }
+
+func (s *jfrSpan) UnmarshalText(text []byte) (err error) {
+	if s.Duration = -1; !strings.HasPrefix(string(text), "PT-") {
+		s.Duration, err = time.ParseDuration(strings.ToLower(strings.TrimPrefix(string(text), "PT")))
+	}
+	return err
+}
+
+// print returns the events by type.
+func (r jfrReader) print(path string) map[string][]jfrEvent {
+	r.t.Helper()
+	var printed struct {
+		Recording struct {
+			Events []struct {
+				Type   string
+				Values jfrEvent
+			}
+		}
+	}
+	harness.Must(r.t, json.Unmarshal([]byte(r.run("print", "--json", path)), &printed))
+	events := map[string][]jfrEvent{}
+	for _, e := range printed.Recording.Events {
+		events[e.Type] = append(events[e.Type], e.Values)
+	}
+	return events
+}
+
+var (
+	jfrEventType = regexp.MustCompile(`(?s)@Name\("(jdk\.\w+)"\)[^;]*?extends jdk\.jfr\.Event \{(.*?)\n\}`)
+	jfrField     = regexp.MustCompile(`(?m)^  (\w+ \w+);$`)
+)
+
+// fields returns the declarations of each JDK event in a file, or with no file
+// in the JDK itself.
+func (r jfrReader) fields(path ...string) map[string][]string {
+	fields := map[string][]string{}
+	for _, event := range jfrEventType.FindAllStringSubmatch(r.run(append([]string{"metadata"}, path...)...), -1) {
+		for _, field := range jfrField.FindAllStringSubmatch(event[2], -1) {
+			fields[event[1]] = append(fields[event[1]], field[1])
+		}
+	}
+	return fields
+}
