@@ -60,12 +60,10 @@ func awaitJFR(t *testing.T, path, text string) {
 	})
 }
 
-func stopJFR(t *testing.T, p *harness.Process) harness.Result {
-	result := p.Interrupt()
-	if result.Code != 0 {
+func stopJFR(t *testing.T, p *harness.Process) {
+	if result := p.Interrupt(); result.Code != 0 {
 		t.Fatalf("record exited with %d: %s", result.Code, result.Stderr)
 	}
-	return result
 }
 
 func (r jfrReader) run(args ...string) string {

@@ -101,10 +101,10 @@ func (s spec) build() []byte {
 	table, text := s.tables(s.dynsym)
 	add(".dynsym", elf.SHT_DYNSYM, table)
 	add(".dynstr", elf.SHT_STRTAB, text)
-	add(".rela.dyn", elf.SHT_RELA, encode(s.relocations))
+	add(".rela.dyn", elf.SHT_RELA, encode(s.relocations)) //nolint:misspell // relocations with addends
 	add(".note.stapsdt", elf.SHT_NOTE, s.notes)
 	add(".stapsdt.base", elf.SHT_PROGBITS, nil)
-	add("", elf.SHT_STRTAB, names)
+	add("", elf.SHT_STRTAB, append(slices.Clone(names), 0))
 	if s.alterSections != nil {
 		s.alterSections(sections)
 	}
@@ -115,7 +115,7 @@ func (s spec) build() []byte {
 		{Type: uint32(elf.PT_GNU_RELRO), Off: relroOffset, Vaddr: relroAddr, Filesz: dataAddr - relroAddr},
 	}
 	header := elf.Header64{
-		Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Machine: uint16(s.machine),
+		Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Machine: uint16(s.machine), Version: 1,
 		Phoff: 64, Phentsize: 56, Phnum: uint16(len(segments)),
 		Shoff: uint64(len(raw)), Shentsize: 64, Shnum: uint16(len(sections)), Shstrndx: uint16(len(sections) - 1),
 	}
