@@ -198,7 +198,8 @@ static __always_inline void on_gc_end(struct hit *hit)
 	event->index = index;
 	event->pause_id = pause_id;
 	event->cause = (__u32)operand(hit, 2);
-	submit(event, 0);
+	/* What was allocated up to the end of a concurrent cycle is read from the threads, at once. */
+	submit(event, !pause_id);
 }
 
 static __always_inline void on_pool(struct hit *hit, bool is_end)

@@ -53,6 +53,9 @@ func (j *JVM) Operation(pause *kernel.BPFPause) string {
 			name = j.lib.Text(j.pauses.table[uint32(index)])
 		}
 	}
+	if name == "None" { // The safepoint at which the JVM halts.
+		name = ""
+	}
 	if len(j.pauses.known) < maxOperations {
 		j.pauses.known[key] = name
 	}

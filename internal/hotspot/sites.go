@@ -36,9 +36,6 @@ func wanted(name []byte) bool {
 type siteSet struct {
 	list    []kernel.Site
 	sources [kernel.GroupCount]record.Source
-	// synced is false for a stripped library, which has no probe at the moment
-	// when the last thread has stopped.
-	synced bool
 }
 
 // place is an address and how to get the operands there.
@@ -104,8 +101,11 @@ func (f *finder) findPauses() {
 	}) {
 		return
 	}
-	f.synced = f.add(kernel.GroupPauses, probes{kernel.BPFSiteKindSITE_PAUSE_SYNCED: synced})
-	f.add(kernel.GroupPauses, probes{kernel.BPFSiteKindSITE_OPERATION: f.usdt("hotspot", "vmops__begin", 0)})
+	// Symbols name the operation from the pause's start and as the log does. The
+	// USDT probe comes after the threads have stopped, and has other names on Shenandoah.
+	if !f.add(kernel.GroupPauses, probes{kernel.BPFSiteKindSITE_PAUSE_SYNCED: synced}) {
+		f.add(kernel.GroupPauses, probes{kernel.BPFSiteKindSITE_OPERATION: f.usdt("hotspot", "vmops__begin", 0)})
+	}
 }
 
 type probes map[kernel.BPFSiteKind][]place

@@ -21,9 +21,15 @@ type threadList struct {
 // javaThread is what is remembered of one thread between samples.
 type javaThread struct {
 	address, osThread uint64
-	nameRef           uint64 // the name is read again only when this changes
-	retirements       uint32
-	inspected         bool
+	// name is read again when nameRef changes. A new string can also take the place
+	// of a young one, so that is ruled out once, after the collection that follows readIn.
+	name        threadName
+	nameRef     uint64
+	readIn      uint32
+	settled     bool
+	tries       uint8 // failed reads in a row
+	retirements uint32
+	inspected   bool
 }
 
 // refresh walks from the newest thread to the first that is known. The list

@@ -9,10 +9,14 @@ import (
 	"jvmsight/internal/runtimes"
 )
 
+// maxNameTries is how often a name is read again without its thread having run.
+const maxNameTries = 20
+
 type namedThread struct {
 	thread *runtimes.Thread
 	java   *javaThread
 	root   uint64 // JavaThread::_threadObj
+	ref    uint64 // its name field, undecoded
 }
 
 // readNames looks at every thread's reference to its name, and reads the names
@@ -27,44 +31,51 @@ func (tr *threadReader) readNames(threads []namedThread) {
 		r.Reset()
 		return tr.objects.Resolve(r, objects(i, 0)) + tr.name
 	})
+	r.Reset()
+	collections := r.U32(tr.collections)
 	var changed []namedThread
-	var seen []uint64
 	for i, t := range threads {
-		if ref := refs(i, 0) & (1<<(8*tr.objects.RefSize) - 1); ref != t.java.nameRef {
-			changed, seen = append(changed, t), append(seen, ref)
+		t.ref = refs(i, 0) & (1<<(8*tr.objects.RefSize) - 1)
+		if t.ref != t.java.nameRef || !t.java.settled && t.java.readIn != collections {
+			changed = append(changed, t)
+		} else {
+			t.apply()
 		}
 	}
 	if len(changed) == 0 {
 		return
 	}
 	// A name counts only if two reads agree and no collection began between them.
-	// Each read has a cache of its own: neighbouring threads share pages.
-	r.Reset()
-	collections := r.U32(tr.collections)
-	first := make([]threadName, len(changed))
-	cached := remote.New(remote.Cached(tr.mem))
-	for i, t := range changed {
-		first[i] = tr.readName(cached, t.java.address)
-	}
-	cached = remote.New(remote.Cached(tr.mem))
-	for i, t := range changed {
-		if tr.readName(cached, t.java.address) != first[i] {
-			first[i].ok = false
+	names := make([]threadName, len(changed))
+	for pass := range 2 {
+		cached := remote.New(remote.Cached(tr.mem)) // Neighbouring threads share pages.
+		for i, t := range changed {
+			if name := tr.readName(cached, t.java.address); pass == 0 {
+				names[i] = name
+			} else if name != names[i] {
+				names[i].ok = false
+			}
 		}
 	}
-	if r.U32(tr.collections) != collections {
-		return
-	}
+	undisturbed := r.U32(tr.collections) == collections
 	for i, t := range changed {
-		name := first[i]
-		if !name.ok {
+		jt := t.java
+		if !names[i].ok || !undisturbed {
+			jt.tries = min(jt.tries+1, maxNameTries)
+			t.thread.NameMoving = jt.tries < maxNameTries
 			continue
 		}
-		t.java.nameRef, t.thread.Carrier = seen[i], name.carrier
-		// The launcher's thread takes this name when main returns, and does no work under it.
-		if name.text != "DestroyJavaVM" || t.thread.Name == "" {
-			t.thread.Name = name.text
-		}
+		jt.settled = t.ref == jt.nameRef && names[i] == jt.name
+		jt.name, jt.nameRef, jt.readIn, jt.tries = names[i], t.ref, collections, 0
+		t.apply()
+	}
+}
+
+// apply prefers the name in the heap to one from a probe, which may be older.
+func (t namedThread) apply() {
+	// The launcher's thread takes this name when main returns, and does no work under it.
+	if name := t.java.name; name.ok && (name.text != "DestroyJavaVM" || t.thread.Name == "") {
+		t.thread.Name, t.thread.Carrier = name.text, name.carrier
 	}
 }
 

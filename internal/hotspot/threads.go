@@ -86,6 +86,7 @@ func (tr *threadReader) inspect(threads []*runtimes.Thread) map[*runtimes.Thread
 	var cached *remote.Reader
 	for _, t := range threads {
 		tid := t.Kernel.LocalTid
+		t.NameMoving = false
 		if jt := tr.list.known[tid]; t.Kernel.ExitTime != 0 || jt != nil && jt.inspected && jt.retirements != t.Kernel.Retirements {
 			delete(tr.list.known, tid)
 			delete(tr.searched, tid)
@@ -167,7 +168,7 @@ func (tr *threadReader) read(threads []*runtimes.Thread, java map[*runtimes.Thre
 		}
 		t.Allocated, t.AllocationKnown = max(t.Allocated, int64(allocated)), true
 		if object := field(i, tr.object); object != 0 && tr.strings != nil {
-			named = append(named, namedThread{t, jt, object})
+			named = append(named, namedThread{thread: t, java: jt, root: object})
 		}
 	}
 	if len(named) > 0 {

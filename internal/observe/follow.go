@@ -64,6 +64,7 @@ func (f *follower) follow(attached func()) {
 	f.probes.start(f)
 	if f.ready {
 		f.sampler.totals = f.runtime.Totals()
+		f.sampler.maxHeap = record.Value(f.sampler.totals.Heap).MaxBytes
 	}
 	f.sampler.fromZero = !f.ready
 	f.pauses.rebase(f, f.sampler.totals)
@@ -71,6 +72,7 @@ func (f *follower) follow(attached func()) {
 	if !f.ready {
 		f.awaitReady(startUpWait)
 		f.threads.inspectAll()
+		f.sampler.maxHeap = record.Value(f.runtime.Totals().Heap).MaxBytes
 	}
 	f.announce()
 
@@ -149,6 +151,14 @@ func (f *follower) absorb(last bool) (waiting bool) {
 	}
 	waiting = f.runtime.Flush(f, last)
 	waiting = f.threads.settle(last) || waiting
+	if f.batch.Threads != nil && f.threads.allocationKnown {
+		f.collections.note(f.o.clock.wall(kernel.Now()), f.threads.allocated)
+	}
+	for _, r := range f.events {
+		if gc, ok := r.(*record.GC); ok {
+			f.collections.add(gc)
+		}
+	}
 	f.publish()
 	return waiting
 }
@@ -166,9 +176,6 @@ func (f *follower) Meta(t record.Type, at uint64) record.Meta {
 }
 
 func (f *follower) Emit(r record.Record) {
-	if gc, ok := r.(*record.GC); ok {
-		f.collections.add(gc)
-	}
 	f.events = append(f.events, r)
 }
 

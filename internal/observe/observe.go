@@ -26,6 +26,8 @@ const (
 	pollPeriod = 100 * time.Millisecond
 	// drainPeriod is how long exited threads may stay in the kernel's map.
 	drainPeriod = time.Second
+	// wakeupDrainGap bounds how often an urgent event also has the threads read.
+	wakeupDrainGap = 5 * time.Millisecond
 	// patience is how long a JVM that cannot be read may hold up a list or our exit.
 	patience = 5 * time.Second
 )
@@ -151,6 +153,11 @@ func (o *Observer) loop(ctx context.Context) error {
 	defer poll.Stop()
 	defer sample.Stop()
 	drained := time.Now()
+	drain := func(threads bool) {
+		if o.drain(threads); threads {
+			drained = time.Now()
+		}
+	}
 	for {
 		select {
 		case <-ctx.Done():
@@ -164,12 +171,9 @@ func (o *Observer) loop(ctx context.Context) error {
 				return nil
 			}
 		case <-o.kernel.Wakeups():
-			o.drain(false)
+			drain(time.Since(drained) > wakeupDrainGap)
 		case <-poll.C:
-			threads := o.cfg.Events.Thread || time.Since(drained) > drainPeriod+pollPeriod
-			if o.drain(threads); threads {
-				drained = time.Now()
-			}
+			drain(o.cfg.Events.Thread || time.Since(drained) > drainPeriod+pollPeriod)
 		case <-sample.C:
 			// A sample just before the end would leave a last one of no length.
 			if end, ok := ctx.Deadline(); !ok || time.Until(end) > o.cfg.Interval/5 {

@@ -20,6 +20,7 @@ type sampler struct {
 	totals   runtimes.Totals
 	// fromZero says that the JVM was attached before it had any totals.
 	fromZero bool
+	maxHeap  *int64 // for a JVM that ends before its first sample
 
 	cpuBefore *time.Duration // the process's CPU time at the attach
 	cpu       time.Duration  // since then
@@ -28,6 +29,7 @@ type sampler struct {
 	lost      int64
 	untracked uint64
 	limits    proc.Limits
+	warned    bool // that they cannot be read
 
 	processLoad, hostLoad, systemLoad load.Tracker
 }
@@ -56,6 +58,9 @@ func (s *sampler) take(f *follower, r reading, gone bool) *record.Sample {
 	p, totals := &sample.Period, f.runtime.Totals()
 	if gone { // After an exec the memory is another program's.
 		totals.Heap, totals.ThreadCount = nil, nil
+		if s.maxHeap != nil {
+			totals.Heap = &record.Heap{MaxBytes: s.maxHeap}
+		}
 	}
 	p.Duration, p.Lost, p.ThreadCount = max(0, r.at-s.at), s.countLost(f), totals.ThreadCount
 	s.at += p.Duration
@@ -107,8 +112,12 @@ func (s *sampler) readLimits(f *follower) {
 	if f.cgroup == nil {
 		return
 	}
-	if limits, err := f.cgroup.Limits(); err == nil {
+	limits, err := f.cgroup.Limits()
+	if err == nil {
 		s.limits = limits
+	} else if s.limits.Cores == 0 && !s.warned && !f.gone() {
+		s.warned = true
+		f.notice(fmt.Sprintf("its limits and load are unknown (%v): in a container, add --cgroupns=host --volume /sys/fs/cgroup:/sys/fs/cgroup:ro", err))
 	}
 }
 

@@ -50,6 +50,7 @@ type threadLedger struct {
 	changed           []*thread // since the last settle
 	batch             uint32
 	allocationKnown   bool
+	allocated         int64 // by all threads since the attach
 
 	ran, exited []*thread
 	pools       aggregate.Pools
@@ -154,7 +155,9 @@ func (l *threadLedger) settle(last bool) (waiting bool) {
 			l.touch(t)
 			continue
 		}
-		l.report(t)
+		if l.report(t); t.NameMoving && t.Kernel.ExitTime == 0 {
+			l.touch(t)
+		}
 	}
 	return len(l.changed) > 0
 }
@@ -228,6 +231,7 @@ func (l *threadLedger) count(t *thread, totals figures) {
 	if t.AllocationKnown {
 		aggregate.Sum(&pool.AllocatedBytes, &gained.allocated)
 	}
+	l.allocated += gained.allocated
 	l.cpu.Total += gained.cpu
 	l.cpu.System += gained.system
 	l.cpu.User += gained.cpu - gained.system

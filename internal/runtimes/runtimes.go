@@ -89,9 +89,11 @@ type Thread struct {
 	Comm   string
 
 	// Name is its full name, or "" if only Comm is known.
-	Name    string
-	Role    record.Role
-	Carrier bool
+	Name string
+	// NameMoving asks for another Inspect soon: the collector got in the way.
+	NameMoving bool
+	Role       record.Role
+	Carrier    bool
 	// Allocated is in bytes since it started, if AllocationKnown.
 	Allocated       int64
 	AllocationKnown bool
