@@ -1,0 +1,62 @@
+package hotspot
+
+import (
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"jvmsight/internal/record"
+)
+
+func TestMainName(t *testing.T) {
+	for want, args := range map[string][]string{
+		"com.shop.Main": {"com.shop.Main", "--password=x.jar"},
+		"shop.jar":      {"/opt/shop/shop.jar", "secret"},
+		"my shop.jar":   {"/opt/my apps/my shop.jar", "secret"},
+		"shop.Main":     {"shop.module/shop.Main"},
+		"Shop.java":     {"jdk.compiler/com.sun.tools.javac.launcher.Main", "src/Shop.java", "secret"},
+		"":              {},
+	} {
+		if got := mainName(strings.Join(args, " "), append([]string{"java", "-Xmx1g"}, args...)); got != want {
+			t.Errorf("%q: got %q, want %q", args, got, want)
+		}
+	}
+}
+
+func TestMainNameHoldsNoArgument(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		main := rapid.StringMatching(`[a-z]{1,8}(\.jar|\.Main)`).Draw(t, "main")
+		args := append([]string{main}, rapid.SliceOf(rapid.StringMatching(`[a-z /=]{0,8}(\.jar)?`)).Draw(t, "arguments")...)
+		if got := mainName(strings.Join(args, " "), append([]string{"java"}, args...)); got != main {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
+
+func FuzzMainName(f *testing.F) {
+	f.Add("/opt/a b.jar c", "/opt/a b.jar")
+	f.Fuzz(func(t *testing.T, command, arg string) {
+		if got := mainName(command, []string{arg}); len(got) > 255 {
+			t.Errorf("the name has %d bytes", len(got))
+		}
+	})
+}
+
+func TestRoles(t *testing.T) {
+	for _, c := range []struct {
+		name string
+		java bool
+		want record.Role
+	}{
+		{"GC Thread#3", false, record.RoleGC},
+		{"GC Thread#3", true, record.RoleApplication},
+		{"C2 CompilerThre", true, record.RoleJIT},
+		{"VM Thread", false, record.RoleVM},
+		{"java", false, record.RoleApplication},
+	} {
+		if got := roleOf(c.name, c.java); got != c.want {
+			t.Errorf("%q (Java thread: %v) is %s, want %s", c.name, c.java, got, c.want)
+		}
+	}
+}
