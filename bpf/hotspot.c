@@ -274,6 +274,7 @@ static __always_inline void on_class(struct hit *hit, bool unloaded)
 		read_text(&event->name, operand(hit, 2), (__u16)operand(hit, 3));
 		loader = operand(hit, 4);
 	}
+	event->loader_data = loader;
 	/* JDK 8's USDT probes give the loader object, and the rest its ClassLoaderData. */
 	if (klass || layout->loader_klass)
 		failed = bpf_probe_read_user(&loader, sizeof(loader), (void *)loader + layout->loader_klass);

@@ -86,6 +86,7 @@ struct pool_event {
 struct class_event {
 	struct event head;
 	__u64 loader; /* its Klass, or the class word of its header; 0 for bootstrap */
+	__u64 loader_data; /* its ClassLoaderData, from JDK 9 on */
 	__u32 tid;
 	__u8 unloaded;
 	__u8 shared;

@@ -101,6 +101,9 @@ func checkJFRClasses(t *testing.T, loads []jfrEvent, logged []string) {
 	var recorded []string
 	for _, e := range loads {
 		recorded = append(recorded, e.LoadedClass.Name)
+		if class := e.LoadedClass; strings.HasPrefix(class.Name, "java/util/concurrent/") && class.Package.Module.Name != "java.base" {
+			t.Errorf("%+v is not in java.base", class)
+		}
 	}
 	for i, name := range logged {
 		logged[i] = strings.ReplaceAll(name, ".", "/")

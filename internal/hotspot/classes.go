@@ -13,12 +13,14 @@ import (
 // classes remembers the names of loaders, and the class counts as last known.
 type classes struct {
 	loaders map[uint64]string
+	modules *modules
 	// unloading says that a loader's class may be gone and its address used again.
 	unloading        bool
 	loaded, unloaded *int64
 }
 
 func (c *classes) endBatch() {
+	c.modules.endBatch(c.unloading)
 	if c.unloading || len(c.loaders) > 1024 {
 		c.loaders, c.unloading = nil, false
 	}
@@ -34,7 +36,7 @@ func (j *JVM) classChanged(e *kernel.BPFClassEvent, out runtimes.Output) {
 	if e.Unloaded != 0 {
 		class.Type, j.classes.unloading = record.TypeClassUnload, true
 	} else {
-		class.Shared = new(e.Shared != 0)
+		class.Shared, class.Module = new(e.Shared != 0), j.classes.modules.of(e.LoaderData, name)
 	}
 	if e.LoaderKnown != 0 {
 		class.Loader = j.loaderName(e.Loader)

@@ -142,6 +142,7 @@ func (j *JVM) setUp(mem io.ReaderAt) {
 	if objects, err := oops.New(remote.New(mem), j.table, j.flags, j.lib.Address); err == nil {
 		j.objects = objects
 	}
+	j.classes.modules = newModules(j.mem, j.table, j.objects)
 	j.threads = newThreadReader(remote.New(mem), j)
 	j.code = newCodeCache(remote.New(mem), j)
 	if j.managers = findManagers(remote.New(mem), j.table, j.lib); j.managers != nil {

@@ -29,6 +29,7 @@ type BPFClassEvent struct {
 	_           structs.HostLayout
 	Head        BPFEvent
 	Loader      uint64
+	LoaderData  uint64
 	Tid         uint32
 	Unloaded    uint8
 	Shared      uint8

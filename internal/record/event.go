@@ -112,7 +112,7 @@ func (g *GC) HeapBytes() (before, after int64, ok bool) {
 }
 
 // Class is a class_load or a class_unload. Loader is the name of the loader's
-// class, or "bootstrap". Module is set for a class in a named module.
+// class, or "bootstrap". Module is set for a load into a named module.
 type Class struct {
 	Meta
 	Name   string     `json:"name"`

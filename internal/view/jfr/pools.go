@@ -34,10 +34,14 @@ func (p *pools) put(t typeID, key id, value buffer) {
 // intern adds a constant whose id is a hash of its value. It thus has the same
 // id in every chunk, with no table that grows through the recording.
 func (p *pools) intern(t typeID, value buffer) id {
-	sum := sha256.Sum256(value)
-	key := id(binary.BigEndian.Uint64(sum[:])>>1 | 1) // positive, and not null
+	key := hash(value)
 	p.put(t, key, value)
 	return key
+}
+
+func hash(identity buffer) id {
+	sum := sha256.Sum256(identity)
+	return id(binary.BigEndian.Uint64(sum[:])>>1 | 1) // positive, and not null
 }
 
 func (p *pools) appendTo(b buffer) buffer {
@@ -60,24 +64,31 @@ func (p *pools) loader(class string) id {
 	case bootstrapLoader:
 		return p.intern(loaderType, buffer{}.ref(null).text(bootstrapLoader))
 	}
-	return p.intern(loaderType, buffer{}.ref(p.class(class, null, null)).text(""))
+	return p.intern(loaderType, buffer{}.ref(p.class(class, "", null)).text(""))
 }
 
-func (p *pools) module(name string, loader id) id {
-	if name == "" {
-		return null
+// pkg leaves the module out of the id, because only a load says what it is.
+func (p *pools) pkg(name, module string, loader id) id {
+	key, bare := hash(buffer{}.text(name).ref(loader)), buffer{}.text(name).ref(null)
+	if current := p.byType[packageType][key]; current != nil && !slices.Equal(current, bare) {
+		return key
 	}
-	return p.intern(moduleType, buffer{}.text(name).ref(loader))
+	moduleID := null
+	if module != "" {
+		moduleID = p.intern(moduleType, buffer{}.text(module).ref(loader))
+	}
+	p.put(packageType, key, buffer{}.text(name).ref(moduleID))
+	return key
 }
 
 // class takes a name with dots, and stores it with slashes as the JDK does.
-func (p *pools) class(name string, loader, module id) id {
+func (p *pools) class(name, module string, loader id) id {
 	if name == "" {
 		return null
 	}
 	pkg := null
 	if dot := strings.LastIndexByte(name, '.'); dot > 0 {
-		pkg = p.intern(packageType, buffer{}.text(withSlashes(name[:dot])).ref(module))
+		pkg = p.pkg(withSlashes(name[:dot]), module, loader)
 	}
 	return p.intern(classType, buffer{}.ref(loader).text(withSlashes(name)).ref(pkg))
 }
@@ -91,7 +102,7 @@ func (p *pools) method(name string) id {
 	if dot := strings.LastIndexByte(name, '.'); dot > 0 && dot < len(name)-1 {
 		class, name = name[:dot], name[dot+1:]
 	}
-	return p.intern(methodType, buffer{}.ref(p.class(class, null, null)).text(name).text(unknownDescriptor))
+	return p.intern(methodType, buffer{}.ref(p.class(class, "", null)).text(name).text(unknownDescriptor))
 }
 
 func withSlashes(name string) string { return strings.ReplaceAll(name, ".", "/") }

@@ -112,7 +112,7 @@ func stoppedPart(p *record.Pause) period {
 
 func (r *recording) class(c *record.Class) {
 	thread, loader := r.thread(c.Thread), r.pools.loader(c.Loader)
-	class := r.pools.class(c.Name, loader, r.pools.module(c.Module, loader))
+	class := r.pools.class(c.Name, c.Module, loader)
 	if c.Type == record.TypeClassUnload {
 		r.add(r.instant(classUnloadEvent, c.Time).ref(thread).ref(class).ref(loader))
 		return

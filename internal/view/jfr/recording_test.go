@@ -98,6 +98,14 @@ func TestClassesAndCompilations(t *testing.T) {
 		object{"startTime": origin.Add(3 * ms), "method.name": "<init>", "method.type.name": "java/lang/String", "compiler": "c2", "isOsr": nil})
 }
 
+func TestAnUnloadNamesTheClassThatWasLoaded(t *testing.T) {
+	chunks := convert(t,
+		&record.Class{Meta: meta(record.TypeClassLoad, ms), Name: "shop.Cart", Loader: "app.Loader", Module: "shop"},
+		&record.Class{Meta: meta(record.TypeClassUnload, ms), Name: "shop.Cart", Loader: "app.Loader"})
+	loaded := eventsOf(chunks, "jdk.ClassLoad")[0].at("loadedClass", "@id")
+	expectAll(t, chunks, "jdk.ClassUnload", object{"unloadedClass.@id": loaded, "unloadedClass.package.module.name": "shop"})
+}
+
 func TestReasonsAreStatedOnce(t *testing.T) {
 	stripped := jvmRecord(pid)
 	stripped.Unavailable = map[record.Capability]string{record.CapPauses: "no symbols"}
