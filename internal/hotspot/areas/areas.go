@@ -42,7 +42,6 @@ func Find(mem io.ReaderAt, t *vmstructs.Table, symbol func(string) (uint64, bool
 		name string
 		find func()
 	}{
-		{resident.JavaHeap.Name, f.heap},
 		{resident.Metadata.Name, f.metaspace},
 		{resident.CodeCache.Name, f.codeCache},
 		{resident.Stacks.Name, func() { f.stacks(threads) }},
@@ -53,6 +52,9 @@ func Find(mem io.ReaderAt, t *vmstructs.Table, symbol func(string) (uint64, bool
 			missing = append(missing, step.name)
 		}
 	}
+	// ZGC may leave its heap undescribed, and shows it by the name of a mapping.
+	f.mem.Reset()
+	f.heap()
 	f.sharedArchive()
 	return f.areas, missing
 }
@@ -113,14 +115,15 @@ func (f *finder) metaspace() {
 	f.spaceList(resident.ClassSpace, classList, classContext)
 }
 
-// spaceList follows a VirtualSpaceList. From JDK 16 a context leads to it, and
-// both start with a name. A node starts with the next.
+// spaceList follows a VirtualSpaceList. From JDK 16 a context has it after a
+// name, and its first node comes after a vtable and a name. A node starts with
+// the next.
 func (f *finder) spaceList(category resident.Category, listSymbol, contextSymbol string) {
 	var node uint64
 	if addr, ok := f.symbol(listSymbol); ok {
 		node = f.mem.U64(f.mem.U64(addr))
 	} else if addr, ok := f.symbol(contextSymbol); ok {
-		node = f.mem.U64(f.mem.U64(f.mem.U64(addr)+8) + 8)
+		node = f.mem.U64(f.mem.U64(f.mem.U64(addr)+8) + 16)
 	}
 	for i := 0; node != 0 && i < maxNodes; i++ {
 		f.reservation(category, node)
