@@ -30,6 +30,7 @@ func commands() []command {
 		recordCommand(),
 		reportCommand(),
 		serveCommand(),
+		memoryCommand(),
 	}
 }
 

@@ -125,12 +125,7 @@ func (o *Observer) Close() error {
 // last of them does. Every JVM gets a last sample and a summary. The sink is
 // called from one goroutine; while it is stalled, events are dropped and counted.
 func (o *Observer) Run(ctx context.Context, sink record.Sink) error {
-	host, _ := os.Hostname() // Unknown is "".
-	cpus := runtime.NumCPU()
-	if h, err := proc.ReadHost(); err == nil {
-		cpus = h.CPUs
-	}
-	o.out.prepend(&record.Header{Meta: record.Meta{Type: record.TypeHeader}, Format: record.Format, Version: o.cfg.Version, Host: host, Kernel: kernel.Release(), CPUs: cpus})
+	o.out.prepend(Header(o.cfg.Version))
 	written := make(chan error, 1)
 	go func() { written <- o.out.writeTo(sink) }()
 
@@ -272,4 +267,14 @@ func warnOfNamespace(cfg *Config) {
 	if !proc.InInitialPIDNamespace() {
 		cfg.notice("JVMs in other containers and on the host cannot be seen from this PID namespace: use --pid=host (hostPID in Kubernetes)")
 	}
+}
+
+// Header returns the first record of a stream from this machine.
+func Header(version string) *record.Header {
+	host, _ := os.Hostname() // Unknown is "".
+	cpus := runtime.NumCPU()
+	if h, err := proc.ReadHost(); err == nil {
+		cpus = h.CPUs
+	}
+	return &record.Header{Meta: record.Meta{Type: record.TypeHeader}, Format: record.Format, Version: version, Host: host, Kernel: kernel.Release(), CPUs: cpus}
 }

@@ -6,6 +6,8 @@ const (
 	// whole segment.
 	wholeAfter  = 8
 	windowCount = 61
+	// maxRereads is how many collections in a row may spoil one read.
+	maxRereads = 8
 )
 
 // window is a copy of some blocks of one segment.
@@ -65,7 +67,11 @@ func (w *walker) load(first, end uint64) bool {
 // given up on that. A collection that left the current segment alone costs one
 // more read.
 func (w *walker) read(p []byte, addr uint64) bool {
-	for !w.abandoned(w.window.segment) {
+	for tries := 0; !w.abandoned(w.window.segment); tries++ {
+		if tries == maxRereads {
+			w.stop = errStarved
+			break
+		}
 		_, err := w.source.ReadAt(p, int64(addr))
 		if !w.collected() {
 			return err == nil

@@ -1,0 +1,118 @@
+package bench
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"jvmsight/internal/e2e/harness"
+	"jvmsight/internal/record"
+)
+
+// The targets for jvmsight memory --heap.
+const (
+	walkObjectsPerSecond = 2e6
+	walkHeapShare        = 0.05
+	walkFixedBytes       = 50e6
+)
+
+// BenchmarkHeapWalk walks a hash map whose keys are in no order of address, and
+// then times the pause that jcmd causes on the same heap.
+func BenchmarkHeapWalk(b *testing.B) {
+	const objectsPerCart = 5
+	jdk, jvm := startShop(b, "4g")
+	stocked := 0
+	var firstRate float64
+	for _, millions := range []int{5, 20, 50} {
+		b.Run(fmt.Sprint(millions, "M"), func(b *testing.B) {
+			jvm.Call("Shop.stock", millions*1e6/objectsPerCart-stocked)
+			stocked = millions * 1e6 / objectsPerCart
+			jvm.Call("Shop.collect")
+			w := timeWalk(b, jvm, "--heap")
+			if firstRate == 0 {
+				firstRate = w.rate
+			}
+			b.ReportMetric(firstRate/w.rate, "cost/object-vs-smallest")
+			b.ReportMetric(pauseDuring(jvm, func() { jdk.ClassHistogram(b, jvm.PID) }).Seconds(), "jcmd-pause-s")
+			if w.rate < walkObjectsPerSecond {
+				b.Errorf("%.0f objects a second, want %.0f", w.rate, walkObjectsPerSecond)
+			}
+			if budget := walkHeapShare*w.heapBytes + walkFixedBytes; w.peakBytes > budget {
+				b.Errorf("%.0f bytes resident, want at most %.0f", w.peakBytes, budget)
+			}
+		})
+	}
+	b.Run("50M-holders", func(b *testing.B) {
+		jvm.Call("Shop.stock", int(50e6)/objectsPerCart-stocked)
+		timeWalk(b, jvm, "--holders", "Cart")
+	})
+}
+
+// BenchmarkHeapWalkList walks one linked list, which leaves nothing to read
+// ahead. Shuffled, it is the worst case: a read for each object.
+func BenchmarkHeapWalkList(b *testing.B) {
+	for _, c := range []struct {
+		name     string
+		length   int
+		shuffled bool
+	}{{"in-order", 20e6, false}, {"shuffled", 2e6, true}} {
+		b.Run(c.name, func(b *testing.B) {
+			_, jvm := startShop(b, "2g")
+			jvm.Call("Shop.link", c.length, c.shuffled)
+			timeWalk(b, jvm, "--heap")
+		})
+	}
+}
+
+func startShop(b *testing.B, heap string) (harness.JDK, *harness.JVM) {
+	harness.NeedRoot(b)
+	jdk := harness.DefaultJDK(b)
+	return jdk, jdk.Start(b, harness.Options{Log: true, Flags: []string{
+		"-XX:+UseG1GC", "-Xms" + heap, "-Xmx" + heap, "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0",
+	}})
+}
+
+func pauseDuring(jvm *harness.JVM, action func()) (total time.Duration) {
+	before := jvm.Log()
+	action()
+	for _, safepoint := range jvm.Log().Since(before).Safepoints() {
+		total += safepoint.Total
+	}
+	return total
+}
+
+// heapWalk is measured from the start of the process to its end. heapBytes
+// counts only reachable objects, the least that could be meant by the heap.
+type heapWalk struct{ rate, heapBytes, peakBytes float64 }
+
+func timeWalk(b *testing.B, jvm *harness.JVM, args ...string) (w heapWalk) {
+	harness.Binary(b)
+	var out bytes.Buffer
+	pause := pauseDuring(jvm, func() {
+		for b.Loop() {
+			out.Reset()
+			cmd := harness.Command(b, append([]string{"memory", "--json", "-p", strconv.Itoa(jvm.PID)}, args...)...)
+			cmd.Stdout = &out
+			harness.Must(b, cmd.Run())
+			w.peakBytes = max(w.peakBytes, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10))
+		}
+	})
+	var sum record.ClassCount
+	m := harness.MemoryOf(b, harness.Result{Stdout: out.String()})
+	for _, c := range m.Histogram {
+		sum.Instances += c.Instances
+		sum.Bytes += c.Bytes
+	}
+	if !m.Consistent {
+		b.Errorf("an estimate: %s", m.Estimate)
+	}
+	w.rate, w.heapBytes = float64(sum.Instances)*float64(b.N)/b.Elapsed().Seconds(), float64(sum.Bytes)
+	b.ReportMetric(w.rate/1e6, "Mobjects/s")
+	b.ReportMetric(w.heapBytes/1e6, "heap-MB")
+	b.ReportMetric(w.peakBytes/1e6, "peak-RSS-MB")
+	b.ReportMetric(pause.Seconds(), "pause-s")
+	return w
+}

@@ -1,0 +1,181 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"jvmsight/internal/e2e/harness"
+	"jvmsight/internal/record"
+)
+
+const cartChain = "static Shop.CARTS → HashMap.table → Node[] → Node.value → Cart"
+
+// objectLayouts lists the flags with which a JDK encodes objects differently.
+func objectLayouts(jdk harness.JDK) [][]string {
+	layouts := [][]string{
+		nil,
+		{"-XX:-UseCompressedOops"},
+		{"-XX:-UseCompressedClassPointers"},
+		{"-XX:-UseCompressedOops", "-XX:-UseCompressedClassPointers", "-XX:-UsePerfData"},
+		{"-XX:ObjectAlignmentInBytes=16", "-XX:HeapBaseMinAddress=100g"},
+	}
+	if jdk.Version >= 25 {
+		layouts = append(layouts, []string{"-XX:+UseCompactObjectHeaders"}, []string{"-XX:+UseCompactObjectHeaders", "-XX:-UseCompressedOops"})
+	}
+	return layouts
+}
+
+// quietFlags keep a JVM from safepoints and allocation of its own.
+var quietFlags = []string{
+	"-Xms256m", "-Xmx256m", "-Xmn128m", "-XX:TieredStopAtLevel=1",
+	"-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0", "-XX:+IgnoreUnrecognizedVMOptions", "-XX:-UseBiasedLocking",
+}
+
+func TestJDKMemoryHeapEqualsClassHistogram(t *testing.T) {
+	harness.EachCollector(t, func(t *testing.T, jdk harness.JDK, collector harness.Collector) {
+		if collector.Concurrent() {
+			jvm := jdk.Start(t, harness.Options{Flags: append([]string{"-Xmx64m"}, collector.Flags...)})
+			result := harness.Run(t, "memory", "--heap", "-p", strconv.Itoa(jvm.PID))
+			if result.Code != 1 || result.Stdout != "" || !strings.Contains(result.Stderr, collector.Family+" moves objects at any time") {
+				t.Errorf("want a refusal, got %+v", result)
+			}
+			if m := jvm.Memory(); categoryBytes(m, "Java heap") == 0 || len(m.Notes) > 0 {
+				t.Errorf("categories: %+v", m)
+			}
+			return
+		}
+		// How objects are encoded does not depend on the collector, so each gets a
+		// share of the layouts.
+		share := slices.Index([]string{"Serial", "Parallel", "G1"}, collector.Name)
+		for i, layout := range objectLayouts(jdk) {
+			if i == 0 || i%3 == share {
+				t.Run(fmt.Sprint("layout", i), func(t *testing.T) { checkQuietHeap(t, jdk, slices.Concat(quietFlags, collector.Flags, layout)) })
+			}
+		}
+	})
+}
+
+func checkQuietHeap(t *testing.T, jdk harness.JDK, flags []string) {
+	jvm := jdk.Start(t, harness.Options{Flags: flags, Log: true})
+	jvm.Call("Shop.stock", 20_000)
+	jvm.Call("Shop.collect")
+	jvm.Call("Shop.stock", 10_000)
+	jvm.Call("Shop.vary")
+	if jdk.Version >= 21 {
+		jvm.Call("Shop.parkVirtualThreads", 10)
+	}
+	want := jdk.ClassHistogram(t, jvm.PID)
+	jvm.Call("Shop.litter")
+
+	log, before := jvm.Log(), residentBytes(t, jvm.PID)
+	plain, held := jvm.Memory("--heap"), jvm.Memory("--holders", "Cart")
+	if after := residentBytes(t, jvm.PID); after > before+before/100 {
+		t.Errorf("the JVM's resident memory grew from %d to %d", before, after)
+	}
+	if added := jvm.Log().Since(log).Safepoints(); len(added) > 0 {
+		t.Errorf("safepoints: %+v", added)
+	}
+	for _, m := range []*record.Memory{plain, held} {
+		if diff := cmp.Diff(shopClasses(slices.Collect(maps.Values(want))), shopClasses(m.Histogram)); diff != "" {
+			t.Errorf("histogram (-jcmd +jvmsight):\n%s", diff)
+		}
+		if !m.Consistent || len(m.UncoveredRoots) == 0 || slices.Contains(m.UncoveredRoots, "JNI global handles") {
+			t.Errorf("consistent %v (%s), uncovered roots %q", m.Consistent, m.Estimate, m.UncoveredRoots)
+		}
+	}
+	if want["Shop$Cart"].Instances != 33_000 || want["Shop$Plugin"].Instances != 3 || want["Shop$Local"].Instances != 1 {
+		t.Errorf("jcmd does not show what was planted: %+v", shopClasses(slices.Collect(maps.Values(want))))
+	}
+	checkChains(t, held, map[string]int64{
+		cartChain: 30_000,
+		"static Shop.QUEUE → LinkedList.first → Node.item → Cart": 1000,
+		"static Shop.QUEUE → LinkedList.last → Node.item → Cart":  1000,
+		"static Shop.SORTED → TreeMap.root → Entry.value → Cart":  1000,
+	})
+	if all := jdk.ClassHistogram(t, jvm.PID, "-all"); all["Shop$Dropped"].Instances == 0 || all["Shop$Faint"].Instances != 3 || all["Shop$Plugin"].Instances != 6 {
+		t.Errorf("the unreachable objects were not there: %+v", shopClasses(slices.Collect(maps.Values(all))))
+	}
+}
+
+// shopClasses picks the workload's classes, and the one class of the JDK whose
+// size depends on more than its fields and of which all are the workload's.
+func shopClasses(classes []record.ClassCount) map[string]record.ClassCount {
+	picked := map[string]record.ClassCount{}
+	for _, c := range classes {
+		if strings.HasPrefix(c.Name, "Shop$") && !strings.Contains(c.Name, "Lambda") || c.Name == "jdk.internal.vm.StackChunk" {
+			picked[c.Name] = c
+		}
+	}
+	return picked
+}
+
+func checkChains(t *testing.T, m *record.Memory, want map[string]int64) {
+	t.Helper()
+	got := map[string]int64{}
+	for _, h := range m.Holders {
+		got[strings.Join(h.Path, " → ")] = h.Instances
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("chains (-want +got):\n%s", diff)
+	}
+	if first := strings.Join(m.Holders[0].Path, " → "); first != cartChain {
+		t.Errorf("the first holder is %s", first)
+	}
+}
+
+// The leak is 500 MB in a million carts and what they hold. Collections come far
+// more often than each second, so that a walk meets several.
+func TestJDKMemoryLeakDuringYoungCollections(t *testing.T) {
+	const carts = 1_000_000
+	harness.EachJDK(t, func(t *testing.T, jdk harness.JDK) {
+		collector := "G1"
+		if other, ok := map[int]string{11: "Parallel", 21: "Serial"}[jdk.Version]; ok {
+			collector = other
+		}
+		jvm := jdk.Start(t, harness.Options{Flags: []string{"-Xms1500m", "-Xmx1500m", "-Xmn64m", "-XX:+Use" + collector + "GC", "-XX:MaxTenuringThreshold=1"}})
+		jvm.Call("Shop.leak", carts, 360)
+		jvm.Call("Shop.churn", 100, false)
+		jvm.Call("Shop.stock", 20_000)
+		before := harness.Ask[int](jvm, "Oracle.collections")
+		m := jvm.Memory("--holders", "Shop$Cart")
+		during := harness.Ask[int](jvm, "Oracle.collections") - before
+		found := shopClasses(m.Histogram)
+		t.Logf("%d collections; consistent %v %s; %+v", during, m.Consistent, m.Estimate, found["Shop$Cart"])
+		if during == 0 {
+			t.Error("no collection ran during the walk")
+		}
+		for _, n := range []int64{found["Shop$Cart"].Instances, found["Shop$Item"].Instances, m.Holders[0].Instances} {
+			if off := math.Abs(float64(n)/(carts+20_000) - 1); off > 0.02 || m.Consistent && off != 0 {
+				t.Errorf("counted %d of %d, consistent %v", n, carts+20_000, m.Consistent)
+			}
+		}
+		if first := strings.Join(m.Holders[0].Path, " → "); first != cartChain {
+			t.Errorf("the first holder is %s", first)
+		}
+	})
+}
+
+func TestMemoryIsAnEstimateDuringFullCollections(t *testing.T) {
+	harness.NeedRoot(t)
+	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: []string{"-Xmx512m", "-XX:+UseSerialGC"}})
+	jvm.Call("Shop.stock", 500_000)
+	jvm.Call("Shop.churn", 2, true)
+	m := jvm.Memory("--heap")
+	t.Logf("%s: %+v", m.Estimate, shopClasses(m.Histogram))
+	if m.Consistent || m.Estimate == "" || len(m.Histogram) == 0 {
+		t.Errorf("consistent %v, estimate %q, %d classes", m.Consistent, m.Estimate, len(m.Histogram))
+	}
+	known := harness.DefaultJDK(t).ClassHistogram(t, jvm.PID, "-all")
+	for name := range shopClasses(m.Histogram) {
+		if known[name].Instances == 0 {
+			t.Errorf("%s has no instances", name)
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package heapwalk
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+func counted(o outcome) map[string]amount {
+	counts := map[string]amount{}
+	for _, c := range histogram(o.tallies[:]) {
+		counts[c.Name] = amount{c.Instances, c.Bytes}
+	}
+	return counts
+}
+
+func offsetName(_ *class, offset uint32, _ bool) string { return string(rune('a' + offset/4 - 3)) }
+
+func TestWalkIsExactDespiteCollections(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		h := newFakeHeap(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 4000).Draw(t, "objects"))
+		young := rapid.SliceOfN(rapid.IntRange(1, 60), 0, maxRedos-2).Draw(t, "reads with a young collection")
+		full := rapid.SliceOfN(rapid.IntRange(1, 60), 0, maxAttempts-2).Draw(t, "reads with a full one")
+		h.onRead = func(n int) {
+			if slices.Contains(young, n) || slices.Contains(full, n) {
+				h.collect(slices.Contains(full, n))
+			}
+		}
+		o := Options{Holders: rapid.SampledFrom([]string{"", fakeLeaf.name}).Draw(t, "holders")}
+		got, err := walk(context.Background(), h, fakeShape, o, time.Hour)
+		want := h.reachable()
+		if err != nil || got.estimate != "" || !maps.Equal(counted(got), want) {
+			t.Fatalf("got %v, %q, %v; want %v", counted(got), got.estimate, err, want)
+		}
+		var held amount
+		for _, chain := range holders(got.tallies[:], got.paths, o.Holders, offsetName) {
+			if held = held.plus(amount{chain.Instances, chain.Bytes}); chain.Path[0] != "root" || len(chain.Path) > maxDepth+1 {
+				t.Fatalf("chain %q", chain.Path)
+			}
+		}
+		if held != want[o.Holders] {
+			t.Fatalf("the chains hold %v of %v", held, want[o.Holders])
+		}
+	})
+}
+
+func TestWalkEndsWithAnEstimate(t *testing.T) {
+	for name, c := range map[string]struct {
+		disturb func(h *fakeHeap, interrupt func())
+		want    string
+	}{
+		"endless full collections": {func(h *fakeHeap, _ func()) { h.collect(true) }, "collections"},
+		"endless young ones":       {func(h *fakeHeap, _ func()) { h.state.all++ }, "collections"},
+		"one that never ends":      {func(h *fakeHeap, _ func()) { h.state.active = true }, "collections"},
+		"interrupted":              {func(_ *fakeHeap, interrupt func()) { interrupt() }, "interrupted"},
+		"torn headers":             {func(h *fakeHeap, _ func()) { clear(h.memory[fakeSpace:]) }, "swapped out or changing"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ctx, interrupt := context.WithCancel(t.Context())
+			defer interrupt()
+			h := newFakeHeap(1, 3000)
+			h.onRead = func(n int) {
+				if n > 3 {
+					c.disturb(h, interrupt)
+				}
+			}
+			got, err := walk(ctx, h, fakeShape, Options{}, 20*time.Millisecond)
+			if err != nil || !strings.Contains(got.estimate, c.want) || got.bytes == 0 {
+				t.Errorf("%d bytes, estimate %q, error %v", got.bytes, got.estimate, err)
+			}
+		})
+	}
+}
+
+func TestChainsFold(t *testing.T) {
+	p := newPaths()
+	owners := map[rune]*class{}
+	for _, c := range []struct{ links, want string }{
+		{"AAAAB", "AB"},
+		{"ABCABCABCD", "ABCD"},
+		{"ABCXABCD", "ABCXABCD"},
+		{"XABABA", "XABA"},
+		{"abcdefghijklmnopqrstuvwxyzABCDEFGH", "abcdefgh…FGH"},
+	} {
+		id := p.root("")
+		for _, r := range c.links {
+			if owners[r] == nil {
+				owners[r] = &class{name: string(r)}
+			}
+			id = p.extend(id, link{kind: element, owner: owners[r]})
+		}
+		var got string
+		for _, prefix := range p.lineage(id) {
+			got += p.spell(p.steps[prefix].link, nil)
+		}
+		if got != c.want {
+			t.Errorf("%s folds to %s, want %s", c.links, got, c.want)
+		}
+	}
+}
+
+func TestResolve(t *testing.T) {
+	loaded := []string{"Cart", "shop.Cart", "shop.Order", "shop.Order", "shop.Reorder", "byte[]", "java.lang.String[][]", "java.util.HashMap$Node", "java.util.LinkedList$Node"}
+	for typed, want := range map[string]string{
+		"Cart": "Cart", " shop/Cart ": "shop.Cart", "Order": "shop.Order", "order": "shop.Order", "Order.class": "shop.Order", "class shop.Order": "shop.Order",
+		"[B": "byte[]", "[[Ljava.lang.String;": "java.lang.String[][]", "HashMap.Node": "java.util.HashMap$Node",
+		"Node": "error: java.util.HashMap$Node, java.util.LinkedList$Node", "rder": "error: no loaded class", "[": "error: no loaded class",
+	} {
+		got, err := resolve(typed, loaded)
+		if message, fails := strings.CutPrefix(want, "error: "); fails != (err != nil) || fails && !strings.Contains(err.Error(), message) || !fails && got != want {
+			t.Errorf("%q: got %q, %v; want %s", typed, got, err, want)
+		}
+	}
+}
+
+func TestSimpleName(t *testing.T) {
+	for name, want := range map[string]string{
+		"java.util.HashMap$Node[]": "Node[]", "a.B$1": "B$1", "a.B$$Lambda/0x01": "B$$Lambda/0x01", "a.Module$": "Module$", "a.Module$[]": "Module$[]", "a.$Proxy1": "$Proxy1", "": "",
+	} {
+		if got := simpleName(name); got != want {
+			t.Errorf("%q: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+func appendUnsigned5(b []byte, n uint32) []byte {
+	for i := 0; n >= 191 && i < 4; i++ {
+		n -= 191
+		b, n = append(b, byte(192+n%64)), n/64
+	}
+	return append(b, byte(n+1))
+}
+
+func TestFieldStreamRoundTrip(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		count := rapid.IntRange(0, 20).Draw(t, "count")
+		b := appendUnsigned5(appendUnsigned5(nil, uint32(count)), 0)
+		var want []fieldInfo
+		for range count {
+			name, offset, access := rapid.Uint32().Draw(t, "name"), rapid.Uint32().Draw(t, "offset"), rapid.Uint32Max(0xffff).Draw(t, "access")
+			tail := rapid.SampledFrom([][]uint32{{0}, {8}, {1, 7}, {4, 300}, {21, 1, 2, 3}}).Draw(t, "flags and options")
+			for _, n := range append([]uint32{name, 9, offset, access}, tail...) {
+				b = appendUnsigned5(b, n)
+			}
+			want = append(want, fieldInfo{name, offset, access&accStatic != 0})
+		}
+		if got := parseFieldStream(b); !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
+func FuzzFields(f *testing.F) {
+	f.Add([]byte{2, 1, 5, 6, 13, 9, 1})
+	f.Add([]byte{255, 255, 255, 255, 255, 1})
+	f.Fuzz(func(t *testing.T, b []byte) {
+		if len(parseFieldStream(b)) > len(b)/5 || len(parseFieldArray(b)) != len(b)/fieldArrayEntry {
+			t.Error("more fields than the bytes could describe")
+		}
+	})
+}
+
+// FuzzWalk overwrites a part of a heap. The walk must end, with a total that the
+// heap could hold or with an error.
+func FuzzWalk(f *testing.F) {
+	f.Add(uint32(0), []byte{0, 0, 0, 0, 0, 0, 0, 0, 3, 0, 0, 0, 255, 255, 255, 127}, true)
+	f.Add(uint32(fakeSpace), []byte("no object at all"), false)
+	h := newFakeHeap(1, 300)
+	clean := slices.Clone(h.memory)
+	f.Fuzz(func(t *testing.T, offset uint32, damage []byte, chains bool) {
+		copy(h.memory, clean)
+		copy(h.memory[int(offset)%len(clean):], damage)
+		var o Options
+		if chains {
+			o.Holders = fakeNode.name
+		}
+		got, err := walk(t.Context(), h, fakeShape, o, time.Hour)
+		holders(got.tallies[:], got.paths, o.Holders, offsetName)
+		if err == nil && got.bytes > 2*int64(len(clean)) {
+			t.Errorf("counted %d bytes", got.bytes)
+		}
+	})
+}
