@@ -156,9 +156,20 @@ static __always_inline void *reserve(struct jvm *jvm, enum event_kind kind, __u6
 	return event;
 }
 
-/* Go polls the ring. A wake-up costs the JVM an interrupt, so it is for need only. */
+/*
+ * A wake-up costs the JVM an interrupt. Go polls while events are coming, and asks
+ * to be woken only once they have stopped, and then not in the middle of a pause.
+ */
 static __always_inline void submit(void *event, bool urgent)
 {
-	urgent |= bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&events, BPF_RB_RING_SIZE) / 8;
-	bpf_ringbuf_submit(event, urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	struct jvm *jvm = &state.jvms[((struct event *)event)->serial % MAX_JVMS];
+	bool wake = urgent || bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&events, BPF_RB_RING_SIZE) / 8;
+
+	if (urgent)
+		state.urgent = 1;
+	if (state.asleep && !jvm->pause.begin) {
+		state.asleep = 0;
+		wake = 1;
+	}
+	bpf_ringbuf_submit(event, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }

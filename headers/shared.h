@@ -239,5 +239,7 @@ struct shared_state {
 	__u32 epoch;
 	__u32 discover;
 	__u32 has_throttling;
+	__u32 asleep; /* Go is not polling the ring */
+	__u32 urgent; /* an event asks for the threads to be read now */
 	__u64 lost_candidates;
 };

@@ -382,6 +382,8 @@ type BPFSharedState struct {
 	Epoch          uint32
 	Discover       uint32
 	HasThrottling  uint32
+	Asleep         uint32
+	Urgent         uint32
 	LostCandidates uint64
 }
 

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -163,6 +164,18 @@ func (k *Kernel) openRing() (err error) {
 
 // Wakeups signals that the ring should be drained before the next poll.
 func (k *Kernel) Wakeups() <-chan struct{} { return k.wakeups }
+
+// Sleep asks for a wake-up at the next event. It returns false if one is waiting.
+func (k *Kernel) Sleep() bool {
+	if k.ring.AvailableBytes() > 0 {
+		return false
+	}
+	atomic.StoreUint32(&k.state.Asleep, 1)
+	return k.ring.AvailableBytes() == 0
+}
+
+// Urgent reports, once, that an event has asked for the threads to be read.
+func (k *Kernel) Urgent() bool { return atomic.SwapUint32(&k.state.Urgent, 0) != 0 }
 
 // SeesThrottling reports whether the kernel has CPU quotas.
 func (k *Kernel) SeesThrottling() bool { return k.state.HasThrottling != 0 }

@@ -32,6 +32,9 @@ const (
 	patience = 5 * time.Second
 )
 
+// gcPercent trades collections of our own, which are rare once running, for a smaller peak.
+const gcPercent = 40
+
 // Events chooses the event records that reach the sink.
 type Events struct{ Pause, GC, Class, Thread, Compile bool }
 
@@ -91,6 +94,7 @@ func Open(cfg Config) (*Observer, error) {
 		cfg: cfg, finder: newFinder(), out: newOutput(),
 		failures: make(chan error, 1), ended: make(chan struct{}, 1), processes: map[int]*attempt{},
 	}
+	debug.SetGCPercent(gcPercent)
 	var loadErr error
 	var loading sync.WaitGroup
 	loading.Go(func() {
@@ -106,7 +110,7 @@ func Open(cfg Config) (*Observer, error) {
 		return nil, err
 	}
 	o.clock.set()
-	go debug.FreeOSMemory() // The kernel's type information is large, and not needed again.
+	debug.FreeOSMemory() // The kernel's type information is large, and not needed again.
 	return o, nil
 }
 
@@ -144,9 +148,9 @@ func (o *Observer) Run(ctx context.Context, sink record.Sink) error {
 }
 
 func (o *Observer) loop(ctx context.Context) error {
-	poll, sample := time.NewTicker(pollPeriod), time.NewTicker(o.cfg.Interval)
-	defer poll.Stop()
+	sample, poll := time.NewTicker(o.cfg.Interval), time.NewTimer(pollPeriod)
 	defer sample.Stop()
+	defer poll.Stop()
 	drained := time.Now()
 	drain := func(threads bool) {
 		if o.drain(threads); threads {
@@ -166,22 +170,39 @@ func (o *Observer) loop(ctx context.Context) error {
 				return nil
 			}
 		case <-o.kernel.Wakeups():
-			drain(time.Since(drained) > wakeupDrainGap)
+			drain(o.kernel.Urgent() && time.Since(drained) > wakeupDrainGap || o.threadsDue(drained))
+			poll.Reset(pollPeriod)
 		case <-poll.C:
-			drain(o.cfg.Events.Thread || time.Since(drained) > drainPeriod+pollPeriod)
+			// With no event since the last poll, the next one wakes us.
+			if quiet := !o.cfg.Events.Thread && o.kernel.Sleep(); !quiet {
+				poll.Reset(pollPeriod)
+			} else if o.cfg.Interval > drainPeriod {
+				poll.Reset(drainPeriod)
+			}
+			drain(o.cfg.Events.Thread || o.threadsDue(drained))
 		case <-sample.C:
 			// A sample just before the end would leave a last one of no length.
 			if end, ok := ctx.Deadline(); !ok || time.Until(end) > o.cfg.Interval/5 {
 				o.broadcast(o.takeReading())
 				drained = time.Now()
+				continue
 			}
 		}
-		for _, f := range o.followers() {
-			if f.watch.Pending() || f.watch.Ended() {
-				f.wake()
-			}
+		o.wakeFollowers()
+	}
+}
+
+func (o *Observer) wakeFollowers() {
+	for _, f := range o.followers() {
+		if f.watch.Pending() || f.watch.Ended() {
+			f.wake()
 		}
 	}
+}
+
+// threadsDue reports whether samples are too far apart to keep the kernel's map of threads small.
+func (o *Observer) threadsDue(drained time.Time) bool {
+	return o.cfg.Interval > drainPeriod && time.Since(drained) >= drainPeriod
 }
 
 // reading is the moment of a sample.
