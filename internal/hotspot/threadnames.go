@@ -25,9 +25,9 @@ func (tr *threadReader) readNames(threads []namedThread) {
 	r := remote.New(tr.mem)
 	objects := func(i int, _ uint64) uint64 { return threads[i].root }
 	if tr.handles {
-		objects = tr.gather(len(threads), 8, func(i int) uint64 { return threads[i].root })
+		objects = tr.gather(&tr.buffers[0], len(threads), 8, func(i int) uint64 { return threads[i].root })
 	}
-	refs := tr.gather(len(threads), tr.objects.RefSize, func(i int) uint64 {
+	refs := tr.gather(&tr.buffers[1], len(threads), tr.objects.RefSize, func(i int) uint64 {
 		r.Reset()
 		return tr.objects.Resolve(r, objects(i, 0)) + tr.name
 	})

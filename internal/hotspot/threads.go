@@ -17,8 +17,9 @@ const threadsAtOnce = 256
 
 // threadReader reads the names and allocation of threads.
 type threadReader struct {
-	mem  *proc.Memory
-	list threadList
+	mem     *proc.Memory
+	buffers [2][]byte
+	list    threadList
 	// Offsets in a JavaThread. One read covers them, from tlab to end.
 	tlab, allocated, object, end uint64
 	handles                      bool // the Thread object is behind a handle (JDK 17 on)
@@ -91,7 +92,8 @@ func (tr *threadReader) inspect(threads []*runtimes.Thread) map[*runtimes.Thread
 			delete(tr.list.known, tid)
 			delete(tr.searched, tid)
 		}
-		if t.Kernel.ExitTime != 0 {
+		// The JVM's own threads never become Java threads, as a native one can.
+		if t.Kernel.ExitTime != 0 || tr.searched[tid] && tr.list.known[tid] == nil && t.Role != record.RoleApplication {
 			continue
 		}
 		if tr.list.known[tid] == nil && cached == nil {
@@ -132,13 +134,17 @@ func (tr *threadReader) search(r *remote.Reader, t *runtimes.Thread) {
 	}
 }
 
-// gather reads size bytes at an address for each index. Unreadable ones are zero.
-func (tr *threadReader) gather(n int, size uint64, address func(i int) uint64) (at func(i int, offset uint64) uint64) {
-	addrs, out := make([]uint64, n), make([]byte, n*int(size)+8)
-	for i := range addrs {
+// gather reads size bytes at an address for each index, into buf. Unreadable ones are zero.
+func (tr *threadReader) gather(buf *[]byte, n int, size uint64, address func(i int) uint64) (at func(i int, offset uint64) uint64) {
+	var addrs [threadsAtOnce]uint64
+	var ok [threadsAtOnce]bool
+	for i := range n {
 		addrs[i] = address(i)
 	}
-	tr.mem.Gather(addrs, int(size), out[:n*int(size)], make([]bool, n))
+	// The last word that is asked for may be shorter than 8 bytes.
+	out := slices.Grow((*buf)[:0], n*int(size)+8)[:n*int(size)+8]
+	*buf = out
+	tr.mem.Gather(addrs[:n], int(size), out[:n*int(size)], ok[:n])
 	return func(i int, offset uint64) uint64 { return binary.LittleEndian.Uint64(out[uint64(i)*size+offset:]) }
 }
 
@@ -147,13 +153,12 @@ func (tr *threadReader) read(threads []*runtimes.Thread, java map[*runtimes.Thre
 	for i, t := range threads {
 		known[i] = tr.list.known[t.Kernel.LocalTid]
 	}
-	known = slices.DeleteFunc(known, func(jt *javaThread) bool { return jt == nil })
-	if len(known) != len(threads) {
+	if slices.Contains(known, nil) { // Two threads claim one tid.
 		return
 	}
-	block := tr.gather(len(known), tr.end-tr.tlab, func(i int) uint64 { return known[i].address + tr.tlab })
+	block := tr.gather(&tr.buffers[0], len(known), tr.end-tr.tlab, func(i int) uint64 { return known[i].address + tr.tlab })
 	field := func(i int, offset uint64) uint64 { return block(i, offset-tr.tlab) }
-	tids := tr.gather(len(known), 4, func(i int) uint64 { return known[i].osThread + tr.list.tid })
+	tids := tr.gather(&tr.buffers[1], len(known), 4, func(i int) uint64 { return known[i].osThread + tr.list.tid })
 	var named []namedThread
 	for i, t := range threads {
 		jt := known[i]
