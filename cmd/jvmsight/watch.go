@@ -59,7 +59,11 @@ func (w *watch) run(ctx context.Context, in *invocation, open func() (output, er
 	if w.config.Launched {
 		return w.runLaunched(ctx, in, observer, out)
 	}
-	return w.observe(ctx, observer, &progress{output: out, begun: make(chan struct{})})
+	seen := &progress{output: out, begun: make(chan struct{})}
+	if err = w.observe(ctx, observer, seen); err == nil && !seen.jvm {
+		in.notice("saw no JVM; jvmsight ps lists their pids, names and containers")
+	}
+	return err
 }
 
 func (w *watch) check(in *invocation) error {
