@@ -120,7 +120,7 @@ static __always_inline void omr_on_start(struct hit *hit, __u64 now)
 
 	if (!omr_read_hook(hit, &hook, trigger))
 		return;
-	/* The data is on a stack. In 2021 a small id took its place in the concurrent event. */
+	/* The data is on a stack. In late 2020 a small id took its place in the concurrent event. */
 	data = trigger == OMR_CONCURRENT && hook.word24 >> 32 ? hook.word24 : hook.word32;
 	if (bpf_probe_read_user(start, sizeof(*start), (void *)data))
 		return omr_reject(jvm, OMR_UNREADABLE);

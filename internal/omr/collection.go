@@ -77,11 +77,13 @@ func collection(e *kernel.BPFOmrEvent, meta record.Meta) *record.GC {
 		gc.AllocatedBytes = new(c.Allocated)
 	}
 	if c.Earlier == 0 {
-		gc.RememberedSet, gc.TLAB = new(int64(e.Start.Heap.Remembered)), threadLocalHeaps(&e.Start)
+		gc.TLAB = threadLocalHeaps(&e.Start)
 	}
 	if !filled(&e.After) {
 		return gc
 	}
+	// The count at the start leaves out entries that threads have yet to hand in.
+	gc.RememberedSet = new(int64(e.After.Remembered))
 	before := spaces(&e.Start.Heap)
 	for i, after := range spaces(&e.After) {
 		if before[i].present || after.present {

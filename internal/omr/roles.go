@@ -11,7 +11,7 @@ import (
 var roles = map[record.Role][]string{
 	record.RoleGC:  {"GC Worker", "GC Slave", "GC Alarm", "Concurrent Mark", "Dedicated GC Ma"},
 	record.RoleJIT: {"JIT ", "JIT-", "IProfiler"},
-	record.RoleVM:  {"Signal Reporter", "Signal Dispatch", "Finalizer ma", "Attach API ", "VM Runtime Stat", "JFR sampler"},
+	record.RoleVM:  {"Signal Reporter", "Finalizer ma", "Attach API ", "VM Runtime Stat", "JFR sampler"},
 }
 
 func role(comm string) record.Role {
