@@ -27,7 +27,7 @@ E2E = JVMSIGHT_BIN=$(CURDIR)/jvmsight JVMSIGHT_CLASSES=$(CURDIR)/build/classes
 WORKLOADS = $(wildcard internal/e2e/testdata/*.java)
 
 .PHONY: build demo install uninstall image dist generate check-generated lint \
-	test test-jdks test-containers test-packages test-vm test-arm64 clean help
+	test test-jdks test-containers test-packages test-vm test-arm64 screenshots fault-pictures clean help
 
 build: ## Build ./jvmsight; needs only Go
 	$(GO_BUILD) -o jvmsight ./cmd/jvmsight
@@ -70,8 +70,8 @@ check-generated: generate ## Fail if the committed BPF objects are out of date
 lint: ## Check the Go code and the scripts
 	scripts/need shellcheck
 	shellcheck --external-sources scripts/* .ci/run
-	go vet -tags containers,packages ./...
-	"$$(scripts/fetch-tool golangci-lint 2.12.2)" run --build-tags containers,packages ./...
+	go vet -tags containers,packages,screenshots ./...
+	"$$(scripts/fetch-tool golangci-lint 2.12.2)" run --build-tags containers,packages,screenshots ./...
 
 test: build build/classes ## Run the unit tests, and the end-to-end tests on this machine's JDK
 	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils tmux chromium
@@ -103,6 +103,14 @@ test-arm64: build/classes ## The same on arm64, with Linux 6.12 and JDK 21
 	GOARCH=arm64 go test -c -o build/arm64/ ./internal/e2e
 	$(E2E) JVMSIGHT_BIN=$(CURDIR)/build/arm64/jvmsight JVMSIGHT_JDKS=/jdk JVMSIGHT_SLOW=1 \
 		scripts/vm 6.12/arm64 $(call GUEST_TEST,arm64)
+
+screenshots: build build/classes ## Take the pictures in docs/images from a real JVM
+	scripts/need tmux chromium
+	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -tags screenshots -run '^TestScreenshots$$' ./internal/e2e
+
+fault-pictures: build build/classes ## Take pictures of top and the report for each fault, in build/screenshots
+	scripts/need tmux chromium
+	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -tags screenshots -run '^TestPicturesOfEachFault$$' ./internal/e2e
 
 build/classes: $(WORKLOADS)
 	rm -rf $@

@@ -16,6 +16,7 @@ import (
 
 	"jvmsight/internal/launch"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/top"
 )
 
 // version is set by the linker.
@@ -29,6 +30,7 @@ func commands() []command {
 		traceCommand(),
 		recordCommand(),
 		reportCommand(),
+		topCommand(),
 		serveCommand(),
 		memoryCommand(),
 	}
@@ -76,6 +78,9 @@ func main() {
 
 // run returns the exit status.
 func run(args []string, in *invocation) int {
+	if len(args) == 0 && top.Check(in.stdin, in.stdout) == nil {
+		args = []string{"top"}
+	}
 	if len(args) == 0 {
 		printHelp(in.stderr)
 		return 2

@@ -23,6 +23,7 @@ func reportCommand() command {
 		operands: "FILE",
 		about:    "Prints the summary and findings of each JVM in a .jsonl recording, or in stdin\nif FILE is -. It needs no root.",
 		examples: `  jvmsight report incident.jsonl
+  jvmsight report incident.jsonl --html incident.html
   zcat night.jsonl.gz | jvmsight report --full -`,
 		setup: setupReport,
 	}
@@ -31,10 +32,18 @@ func reportCommand() command {
 func setupReport(flags *pflag.FlagSet) func(*invocation) error {
 	full := flags.Bool("full", false, fullUsage)
 	asJSON := flags.Bool("json", false, "print the header, jvm, summary and exit records, one a line")
+	page := flags.String("html", "", "write a page with charts to `OUT`, or to stdout for -")
+	force := flags.Bool("force", false, "overwrite OUT if it exists")
 	return func(in *invocation) error {
 		files := slices.Concat(in.args, in.launch)
 		if len(files) != 1 {
 			return usagef("report takes one recording, as in jvmsight report FILE.jsonl")
+		}
+		if flags.Changed("html") {
+			if *asJSON || *full {
+				return usagef("--html writes a page in place of the summary: leave out --json and --full")
+			}
+			return reportHTML(in, files[0], *page, *force)
 		}
 		out := summariesOnly{show(in.stdout, *asJSON, text.NewReport, text.Options{Full: *full})}
 		warnings, err := play(in, files[0], out)
@@ -53,6 +62,7 @@ func play(in *invocation, path string, sink record.Sink) (warnings []string, err
 		name = path
 	}
 	if err == nil {
+		source = metered(source, in.stderr)
 		defer source.Close()
 		warnings, err = replay.Play(source, sink)
 	}

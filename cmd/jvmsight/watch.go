@@ -42,7 +42,10 @@ func (w *watch) run(ctx context.Context, in *invocation, open func() (output, er
 	if err := w.check(in); err != nil {
 		return err
 	}
-	w.config.Launched, w.config.Notice = in.launch != nil, in.notice
+	w.config.Launched = in.launch != nil
+	if w.config.Notice == nil {
+		w.config.Notice = in.notice
+	}
 	if !w.config.Launched {
 		var stop context.CancelFunc
 		ctx, stop = untilSignal(ctx)

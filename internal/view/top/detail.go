@@ -49,7 +49,7 @@ func (m *model) drawJVM(j *jvm, w, h int) []string {
 // overview stacks findings, gauges, threads and pauses. On a low screen the
 // pauses give way first, then the gauges.
 func (m *model) overview(j *jvm, w, h int) []string {
-	lines := findingLines(j, w, max(4, h/6))
+	lines := findingLines(j, w, max(min(5, h/3), h/5))
 	if h >= 15 {
 		lines = append(lines, m.gauges(j, w, max(5, min(h/4, 12)))...)
 	}

@@ -13,8 +13,9 @@ import (
 // one is likely to be over before it is drawn.
 const visiblePause = 100 * time.Millisecond
 
-// findingLines lays out a JVM's findings in w cells and at most h lines. The
-// worst is given whole first; those that get no line are named on the last.
+// findingLines lays out a JVM's findings in w cells and at most h lines. Each
+// gets a line and the worst two, then the worse get the lines that are left.
+// Those that get none are named on the last.
 func findingLines(j *jvm, w, h int) []string {
 	switch {
 	case h <= 0:
@@ -29,13 +30,13 @@ func findingLines(j *jvm, w, h int) []string {
 		rest := len(j.findings) - i - 1
 		room := h - len(lines)
 		if room == 1 && rest > 0 && i > 0 {
-			return append(lines, also(j.findings[i:]))
+			return append(lines, also(j.findings[i:], w))
 		}
-		// The worst leaves one line for all the others, a later one a line for each.
-		if i == 0 {
-			rest = min(rest, 1)
+		least := 1
+		if i == 0 && room > 2 {
+			least = 2
 		}
-		lines = append(lines, finding(f, w, max(1, room-rest))...)
+		lines = append(lines, finding(f, w, max(least, room-rest))...)
 		if len(lines) == h {
 			break
 		}
@@ -72,12 +73,12 @@ func finding(f record.Finding, w, h int) []string {
 	return lines
 }
 
-func also(findings []record.Finding) string {
+func also(findings []record.Finding, w int) string {
 	titles := make([]string, len(findings))
 	for i, f := range findings {
 		titles[i] = alarm.on(diagnose.Title(f.Kind))
 	}
-	return dim.on(" Also: ") + strings.Join(titles, ", ") + dim.on(" (5 shows all)")
+	return join(w, " ", dim.on(" Also: ")+strings.Join(titles, ", "), dim.on("(in full on page 5)"))
 }
 
 func lookback(j *jvm) string {

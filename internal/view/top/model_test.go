@@ -1,11 +1,13 @@
 package top
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/view/viewtest"
@@ -35,6 +37,17 @@ func TestLoneJVMOpensWithItsCauseOnTop(t *testing.T) {
 	s.shows(`G1 Old Gen .* 200 MiB +- +1.00 GiB`, `Metaspace .* 40.0 MiB +48.0 MiB +-`, `900 MiB resident`)
 	s.keys("2", "g")
 	s.shows(`Thread pools 3`, `16 checkout-service-worker-\* +105%`)
+}
+
+func TestEveryFindingIsNamedOnASmallScreen(t *testing.T) {
+	j := &jvm{history: make([]point, 1)}
+	for _, kind := range []record.FindingKind{record.Throttled, record.HotThread, record.ExplicitGC, record.ClassGrowth} {
+		j.findings = append(j.findings, record.Finding{Kind: kind, Text: strings.Repeat("word ", 50)})
+	}
+	want := regexp.MustCompile(`^ THROTTLED .*\n word.*…\n HOT THREAD .*…\n Also: Explicit GC, Class growth .*$`)
+	if got := ansi.Strip(strings.Join(findingLines(j, 80, 4), "\n")); !want.MatchString(got) {
+		t.Errorf("got\n%s", got)
+	}
 }
 
 func TestJVMsComeAndGo(t *testing.T) {

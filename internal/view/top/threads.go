@@ -111,7 +111,7 @@ func newWorkers(p pen, pools bool) *table[*worker] {
 	}
 	t := &table[*worker]{id: id, text: text, columns: []column[*worker]{
 		number,
-		{title: "NAME", width: 20, grow: 6, order: ascending(func(w *worker) string { return w.name }), cell: workerName},
+		{title: "NAME", width: 20, grow: 12, order: ascending(func(w *worker) string { return w.name }), cell: workerName},
 		{title: "ROLE", width: 5, from: 84, order: ascending(func(w *worker) int { return roleIndex(w.role) }),
 			cell: func(w *worker, _ int) string {
 				return roleColours[roleIndex(w.role)].on(roles[roleIndex(w.role)].label)

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+
+	"jvmsight/internal/view/html"
+)
+
+// reportHTML writes the recording at source as a page at path, or on stdout for
+// "-". It touches path only once the whole recording has been read.
+func reportHTML(in *invocation, source, path string, force bool) error {
+	if path == "" {
+		return usagef("--html needs the name of the page, as in jvmsight report incident.jsonl --html incident.html")
+	}
+	if page, err := os.Stat(path); err == nil && page.Mode().IsRegular() && path != "-" {
+		if recording, err := os.Stat(source); err == nil && os.SameFile(page, recording) {
+			return usagef("%s is the recording itself: give --html another name", path)
+		}
+		if !force {
+			return explainWrite(&fs.PathError{Path: path, Err: fs.ErrExist})
+		}
+	}
+	report := html.NewReport()
+	warnings, err := play(in, source, report)
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		in.notice("warning: " + warning)
+		report.Warn("Warning: " + warning + ".")
+	}
+	if path == "-" {
+		_, err := report.WriteTo(explained{in.stdout})
+		return err
+	}
+	file, err := createFile(path, force)
+	if err != nil {
+		return err
+	}
+	_, err = report.WriteTo(file)
+	return explainWrite(cmp.Or(err, file.Close()))
+}
