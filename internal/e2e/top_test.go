@@ -85,9 +85,9 @@ func TestTopShowsAPauseWhileItLasts(t *testing.T) {
 	jvm.Send("Faults.collectDuringLoop", 1)
 	term.await(`PAUSED for .* and counting`, `Paused 100%`)
 	harness.Reply[int](jvm)
-	if screen := term.await(`waited .* for ` + harness.LateThread); strings.Contains(screen, "and counting") {
-		t.Errorf("the pause is over, but the screen is\n%s", screen)
-	}
+	jvm.Call("Faults.stop")
+	// The findings are back under the title, where the pause was announced.
+	term.await(`\A.*\n [A-Z -]+  [A-Z]`, `waited .* for `+harness.LateThread)
 }
 
 func TestTopWithAwkwardNamesAndNoColour(t *testing.T) {
