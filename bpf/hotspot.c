@@ -80,21 +80,25 @@ __noinline int send_stat(__u32 serial, __u32 n)
 	return 0;
 }
 
-static __always_inline void on_pause_begin(struct jvm *jvm)
+static __always_inline void note_operation(struct jvm *jvm)
 {
 	struct hotspot_layout *layout = &jvm->hotspot;
-	__u64 op, caller;
+	__u64 op = layout->current_operation ? USER(__u64, layout->current_operation) : 0, caller;
 
-	begin_pause(jvm, bpf_ktime_get_ns());
-	/* The safepoint at exit is the last chance to read these. */
-	copy_counters(jvm, COUNTER_LOADED, COUNTER_TLAB_WORDS);
-	op = layout->current_operation ? USER(__u64, layout->current_operation) : 0;
 	if (!op)
 		return;
 	jvm->pause.operation_type = USER(__u64, USER(__u64, op) + layout->operation_type);
 	caller = USER(__u64, op + OPERATION_CALLING_THREAD);
-	if (caller)
-		jvm->pause.requester_tid = local_tid(layout, caller);
+	jvm->pause.requester_tid = caller ? local_tid(layout, caller) : 0;
+}
+
+static __always_inline void on_pause_begin(struct jvm *jvm)
+{
+	jvm->vm_thread = bpf_get_current_pid_tgid();
+	begin_pause(jvm, bpf_ktime_get_ns());
+	/* The safepoint at exit is the last chance to read these. */
+	copy_counters(jvm, COUNTER_LOADED, COUNTER_TLAB_WORDS);
+	note_operation(jvm);
 }
 
 /* A thread that returns from native code or wakes up also blocks here, but nobody was waiting for it. */
@@ -168,6 +172,9 @@ static __always_inline __u64 collecting_pause(struct jvm *jvm)
 {
 	if (!jvm->pause.begin || jvm->vm_thread != bpf_get_current_pid_tgid())
 		return 0;
+	/* JDK 8 and 11 run several operations in one pause. It goes by the one that collects. */
+	if (!jvm->pause.collected)
+		note_operation(jvm);
 	jvm->pause.collected = 1;
 	return jvm->pause.id;
 }
@@ -238,18 +245,53 @@ static __always_inline void on_thread_name(struct hit *hit)
 	submit(event, 0);
 }
 
+static __always_inline __u64 allocated_by(struct hotspot_layout *layout, __u64 java_thread)
+{
+	__u64 tlab[2]; /* start, top */
+
+	bpf_probe_read_user(tlab, sizeof(tlab), (void *)java_thread + layout->tlab);
+	return USER(__u64, java_thread + layout->allocated_bytes) + (tlab[1] - tlab[0]);
+}
+
 /* A Java thread ends, or a native one detaches. */
 static __always_inline void on_thread_retire(struct hit *hit)
 {
 	struct hotspot_layout *layout = &hit->jvm->hotspot;
 	struct thread *thread = current_thread();
-	__u64 java_thread = operand(hit, 0), tlab[2]; /* start, top */
+	__u64 java_thread = operand(hit, 0);
 
 	if (!thread || local_tid(layout, java_thread) != thread->local_tid)
 		return;
-	bpf_probe_read_user(tlab, sizeof(tlab), (void *)java_thread + layout->tlab);
-	thread->retired_bytes += USER(__u64, java_thread + layout->allocated_bytes) + (tlab[1] - tlab[0]);
+	thread->retired_bytes += allocated_by(layout, java_thread);
 	thread->retirements++;
+}
+
+/* The JVM may be gone before Go can read its threads. */
+__noinline int on_exiting(__u32 serial)
+{
+	struct jvm *jvm = &state.jvms[serial % MAX_JVMS];
+	struct hotspot_layout *layout = &jvm->hotspot;
+	struct exiting_event *event = reserve(jvm, EVENT_EXITING, sizeof(*event));
+	__u64 thread, elements, count;
+
+	if (!event)
+		return 0;
+	event->count = 0;
+	thread = USER(__u64, layout->thread_list);
+	elements = USER(__u64, thread + layout->list_elements);
+	count = USER(__u32, thread + layout->list_length);
+	for (__u32 i = 0; i < MAX_LAST_THREADS; i++) {
+		if (!layout->next_thread)
+			thread = i < count ? USER(__u64, elements + 8 * i) : 0;
+		if (!thread)
+			break;
+		event->threads[i].local_tid = local_tid(layout, thread);
+		event->threads[i].allocated = allocated_by(layout, thread);
+		event->count = i + 1;
+		thread = USER(__u64, thread + layout->next_thread);
+	}
+	submit(event, 1);
+	return 0;
 }
 
 static __always_inline void read_symbol(struct hotspot_layout *layout, struct text *text, __u64 symbol)
@@ -336,7 +378,6 @@ static __always_inline void hotspot_hit(struct hit *hit)
 
 	switch (kind) {
 	case SITE_PAUSE_BEGIN:
-		hit->jvm->vm_thread = bpf_get_current_pid_tgid();
 		return on_pause_begin(hit->jvm);
 	case SITE_PAUSE_SYNCED:
 		return on_pause_synced(hit);
@@ -358,6 +399,9 @@ static __always_inline void hotspot_hit(struct hit *hit)
 		return on_thread_name(hit);
 	case SITE_THREAD_RETIRE:
 		return on_thread_retire(hit);
+	case SITE_EXITING:
+		on_exiting(hit->jvm->serial);
+		return;
 	case SITE_CLASS_LOAD:
 	case SITE_CLASS_UNLOAD:
 		return on_class(hit, kind == SITE_CLASS_UNLOAD);

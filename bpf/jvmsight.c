@@ -52,6 +52,7 @@ EXPORT(struct, stat_event);
 EXPORT(struct, pool_event);
 EXPORT(struct, class_event);
 EXPORT(struct, name_event);
+EXPORT(struct, exiting_event);
 EXPORT(struct, compile_event);
 EXPORT(enum, omr_trigger);
 EXPORT(enum, omr_collector);

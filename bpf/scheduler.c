@@ -77,7 +77,8 @@ static __always_inline void switch_out(struct jvm *jvm, struct cpu *cpu, struct 
 	thread->system_ticks = task->stime;
 	__builtin_memcpy(thread->comm, __builtin_assume_aligned(task->comm, 8), sizeof(thread->comm));
 	note_wait(jvm, thread, task->sched_info.run_delay);
-	if (run_state == TASK_DEAD)
+	/* The threads that end with their process are not reported as having exited. */
+	if (run_state == TASK_DEAD && !(task->signal->flags & SIGNAL_GROUP_EXIT))
 		thread->exit_time = bpf_ktime_get_ns();
 	mark_ran(key, thread);
 }

@@ -5,6 +5,7 @@
 #include "shared.h"
 
 #define TEXT_SIZE 256
+#define MAX_LAST_THREADS 64
 
 enum event_kind {
 	EVENT_CANDIDATE,
@@ -15,6 +16,7 @@ enum event_kind {
 	EVENT_CLASS,
 	EVENT_NAME,
 	EVENT_COMPILE,
+	EVENT_EXITING,
 	EVENT_OMR,
 	EVENT_OMR_CLASS,
 };
@@ -101,6 +103,16 @@ struct name_event {
 	__u64 key;
 	struct thread thread;
 	struct text name;
+};
+
+/* The JVM is about to exit. */
+struct exiting_event {
+	struct event head;
+	__u64 count;
+	struct {
+		__u64 local_tid;
+		__u64 allocated;
+	} threads[MAX_LAST_THREADS];
 };
 
 struct compile_event {

@@ -30,6 +30,7 @@ enum { BPF_RB_AVAIL_DATA, BPF_RB_RING_SIZE };
 
 #define TASK_RUNNING 0
 #define TASK_DEAD 0x80
+#define SIGNAL_GROUP_EXIT 4
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -60,6 +61,10 @@ struct mm_struct {
 	unsigned long exec_vm;
 };
 
+struct signal_struct {
+	unsigned int flags;
+};
+
 struct task_struct {
 	unsigned int __state;
 	int exit_state;
@@ -69,6 +74,7 @@ struct task_struct {
 	struct sched_info sched_info;
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
+	struct signal_struct *signal;
 	struct pid *thread_pid;
 	int *clear_child_tid;
 	__u64 utime;

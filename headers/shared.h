@@ -77,6 +77,7 @@ enum site_kind {
 	SITE_POOL_END, /* likewise */
 	SITE_THREAD_NAME, /* name */
 	SITE_THREAD_RETIRE, /* JavaThread */
+	SITE_EXITING,
 	SITE_CLASS_LOAD, /* Klass or 0, shared, then without a Klass: name, length, loader data */
 	SITE_CLASS_UNLOAD, /* likewise */
 	SITE_COMPILE_BEGIN, /* CompileTask or 0 */
@@ -132,7 +133,12 @@ struct hotspot_layout {
 	__u64 current_operation;
 	__u64 waiting_to_block;
 	__u64 gc_cause;
+	/* The first of a list linked at next_thread (JDK 8 and 11) or, if that is 0, a ThreadsList. */
+	__u64 thread_list;
 	__u64 counters[COUNTER_COUNT];
+	__u16 next_thread;
+	__u16 list_length;
+	__u32 list_elements;
 	__u16 operation_type; /* in a VM_Operation's vtable */
 	__u16 os_thread;
 	__u16 thread_id;

@@ -43,6 +43,8 @@ type JVM struct {
 	classes   classes
 	pauses    pauseNames
 	early     earlyPause
+	// lastAllocation is by local tid, as of the JVM's exit.
+	lastAllocation map[uint32]int64
 }
 
 // openJ9Export is a function of OpenJ9's libjvm.so, which is mapped well before
@@ -169,6 +171,8 @@ func (j *JVM) Decode(e kernel.Event, out runtimes.Output) {
 		j.poolReported(kernel.As[kernel.BPFPoolEvent](e), out)
 	case kernel.BPFEventKindEVENT_CLASS:
 		j.classChanged(kernel.As[kernel.BPFClassEvent](e), out)
+	case kernel.BPFEventKindEVENT_EXITING:
+		j.exiting(kernel.As[kernel.BPFExitingEvent](e))
 	case kernel.BPFEventKindEVENT_COMPILE:
 		j.compiled(kernel.As[kernel.BPFCompileEvent](e), out)
 	}

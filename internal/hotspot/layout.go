@@ -60,6 +60,13 @@ func staticLayout(r *remote.Reader, table *vmstructs.Table, lib *runtimes.Librar
 	if f.offset("ClassLoaderData::_class_loader") != 0 {
 		l.LoaderKlass = max(f.offset("ClassLoaderData::_next")+8, f.size("ClassLoaderData")-4*8)
 	}
+	var linked bool
+	if l.ThreadList, linked = table.Static("Threads::_thread_list"); linked {
+		l.NextThread = f.offset("JavaThread::_next")
+	} else {
+		l.ThreadList, _ = table.Static("ThreadsSMRSupport::_java_thread_list")
+		l.ListLength, l.ListElements = f.offset("ThreadsList::_length"), uint32(f.offset("ThreadsList::_threads"))
+	}
 	l.WaitingToBlock, _ = lib.Address("_ZN20SafepointSynchronize17_waiting_to_blockE")
 	if slot, ok := virtualSlot(r, lib, "_ZTV7VM_Exit", "_ZNK7VM_Exit4typeEv"); ok {
 		l.OperationType = uint16(slot)

@@ -23,7 +23,7 @@ var keptPrefixes = []string{
 	"_ZTV7VM_Exit", "_ZNK7VM_Exit4type", "_ZN15GCMemoryManager6", "_ZN13MemoryService1", "_ZN7GCCause9",
 	"_ZN19ClassLoadingService", "_ZN13CompileBroker18c", "_ZN13CompileBroker25i", "_ZN13ThreadService", "_ZN2os22set_native",
 	"_ZN17ThreadsSMRSupport17", "_ZN13WatcherThread15", "_ZN16java_lang_Thread1", "_ZN16java_lang_String1", "_ZN11ZGeneration4", "_ZN11ZGeneration6",
-	"_ZTV17CopyMemoryManager", "_ZN17CopyMemoryManager4name", vmstructs.SymbolPrefix,
+	"_ZTV17CopyMemoryManager", "_ZN17CopyMemoryManager4name", "_Z11before_exit", vmstructs.SymbolPrefix,
 }
 
 func wanted(name []byte) bool {
@@ -56,7 +56,7 @@ type finder struct {
 func findSites(lib *runtimes.Library) siteSet {
 	f := &finder{lib: lib}
 	f.findPauses()
-	f.add(kernel.GroupArrivals, probes{kernel.BPFSiteKindSITE_ARRIVAL: f.function("SafepointSynchronize", "block", 0)})
+	f.add(kernel.GroupArrivals, probes{kernel.BPFSiteKindSITE_ARRIVAL: f.entries("_ZN20SafepointSynchronize5blockE", true, 0)})
 	// The pools' USDT probes fire up to 24 times in a pause, and never for the
 	// collectors that count the pauses of a concurrent cycle.
 	if !f.add(kernel.GroupGC, probes{kernel.BPFSiteKindSITE_GC_END: f.function("GCMemoryManager", "gc_end", 0, 4, 5)}) {
@@ -69,6 +69,9 @@ func findSites(lib *runtimes.Library) siteSet {
 		kernel.BPFSiteKindSITE_THREAD_NAME:   f.function("os", "set_native_thread_name", 0),
 		kernel.BPFSiteKindSITE_THREAD_RETIRE: f.function("ThreadService", "remove_thread", 0),
 	})
+	if f.sources[kernel.GroupThreads] != "" {
+		f.add(kernel.GroupThreads, probes{kernel.BPFSiteKindSITE_EXITING: f.entries("_Z11before_exitP10JavaThread", false)})
+	}
 	f.add(kernel.GroupClasses, probes{
 		kernel.BPFSiteKindSITE_CLASS_LOAD: either(
 			f.usdt("hotspot", "class__loaded", none, 3, 0, 1, 2), f.function("ClassLoadingService", "notify_class_loaded", 0, 1)),
@@ -157,16 +160,21 @@ func (f *finder) usdt(provider, name string, args ...int) (places []place) {
 	return places
 }
 
-// function returns the entries of a method, whatever its signature. They include
-// the parts that the compiler split off, which callers may enter directly.
-func (f *finder) function(class, method string, args ...int) (places []place) {
+// function returns the entry of a method, whatever its signature.
+func (f *finder) function(class, method string, args ...int) []place {
+	return f.entries(fmt.Sprintf("_ZN%d%s%d%sE", len(class), class, len(method), method), false, args...)
+}
+
+// entries returns those of the functions whose mangled names have a prefix and, if
+// asked, of the parts that the compiler split off, which callers may enter directly.
+func (f *finder) entries(prefix string, parts bool, args ...int) (places []place) {
 	operands, used := make([]symbols.Operand, len(args)), 0
 	for i, arg := range args {
 		operands[i], used = symbols.Argument(arg), max(used, arg+1)
 	}
-	for _, fn := range f.lib.Symbols.WithPrefix(fmt.Sprintf("_ZN%d%s%d%sE", len(class), class, len(method), method)) {
+	for _, fn := range f.lib.Symbols.WithPrefix(prefix) {
 		_, suffix, _ := strings.Cut(fn.Name, ".")
-		split := method == "block" && strings.HasPrefix(suffix, "part.") && !strings.Contains(suffix, "cold")
+		split := parts && strings.HasPrefix(suffix, "part.") && !strings.Contains(suffix, "cold")
 		if fn.Func && (suffix == "" || split) && len(places) <= maxSites {
 			places = append(places, place{addr: f.lib.Symbols.CheapSite(f.lib.File, fn, used), operands: operands})
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"jvmsight/internal/hotspot/oops"
+	"jvmsight/internal/kernel"
 	"jvmsight/internal/proc"
 	"jvmsight/internal/record"
 	"jvmsight/internal/remote"
@@ -46,12 +47,8 @@ func newThreadReader(r *remote.Reader, j *JVM) *threadReader {
 		nativeName: offset("NamedThread::_name"),
 	}
 	t.end = max(t.tlab+8, t.allocated, t.object, t.list.osThread) + 8
-	if head, linked := j.table.Static("Threads::_thread_list"); linked {
-		t.list.head, t.list.next = head, offset("JavaThread::_next")
-	} else {
-		t.list.head, _ = j.table.Static("ThreadsSMRSupport::_java_thread_list")
-		t.list.length, t.list.elements = offset("ThreadsList::_length"), offset("ThreadsList::_threads")
-	}
+	t.list.head, t.list.next = j.layout.ThreadList, uint64(j.layout.NextThread)
+	t.list.length, t.list.elements = uint64(j.layout.ListLength), uint64(j.layout.ListElements)
 	heap, _ := j.table.Static("Universe::_collectedHeap")
 	t.collections = r.U64(heap) + offset("CollectedHeap::_total_collections")
 	t.watcher, _ = j.lib.Address("_ZN13WatcherThread15_watcher_threadE")
@@ -77,7 +74,18 @@ func (j *JVM) Inspect(threads []*runtimes.Thread) {
 		if retired {
 			t.Allocated, t.AllocationKnown = max(t.Allocated, int64(t.Kernel.RetiredBytes)), true
 		}
+		if last, ok := j.lastAllocation[t.Kernel.LocalTid]; ok && !retired {
+			t.Allocated, t.AllocationKnown = max(t.Allocated, last), true
+		}
 		t.Role = roleOf(cmp.Or(t.Name, t.Comm), retired || java[t] || t.AllocationKnown)
+	}
+}
+
+// exiting keeps what BPF read of the threads as the JVM began to exit.
+func (j *JVM) exiting(e *kernel.BPFExitingEvent) {
+	j.lastAllocation = map[uint32]int64{}
+	for _, t := range e.Threads[:min(e.Count, uint64(len(e.Threads)))] {
+		j.lastAllocation[uint32(t.LocalTid)] = int64(t.Allocated)
 	}
 }
 

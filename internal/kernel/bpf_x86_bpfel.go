@@ -91,9 +91,21 @@ const (
 	BPFEventKindEVENT_CLASS      BPFEventKind = 5
 	BPFEventKindEVENT_NAME       BPFEventKind = 6
 	BPFEventKindEVENT_COMPILE    BPFEventKind = 7
-	BPFEventKindEVENT_OMR        BPFEventKind = 8
-	BPFEventKindEVENT_OMR_CLASS  BPFEventKind = 9
+	BPFEventKindEVENT_EXITING    BPFEventKind = 8
+	BPFEventKindEVENT_OMR        BPFEventKind = 9
+	BPFEventKindEVENT_OMR_CLASS  BPFEventKind = 10
 )
+
+type BPFExitingEvent struct {
+	_       structs.HostLayout
+	Head    BPFEvent
+	Count   uint64
+	Threads [64]struct {
+		_         structs.HostLayout
+		LocalTid  uint64
+		Allocated uint64
+	}
+}
 
 type BPFGcStat struct {
 	_       structs.HostLayout
@@ -111,7 +123,11 @@ type BPFHotspotLayout struct {
 	CurrentOperation uint64
 	WaitingToBlock   uint64
 	GcCause          uint64
+	ThreadList       uint64
 	Counters         [9]uint64
+	NextThread       uint16
+	ListLength       uint16
+	ListElements     uint32
 	OperationType    uint16
 	OsThread         uint16
 	ThreadId         uint16
@@ -413,16 +429,17 @@ const (
 	BPFSiteKindSITE_POOL_END      BPFSiteKind = 7
 	BPFSiteKindSITE_THREAD_NAME   BPFSiteKind = 8
 	BPFSiteKindSITE_THREAD_RETIRE BPFSiteKind = 9
-	BPFSiteKindSITE_CLASS_LOAD    BPFSiteKind = 10
-	BPFSiteKindSITE_CLASS_UNLOAD  BPFSiteKind = 11
-	BPFSiteKindSITE_COMPILE_BEGIN BPFSiteKind = 12
-	BPFSiteKindSITE_COMPILE_END   BPFSiteKind = 13
-	BPFSiteKindSITE_OMR_ACQUIRE   BPFSiteKind = 14
-	BPFSiteKindSITE_OMR_RELEASE   BPFSiteKind = 15
-	BPFSiteKindSITE_OMR_START     BPFSiteKind = 16
-	BPFSiteKindSITE_OMR_END       BPFSiteKind = 17
-	BPFSiteKindSITE_OMR_COLLECT   BPFSiteKind = 18
-	BPFSiteKindSITE_OMR_CLASS     BPFSiteKind = 19
+	BPFSiteKindSITE_EXITING       BPFSiteKind = 10
+	BPFSiteKindSITE_CLASS_LOAD    BPFSiteKind = 11
+	BPFSiteKindSITE_CLASS_UNLOAD  BPFSiteKind = 12
+	BPFSiteKindSITE_COMPILE_BEGIN BPFSiteKind = 13
+	BPFSiteKindSITE_COMPILE_END   BPFSiteKind = 14
+	BPFSiteKindSITE_OMR_ACQUIRE   BPFSiteKind = 15
+	BPFSiteKindSITE_OMR_RELEASE   BPFSiteKind = 16
+	BPFSiteKindSITE_OMR_START     BPFSiteKind = 17
+	BPFSiteKindSITE_OMR_END       BPFSiteKind = 18
+	BPFSiteKindSITE_OMR_COLLECT   BPFSiteKind = 19
+	BPFSiteKindSITE_OMR_CLASS     BPFSiteKind = 20
 )
 
 type BPFStatEvent struct {
@@ -497,6 +514,7 @@ const (
 	BPFVarExportedCompileEvent    = "exported_compile_event"
 	BPFVarExportedCounterIndex    = "exported_counter_index"
 	BPFVarExportedEventKind       = "exported_event_kind"
+	BPFVarExportedExitingEvent    = "exported_exiting_event"
 	BPFVarExportedNameEvent       = "exported_name_event"
 	BPFVarExportedOmrClassEvent   = "exported_omr_class_event"
 	BPFVarExportedOmrCollector    = "exported_omr_collector"
@@ -589,6 +607,7 @@ type BPFVariableSpecs struct {
 	ExportedCompileEvent    *ebpf.VariableSpec `ebpf:"exported_compile_event"`
 	ExportedCounterIndex    *ebpf.VariableSpec `ebpf:"exported_counter_index"`
 	ExportedEventKind       *ebpf.VariableSpec `ebpf:"exported_event_kind"`
+	ExportedExitingEvent    *ebpf.VariableSpec `ebpf:"exported_exiting_event"`
 	ExportedNameEvent       *ebpf.VariableSpec `ebpf:"exported_name_event"`
 	ExportedOmrClassEvent   *ebpf.VariableSpec `ebpf:"exported_omr_class_event"`
 	ExportedOmrCollector    *ebpf.VariableSpec `ebpf:"exported_omr_collector"`
@@ -656,6 +675,7 @@ type BPFVariables struct {
 	ExportedCompileEvent    *ebpf.Variable `ebpf:"exported_compile_event"`
 	ExportedCounterIndex    *ebpf.Variable `ebpf:"exported_counter_index"`
 	ExportedEventKind       *ebpf.Variable `ebpf:"exported_event_kind"`
+	ExportedExitingEvent    *ebpf.Variable `ebpf:"exported_exiting_event"`
 	ExportedNameEvent       *ebpf.Variable `ebpf:"exported_name_event"`
 	ExportedOmrClassEvent   *ebpf.Variable `ebpf:"exported_omr_class_event"`
 	ExportedOmrCollector    *ebpf.Variable `ebpf:"exported_omr_collector"`

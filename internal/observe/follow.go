@@ -64,7 +64,6 @@ func (f *follower) follow(attached func()) {
 	f.probes.start(f)
 	if f.ready {
 		f.sampler.totals = f.runtime.Totals()
-		f.sampler.maxHeap = record.Value(f.sampler.totals.Heap).MaxBytes
 	}
 	f.sampler.fromZero = !f.ready
 	f.pauses.rebase(f, f.sampler.totals)
@@ -72,9 +71,9 @@ func (f *follower) follow(attached func()) {
 	if !f.ready {
 		f.awaitReady(startUpWait)
 		f.threads.inspectAll()
-		f.sampler.maxHeap = record.Value(f.runtime.Totals().Heap).MaxBytes
 	}
 	f.announce()
+	f.sampler.keepForLast(f, false)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -145,6 +144,9 @@ func (f *follower) absorb(last bool) (waiting bool) {
 			f.pauses.add(f, kernel.As[kernel.BPFPauseEvent](e))
 		case kernel.BPFEventKindEVENT_NAME:
 			f.threads.named(kernel.As[kernel.BPFNameEvent](e))
+		case kernel.BPFEventKindEVENT_EXITING:
+			f.sampler.keepForLast(f, true)
+			f.runtime.Decode(e, f)
 		default:
 			f.runtime.Decode(e, f)
 		}

@@ -26,8 +26,6 @@ const (
 	pollPeriod = 100 * time.Millisecond
 	// drainPeriod is how long exited threads may stay in the kernel's map.
 	drainPeriod = time.Second
-	// wakeupDrainGap bounds how often an urgent event also has the threads read.
-	wakeupDrainGap = 5 * time.Millisecond
 	// patience is how long a JVM that cannot be read may hold up a list or our exit.
 	patience = 5 * time.Second
 )
@@ -170,7 +168,7 @@ func (o *Observer) loop(ctx context.Context) error {
 				return nil
 			}
 		case <-o.kernel.Wakeups():
-			drain(o.kernel.Urgent() && time.Since(drained) > wakeupDrainGap || o.threadsDue(drained))
+			drain(o.kernel.Urgent() || o.threadsDue(drained))
 			poll.Reset(pollPeriod)
 		case <-poll.C:
 			// With no event since the last poll, the next one wakes us.

@@ -20,7 +20,9 @@ type sampler struct {
 	totals   runtimes.Totals
 	// fromZero says that the JVM was attached before it had any totals.
 	fromZero bool
-	maxHeap  *int64 // for a JVM that ends before its first sample
+	// final stands in for what cannot be read once the JVM has gone.
+	final       runtimes.Totals
+	finalMemory *record.ProcessMemory
 
 	cpuBefore *time.Duration // the process's CPU time at the attach
 	cpu       time.Duration  // since then
@@ -53,15 +55,28 @@ func (s *sampler) offer(f *follower, r reading) {
 	}
 }
 
+// keepForLast reads the JVM for its last sample. Unless it is about to exit, only
+// the heap's maximum will still be true by then.
+func (s *sampler) keepForLast(f *follower, exiting bool) {
+	totals := f.runtime.Totals()
+	switch {
+	case totals.Heap == nil:
+	case exiting:
+		var r reading
+		r.host, r.hostErr = proc.ReadHost()
+		s.final, s.finalMemory = totals, s.memory(f, r)
+	default:
+		s.final.Heap = &record.Heap{MaxBytes: totals.Heap.MaxBytes}
+	}
+}
+
 func (s *sampler) take(f *follower, r reading, gone bool) *record.Sample {
 	sample := &record.Sample{Meta: f.Meta(record.TypeSample, uint64(max(r.at, s.at)))}
 	p, totals := &sample.Period, f.runtime.Totals()
 	if gone { // After an exec the memory is another program's.
-		totals.Heap, totals.ThreadCount = nil, nil
-		if s.maxHeap != nil {
-			totals.Heap = &record.Heap{MaxBytes: s.maxHeap}
-		}
+		totals.Heap, totals.ThreadCount, totals.ClassTimes, p.Memory = s.final.Heap, s.final.ThreadCount, s.final.ClassTimes, s.finalMemory
 	}
+	s.final.ClassTimes = nil // This sample has counted them.
 	p.Duration, p.Lost, p.ThreadCount = max(0, r.at-s.at), s.countLost(f), totals.ThreadCount
 	s.at += p.Duration
 	f.threads.take(p)

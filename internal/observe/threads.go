@@ -163,10 +163,9 @@ func (l *threadLedger) settle(last bool) (waiting bool) {
 }
 
 func (l *threadLedger) report(t *thread) {
-	events := l.f.o.cfg.Events.Thread
 	if t.fresh {
 		t.fresh = false
-		if l.started++; events {
+		if l.started++; l.f.o.cfg.Events.Thread {
 			l.f.Emit(&record.ThreadEvent{Meta: l.f.Meta(record.TypeThreadStart, t.Kernel.StartTime), ThreadRef: t.ref()})
 		}
 	}
@@ -174,9 +173,7 @@ func (l *threadLedger) report(t *thread) {
 	if t.Kernel.ExitTime == 0 {
 		return
 	}
-	if events {
-		l.f.Emit(&record.ThreadEvent{Meta: l.f.Meta(record.TypeThreadExit, t.Kernel.ExitTime), ThreadRef: t.ref(), CPU: new(time.Duration(t.Kernel.Cpu))})
-	}
+	l.emitExit(t, t.Kernel.ExitTime)
 	l.poolOf(t).Exited++
 	delete(l.byKey, t.key)
 	if l.byTID[t.Kernel.Tid] == t {
@@ -190,14 +187,17 @@ func (l *threadLedger) report(t *thread) {
 	}
 }
 
-// exitAll ends the threads of a JVM that has gone.
+// exitAll reports the end of the threads that lasted as long as their JVM. They do
+// not count as exited, which would make every JVM's end look like thread churn.
 func (l *threadLedger) exitAll(at time.Duration) {
 	for _, t := range l.byKey {
-		if !t.listed && !t.ran && t.totals().cpu == t.counted.cpu && !l.f.o.cfg.Events.Thread {
-			continue
-		}
-		t.Kernel.ExitTime = uint64(at)
-		l.report(t)
+		l.emitExit(t, uint64(at))
+	}
+}
+
+func (l *threadLedger) emitExit(t *thread, at uint64) {
+	if l.f.o.cfg.Events.Thread {
+		l.f.Emit(&record.ThreadEvent{Meta: l.f.Meta(record.TypeThreadExit, at), ThreadRef: t.ref(), CPU: new(time.Duration(t.Kernel.Cpu))})
 	}
 }
 
