@@ -148,12 +148,12 @@ func TestJDKMemoryLeakDuringYoungCollections(t *testing.T) {
 		during := harness.Ask[int](jvm, "Oracle.collections") - before
 		found := shopClasses(m.Histogram)
 		t.Logf("%d collections; consistent %v %s; %+v", during, m.Consistent, m.Estimate, found["Shop$Cart"])
-		if during == 0 {
-			t.Error("no collection ran during the walk")
+		if during == 0 || m.Consistent {
+			t.Error("the walk met no collection, or does not say so")
 		}
 		for _, n := range []int64{found["Shop$Cart"].Instances, found["Shop$Item"].Instances, m.Holders[0].Instances} {
-			if off := math.Abs(float64(n)/(carts+20_000) - 1); off > 0.02 || m.Consistent && off != 0 {
-				t.Errorf("counted %d of %d, consistent %v", n, carts+20_000, m.Consistent)
+			if off := math.Abs(float64(n)/(carts+20_000) - 1); off > 0.02 {
+				t.Errorf("counted %d of %d", n, carts+20_000)
 			}
 		}
 		if first := strings.Join(m.Holders[0].Path, " → "); first != cartChain {

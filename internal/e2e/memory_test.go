@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -159,5 +160,20 @@ func TestMemoryCommand(t *testing.T) {
 		if all := result.Stdout + result.Stderr; result.Code != c.code || !strings.Contains(all, c.want) || strings.Contains(all, "contents-of-an-object") {
 			t.Errorf("%q: want exit %d and %q, got %+v", c.args, c.code, c.want, result)
 		}
+	}
+}
+
+func TestMemoryOfStrippedLibrary(t *testing.T) {
+	harness.NeedRoot(t)
+	jdk, stripped := harness.DefaultJDK(t), filepath.Join(t.TempDir(), "libjvm.so")
+	harness.Exec(t, harness.NeedTool(t, "objcopy"), "--strip-all", jdk.Library, stripped)
+	jvm := jdk.Start(t, harness.Options{Flags: []string{"-Xmx64m"}, Wrap: []string{
+		harness.NeedTool(t, "unshare"), "--mount", "sh", "-c", `mount --bind "$0" "$1" && shift && exec "$@"`, stripped, jdk.Library,
+	}})
+	jvm.Call("Shop.stock", 5000)
+	m := jvm.Memory("--holders", "Cart")
+	checkChains(t, m, map[string]int64{cartChain: 5000})
+	if len(m.Notes) != 1 || !strings.Contains(m.Notes[0], "metaspace") || !slices.Contains(m.UncoveredRoots, "the JVM's own handles") {
+		t.Errorf("notes %q, uncovered roots %q", m.Notes, m.UncoveredRoots)
 	}
 }

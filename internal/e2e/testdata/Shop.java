@@ -49,6 +49,9 @@ public class Shop {
     /** Only a thread holds these. */
     static final class Local {}
 
+    /** Only a JNI global handle holds these. */
+    static final class Pinned {}
+
     static final class Link {
         Link next;
     }
@@ -149,6 +152,13 @@ public class Shop {
             chain = link;
         }
     }
+
+    public static void pin(String library) {
+        System.load(library);
+        newGlobalRef(new Pinned());
+    }
+
+    private static native void newGlobalRef(Object object);
 
     public static void collect() {
         System.gc();

@@ -113,4 +113,5 @@ func (w *walker) discardYoung() {
 	}
 	w.tallies[young] = tally{}
 	w.stale = true
+	w.discards++
 }

@@ -7,6 +7,7 @@ package heapwalk
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"jvmsight/internal/record"
@@ -73,9 +74,7 @@ func walk(ctx context.Context, src source, s shape, o Options, wait time.Duratio
 		}
 		switch {
 		case w.stop == nil && !w.disturbed:
-			if skipped := w.tallies[young].skipped + w.tallies[old].skipped; skipped > 0 {
-				this.estimate = units.Plural(skipped, "reference") + " led to memory that was swapped out or changing"
-			}
+			this.estimate = w.doubts()
 			return this, nil
 		case w.stop == nil:
 			best.estimate = "collections kept moving objects during the walk"
@@ -87,4 +86,19 @@ func walk(ctx context.Context, src source, s shape, o Options, wait time.Duratio
 			return outcome{}, w.stop
 		}
 	}
+}
+
+// doubts says why a walk that got through may still be off, or gives "".
+func (w *walker) doubts() string {
+	var doubts []string
+	// Redoing the young generation makes up for what moved. But the collection
+	// shows that the application was busy, and a walk is no snapshot: of a queue it
+	// can count more elements than were ever in it at once.
+	if w.discards > 0 {
+		doubts = append(doubts, units.Plural(int64(w.discards), "young collection")+" ran during the walk, so counts of short-lived objects may be off")
+	}
+	if skipped := w.tallies[young].skipped + w.tallies[old].skipped; skipped > 0 {
+		doubts = append(doubts, units.Plural(skipped, "reference")+" led to memory that was swapped out or changing")
+	}
+	return strings.Join(doubts, "; ")
 }

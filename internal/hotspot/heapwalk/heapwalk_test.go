@@ -26,15 +26,17 @@ func TestWalkIsExactDespiteCollections(t *testing.T) {
 		h := newFakeHeap(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 4000).Draw(t, "objects"))
 		young := rapid.SliceOfN(rapid.IntRange(1, 60), 0, maxRedos-2).Draw(t, "reads with a young collection")
 		full := rapid.SliceOfN(rapid.IntRange(1, 60), 0, maxAttempts-2).Draw(t, "reads with a full one")
+		youngLast := false // a full collection starts the walk afresh
 		h.onRead = func(n int) {
 			if slices.Contains(young, n) || slices.Contains(full, n) {
-				h.collect(slices.Contains(full, n))
+				youngLast = !slices.Contains(full, n)
+				h.collect(!youngLast)
 			}
 		}
 		o := Options{Holders: rapid.SampledFrom([]string{"", fakeLeaf.name}).Draw(t, "holders")}
 		got, err := walk(context.Background(), h, fakeShape, o, time.Hour)
 		want := h.reachable()
-		if err != nil || got.estimate != "" || !maps.Equal(counted(got), want) {
+		if err != nil || (got.estimate != "") != youngLast || strings.Contains(got.estimate, "reference") || !maps.Equal(counted(got), want) {
 			t.Fatalf("got %v, %q, %v; want %v", counted(got), got.estimate, err, want)
 		}
 		var held amount

@@ -47,7 +47,8 @@ type walker struct {
 	tierOf func(uint64) tier
 	// stale says that a collection has discarded the young tally: young objects
 	// are not followed until the roots have been read again.
-	stale bool
+	stale    bool
+	discards int
 	// heedless says that collections are only noted, in disturbed.
 	heedless, disturbed bool
 	stop                error
