@@ -16,6 +16,7 @@ type Snapshot struct {
 	Collectors      map[string]CollectorUsage
 	Pools           map[string]PoolUsage
 	MaxMemory       int64
+	HeapCommitted   int64
 	ClassesLoaded   int64
 	ClassesUnloaded int64
 }

@@ -160,4 +160,4 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 	}
 }
 
-func tail(text string) string { return text[max(0, len(text)-3000):] }
+func tail(text string) string { return text[max(0, len(text)-1500):] }

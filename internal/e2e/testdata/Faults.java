@@ -18,6 +18,7 @@ public class Faults {
     private static final Semaphore loopStarted = new Semaphore(0);
     private static final List<Object> retained = new ArrayList<>();
     private static volatile boolean stopping;
+    private static int uniqueNames;
 
     /** Plants a hot thread, an allocating thread, a counted loop and thread dumps. */
     public static Map<String, Integer> plant() throws Exception {
@@ -71,6 +72,31 @@ public class Faults {
         });
     }
 
+    /** Makes one collection wait for the counted loop, which has so much CPU time left to run. */
+    public static void holdUpSafepoint(int millis) throws Exception {
+        Ledger.warmUp();
+        int rounds = Ledger.roundsFor(millis);
+        Crew.submit("report-builder", () -> {
+            loopStarted.release();
+            Crew.result = Ledger.sum(rounds);
+        });
+        loopStarted.acquire();
+        Thread.sleep(50);
+        System.gc();
+    }
+
+    /** Starts two threads whose names keep their text but are always young objects, which collections move. */
+    public static Map<String, Integer> movingNames(String first, String second) throws Exception {
+        Map<String, Integer> tids = new HashMap<>();
+        for (String name : new String[] {first, second}) {
+            tids.putAll(repeat(name, () -> {
+                Thread.currentThread().setName(new String(name.toCharArray()));
+                Thread.sleep(5);
+            }));
+        }
+        return tids;
+    }
+
     /** Starts two busy threads that delay no safepoint: one in native code, one in Java. */
     public static Map<String, Integer> decoys() throws Exception {
         FileChannel random = new FileInputStream("/dev/urandom").getChannel();
@@ -107,6 +133,14 @@ public class Faults {
         });
     }
 
+    /** Starts a thread that calls System.gc again and again. */
+    public static Map<String, Integer> keepCollecting(int gapMillis) throws Exception {
+        return repeat("cache-cleaner", () -> {
+            System.gc();
+            Thread.sleep(gapMillis);
+        });
+    }
+
     /** Calls Thread.getAllStackTraces. Returns the caller's tid. */
     public static int threadDumps(int count, int gapMillis) throws Exception {
         return Crew.run("metrics-reporter", () -> {
@@ -127,6 +161,17 @@ public class Faults {
                 batch[slot] = new Thread(() -> Crew.spin(cpuMicros * 1000), prefix + i);
                 batch[slot].start();
             }
+        }
+    }
+
+    /** Runs threads that end at once, under names that have no digits and never repeat. */
+    public static void churnUnique(int count) throws InterruptedException {
+        for (int i = 0; i < count; i++) {
+            StringBuilder name = new StringBuilder("session-");
+            for (int n = uniqueNames++; n > 0; n /= 20) name.append((char) ('g' + n % 20));
+            Thread thread = new Thread(name.toString());
+            thread.start();
+            thread.join();
         }
     }
 

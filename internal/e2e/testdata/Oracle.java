@@ -20,6 +20,7 @@ public class Oracle {
                 "Collectors", collectors(),
                 "Pools", pools(),
                 "MaxMemory", Runtime.getRuntime().maxMemory(),
+                "HeapCommitted", ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getCommitted(),
                 "ClassesLoaded", ManagementFactory.getClassLoadingMXBean().getTotalLoadedClassCount(),
                 "ClassesUnloaded", ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount());
     }

@@ -14,6 +14,12 @@ import java.util.Map;
 public class Workload {
     public static void main(String[] args) throws IOException {
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in, "UTF-8"));
+        // The first sleep loads JFR event classes, which the JVM counts twice and logs once.
+        try {
+            Thread.sleep(1);
+        } catch (InterruptedException e) {
+            throw new IllegalStateException(e);
+        }
         reply("@ready", Integer.parseInt(new File("/proc/self").getCanonicalFile().getName()));
         for (String line; (line = in.readLine()) != null; ) {
             try {
