@@ -22,7 +22,7 @@ func TestTopShowsPlantedFaults(t *testing.T) {
 	tids := jvm.PlantFaults()
 	term.run("jvmsight")
 	term.await(fmt.Sprintf(`jvmsight +Workload +pid %d`, jvm.OwnPID), `(SLOW SAFEPOINT|Slow safepoint)`,
-		`CPU \d+%`, `Paused \d`, `Heap \d`, fmt.Sprintf(`%d %s`, tids[harness.HotThread], harness.HotThread),
+		`CPU [\d.]+%`, `Paused \d`, `Heap \d`, fmt.Sprintf(`%d %s`, tids[harness.HotThread], harness.HotThread),
 		`waited \S+ m?s for `+harness.LateThread, `q quit\n\z`)
 	term.press("5")
 	term.await(`SLOW SAFEPOINT .*`+harness.LateThread, harness.LateMethod)

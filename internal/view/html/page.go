@@ -141,12 +141,7 @@ func (s *section) heading() markup {
 func (s *section) findings() markup {
 	var items []markup
 	for _, f := range first(s.summary.Findings, 3*s.quota.rows) {
-		sentence := text(f.Text)
-		if f.Thread != nil {
-			thread := string(text(units.Thread(*f.Thread)))
-			sentence = markup(strings.Replace(string(sentence), " "+thread, " <b>"+thread+"</b>", 1))
-		}
-		items = append(items, el("li", nil, el("strong", nil, name(diagnose.Title(f.Kind))), el("span", nil, sentence)))
+		items = append(items, el("li", nil, el("strong", nil, name(diagnose.Title(f.Kind))), el("span", nil, sentence(f))))
 	}
 	if len(items) == 0 {
 		items = append(items, el("li", class("healthy"), el("strong", nil, "No findings"), el("span", nil, "Nothing stands out in what was seen.")))
@@ -155,6 +150,22 @@ func (s *section) findings() markup {
 		items = append(items, el("li", class("partial"), el("strong", nil, "Partial view"), el("span", nil, text(s.gapSummary()))))
 	}
 	return el("ul", class("findings"), items...)
+}
+
+// sentence gives a finding's text with its thread in bold and its JVM flags unbroken.
+func sentence(f record.Finding) markup {
+	words := strings.Split(string(text(f.Text)), " ")
+	for i, word := range words {
+		if strings.HasPrefix(word, "-X") {
+			words[i] = string(el("code", nil, markup(word)))
+		}
+	}
+	escaped := strings.Join(words, " ")
+	if f.Thread != nil {
+		thread := text(units.Thread(*f.Thread))
+		escaped = strings.Replace(escaped, " "+string(thread), " "+string(el("b", nil, thread)), 1)
+	}
+	return markup(escaped)
 }
 
 func (s *section) gapSummary() string {

@@ -82,16 +82,19 @@ func (m *model) cpuGauge(j *jvm, w, h int) []string {
 		}
 		figures = append(figures, figure)
 	}
-	footer := join(w-4, " ", figures...)
-	title := bold.on("CPU") + " " + cpuOfLimit(j)
-	if j.load() != nil {
+	footer := []string{join(w-4, " ", figures...)}
+	if record.Value(j.throttled()) > 0 {
+		footer = slices.Insert(footer, 0, "throttled "+share(j.throttled(), highThrottled))
+	}
+	title, note, layers := bold.on("CPU")+" "+cpuOfLimit(j), "", cpuLayers(j)
+	// A graph that stops short of the limit must have room to say so.
+	if j.load() != nil && width(title) <= w-13 {
+		layers, note = magnified(j.history, w-4, layers)
+	}
+	if j.load() != nil && w >= 36 {
 		title += dim.on(" cores")
 	}
-	lines := m.pen.graph(j.history, w-4, h-3, roleColours, cpuLayers(j))
-	if record.Value(j.throttled()) > 0 {
-		lines = append(m.pen.graph(j.history, w-4, h-4, roleColours, cpuLayers(j)), "throttled "+share(j.throttled(), highThrottled)+" of the time")
-	}
-	return box(title, "", append(lines, footer), w, h)
+	return box(title, note, append(m.pen.graph(j.history, w-4, h-2-len(footer), roleColours, layers), footer...), w, h)
 }
 
 func (m *model) pauseGauge(j *jvm, w, h int) []string {
@@ -99,20 +102,10 @@ func (m *model) pauseGauge(j *jvm, w, h int) []string {
 	if j.recent.Pauses == nil {
 		return box(title, "", dim.wrap(unavailable(j, record.CapPauses, ""), w-4), w, h)
 	}
-	// The scale steps up with the peak, so that a pause of 1% is still visible.
-	full := 0.1
-	for _, p := range j.history[max(0, len(j.history)-max(0, w-4)):] {
-		if p.paused > 0.5 {
-			full = 1
-		} else if p.paused > 0.1 {
-			full = max(full, 0.5)
-		}
-	}
-	graph := m.pen.graph(j.history, w-4, h-3, pauseColours, func(p point) []float64 {
-		return []float64{p.sync / full, (p.paused - p.sync) / full}
-	})
+	layers, note := magnified(j.history, w-4, func(p point) []float64 { return []float64{p.sync, p.paused - p.sync - p.open, p.open} })
+	graph := m.pen.graph(j.history, w-4, h-3, pauseColours, layers)
 	footer := join(w-4, ", ", "longest "+bold.on(units.Maybe(j.longest(), units.Duration)), units.Plural(j.recent.Pauses.Count, "pause")+" in "+lookback(j))
-	return box(title, dim.on("0-"+units.Percent(full)), append(graph, footer), w, h)
+	return box(title, note, append(graph, footer), w, h)
 }
 
 func (m *model) heapGauge(j *jvm, w, h int) []string {

@@ -3,6 +3,8 @@ package top
 import (
 	"math"
 	"strings"
+
+	"jvmsight/internal/units"
 )
 
 var (
@@ -60,6 +62,31 @@ func (p pen) graph(history []point, w, h int, colours []style, layers func(point
 		lines[row] = b.String()
 	}
 	return lines
+}
+
+// magnified scales layers up, in steps, if the last w points are all low, so that
+// one core in 64 is still visible. The note gives the range if it is not the whole.
+func magnified(history []point, w int, layers func(point) []float64) (scaled func(point) []float64, note string) {
+	peak := 0.0
+	for _, p := range history[max(0, len(history)-max(w, 0)):] {
+		sum := 0.0
+		for _, v := range layers(p) {
+			sum += v
+		}
+		peak = max(peak, sum)
+	}
+	for _, full := range []float64{0.1, 0.5} {
+		if peak <= full {
+			return func(p point) []float64 {
+				shares := layers(p)
+				for i := range shares {
+					shares[i] /= full
+				}
+				return shares
+			}, dim.on("0-" + units.Percent(full))
+		}
+	}
+	return layers, ""
 }
 
 // cell draws the cell of a column that is row cells above the bottom. A cell has

@@ -88,6 +88,12 @@ func TestFindingsAreCurrent(t *testing.T) {
 	s.shows(`Nothing stands out in the last 13s`, `longest 0`)
 }
 
+func TestLowGraphsAreMagnifiedAndSaySo(t *testing.T) {
+	s := newScreen(t, 80, 24)
+	viewtest.NewJVM(s.board, 1, "service").Sample(func(r *record.Sample) { r.CPU.LimitCores = new(16.0) })
+	s.shows(`CPU 2.5% of 16 ─* 0-10%`, `·▄ ││`)
+}
+
 func TestPauseInProgress(t *testing.T) {
 	s := newScreen(t, 80, 24)
 	j := viewtest.NewJVM(s.board, 1, "service")
@@ -101,6 +107,11 @@ func TestPauseInProgress(t *testing.T) {
 	s.lacks("PAUSED")
 	j.Sample()
 	s.shows(` 20% +1.70 s`)
+	if p := s.shown.jvms[0].history[1]; p.sync != 1 || p.open != 0 {
+		t.Errorf("an interval spent reaching the safepoint is %+v", p)
+	}
+	j.Pause(0, 2e9)
+	s.shows(` 20% +2.00 s`)
 }
 
 func TestShortPausesDoNotHideALongOne(t *testing.T) {

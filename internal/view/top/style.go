@@ -50,7 +50,7 @@ var roles = [...]struct {
 
 var (
 	roleColours  = []style{green, magenta, blue, cyan}
-	pauseColours = []style{yellow, blue} // reaching the safepoint, work
+	pauseColours = []style{yellow, blue, red} // reaching the safepoint, work, not over
 )
 
 func roleIndex(role record.Role) int {

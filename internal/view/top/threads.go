@@ -24,7 +24,7 @@ type worker struct {
 
 var blames = map[record.FindingKind]string{
 	record.HotThread:        "hot",
-	record.AllocatingThread: "allocates",
+	record.AllocatingThread: "allocs",
 	record.SlowSafepoint:    "stalls",
 	record.NonGCPauses:      "pauses",
 	record.ExplicitGC:       "calls GC",
@@ -60,7 +60,9 @@ func threadRows(j *jvm) []*worker {
 		if t.Exited {
 			w.note = "exited"
 		}
-		w.cpu, w.system, w.wait = units.Share(t.CPU, j.last.Duration), units.Share(t.System, j.last.Duration), units.Share(t.Wait, j.last.Duration)
+		w.cpu, w.system = units.Share(t.CPU, j.last.Duration), units.Share(t.System, j.last.Duration)
+		// A wait is counted when it ends, so one interval can get more than its length.
+		w.wait = min(1, units.Share(t.Wait, j.last.Duration))
 		w.alloc = j.rate(t.AllocatedBytes)
 	}
 	for _, f := range j.findings {

@@ -1,6 +1,7 @@
 package top
 
 import (
+	"slices"
 	"time"
 
 	"jvmsight/internal/aggregate"
@@ -39,8 +40,9 @@ type point struct {
 	// cores is the CPU used, in the order of roles.
 	cores [len(roles)]float64
 	heap  int64
-	// paused is a share of the interval, of which sync went on reaching safepoints.
-	paused, sync float64
+	// paused is a share of the interval. Of it, sync went on reaching safepoints,
+	// and open on a pause that is not over and so cannot be split yet.
+	paused, sync, open float64
 }
 
 // tracker keeps a jvm up to date.
@@ -87,11 +89,28 @@ func (t *tracker) addSample(s *record.Sample) {
 		heap:   record.Value(record.Value(s.Heap).UsedBytes),
 		paused: units.Share(record.Value(t.stopped.Next(s)), s.Duration),
 	}
-	p.sync = p.paused * units.Share(record.Value(pauses.Sync), pauses.Total)
+	syncShare := min(1, units.Share(record.Value(pauses.Sync), pauses.Total))
+	p.open = min(p.paused, units.Share(pauses.Ongoing, s.Duration))
+	p.sync = (p.paused - p.open) * syncShare
+	if pauses.Count > 0 {
+		t.splitOpen(syncShare)
+	}
 	for i, d := range byRole(s.CPU.Roles) {
 		p.cores[i] = units.Share(d, s.Duration)
 	}
 	t.history = appendLast(t.history, p, maxHistory)
+}
+
+// splitOpen splits the intervals that a pause which has now ended reached back into.
+func (t *tracker) splitOpen(syncShare float64) {
+	if latest(&t.jvm).open == 0 {
+		return
+	}
+	t.history = slices.Clone(t.history) // snapshots may be reading it
+	for i := range t.history {
+		p := &t.history[i]
+		p.sync, p.open = p.sync+p.open*syncShare, 0
+	}
 }
 
 func byRole(r record.Roles) [len(roles)]time.Duration {
@@ -120,13 +139,19 @@ func (j *jvm) paused() *float64 {
 	return &j.history[len(j.history)-1].paused
 }
 
-// longest is the longest pause in the window, counting one in progress.
+// longest is the longest pause in the window, counting any since the latest sample.
 func (j *jvm) longest() *time.Duration {
 	p := j.recent.Pauses
 	if p == nil || p.Max == nil && p.Count > 0 {
 		return nil
 	}
-	return new(max(record.Value(p.Max), j.ongoing))
+	longest := max(record.Value(p.Max), j.ongoing)
+	for _, pause := range j.pauses {
+		if pause.Time.After(j.sampledAt) {
+			longest = max(longest, pause.Duration)
+		}
+	}
+	return &longest
 }
 
 func (j *jvm) throttled() *float64 {

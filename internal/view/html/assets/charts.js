@@ -42,6 +42,7 @@ function chartsOf(data) {
   return allCharts(data)
     .filter((chart) => chart.series.some((s) => s.shape !== "band") || chart.pauses?.length || chart.gcs?.length)
     .filter((chart) => chart.id !== "started" || wanted.includes("started"))
+    .map((chart) => (wanted.includes(chart.id) ? { ...chart, height: 130 } : chart))
     .sort((a, b) => rank(a) - rank(b));
 }
 

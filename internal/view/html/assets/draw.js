@@ -116,6 +116,7 @@ function drawSeries(svg, chart, frame) {
       } else {
         d += `${pen === left ? "V" : `M${left} `}${y(value)}H${right}`;
         pen = right;
+        above = 0;
       }
     });
     const path = d && shape(svg, "path", { class: series.shape, style, d });
