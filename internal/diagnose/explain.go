@@ -76,9 +76,12 @@ func lateArrival(last *record.LastThread, sync time.Duration) string {
 		return units.Duration(sync) + " to reach the safepoint"
 	}
 	waited := "waited " + units.Duration(sync) + " for " + units.Thread(last.ThreadRef)
-	// A thread that was late for want of a CPU is a victim, and its method no lead.
-	if record.Value(last.Wait) > sync*2/3 {
-		return waited + ", which had no CPU"
+	switch wait := record.Value(last.Wait); {
+	case wait <= sync/2:
+		return waited + prefixed(" in ", units.Text(last.Method))
+	case sync-wait >= slowArrival:
+		return waited + prefixed(" in ", units.Text(last.Method)) + ", short of CPU"
 	}
-	return waited + prefixed(" in ", units.Text(last.Method))
+	// A thread that was late only for want of a CPU is a victim, and its method no lead.
+	return waited + ", which had no CPU"
 }

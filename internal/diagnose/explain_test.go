@@ -15,11 +15,12 @@ func TestExplainNamesOnlyWhatMattered(t *testing.T) {
 	}
 	for want, p := range map[string]record.Pause{
 		"": {Sync: ms(2), LastThread: late(0)},
-		`waited 90.0 ms for builder\n in Ledger.sum`:     {Sync: ms(90), LastThread: late(0)},
-		`waited 90.0 ms for builder\n, which had no CPU`: {Sync: ms(90), LastThread: late(80)},
-		"90.0 ms to reach the safepoint":                 {Sync: ms(90)},
-		"throttled for 80.0 ms; requested by main":       {Throttled: ms(80), Wait: ms(80), RequestedBy: &record.ThreadRef{Name: "main"}},
-		"threads waited 70.0 ms for a CPU":               {CPU: ms(30), Wait: ms(70)},
+		`waited 90.0 ms for builder\n in Ledger.sum`:               {Sync: ms(90), LastThread: late(0)},
+		`waited 90.0 ms for builder\n, which had no CPU`:           {Sync: ms(90), LastThread: late(80)},
+		`waited 90.0 ms for builder\n in Ledger.sum, short of CPU`: {Sync: ms(90), LastThread: late(60)},
+		"90.0 ms to reach the safepoint":                           {Sync: ms(90)},
+		"throttled for 80.0 ms; requested by main":                 {Throttled: ms(80), Wait: ms(80), RequestedBy: &record.ThreadRef{Name: "main"}},
+		"threads waited 70.0 ms for a CPU":                         {CPU: ms(30), Wait: ms(70)},
 	} {
 		p.Duration = *ms(100)
 		if got := diagnose.Explain(&p); got != want {

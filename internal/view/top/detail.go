@@ -78,7 +78,7 @@ func (m *model) cpuGauge(j *jvm, w, h int) []string {
 	for i, d := range byRole(j.last.CPU.Roles) {
 		figure := m.pen.swatch(roleColours, i, 1) + roles[i].label
 		if w >= 40 && j.last.CPU.Total > 0 {
-			figure += " " + units.Percent(float64(steps(units.Share(d, j.last.CPU.Total), 100))/100)
+			figure += " " + count(steps(units.Share(d, j.last.CPU.Total), 100)) + "%"
 		}
 		figures = append(figures, figure)
 	}

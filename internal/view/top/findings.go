@@ -36,7 +36,7 @@ func findingLines(j *jvm, w, h int) []string {
 		if i == 0 && room > 2 {
 			least = 2
 		}
-		lines = append(lines, finding(f, w, max(least, room-rest))...)
+		lines = append(lines, finding(f, i == 0, w, max(least, room-rest))...)
 		if len(lines) == h {
 			break
 		}
@@ -46,7 +46,11 @@ func findingLines(j *jvm, w, h int) []string {
 
 // finding gives a badge and the sentence, in at most h lines. Where there is
 // room, the sentences of all findings start in one column.
-func finding(f record.Finding, w, h int) []string {
+func finding(f record.Finding, worst bool, w, h int) []string {
+	look := alarm
+	if worst {
+		look = badge
+	}
 	title, indent := " "+strings.ToUpper(diagnose.Title(f.Kind))+" ", 0
 	if w >= 110 {
 		title = fit(title, len(" ALLOCATING THREAD "))
@@ -62,7 +66,7 @@ func finding(f record.Finding, w, h int) []string {
 	for i, line := range lines {
 		start := repeat(" ", indent)
 		if line = " " + line; i == 0 {
-			start, line = badge.on(title), strings.TrimPrefix(line, strings.TrimRight(" "+holder, " "))
+			start, line = look.on(title), strings.TrimPrefix(line, strings.TrimRight(" "+holder, " "))
 		}
 		if f.Thread != nil {
 			name := units.Thread(*f.Thread)
@@ -95,8 +99,8 @@ func findingsPage(j *jvm, w int) []string {
 	if len(j.findings) == 0 {
 		lines = append(findingLines(j, w, 1), "")
 	}
-	for _, f := range j.findings {
-		lines = append(append(lines, finding(f, w, whole)...), "")
+	for i, f := range j.findings {
+		lines = append(append(lines, finding(f, i == 0, w, whole)...), "")
 	}
 	if j.lost > 0 {
 		lines = append(lines, lostEvents(j)+": totals are exact, but some pauses are not listed.")

@@ -18,7 +18,7 @@ func (m *model) heapPools(j *jvm, w int) []string {
 	slices.SortStableFunc(pools, func(a, b record.HeapPool) int { return cmp.Compare(a.Type, b.Type) })
 	const figure = 9
 	wide := w >= 70
-	nameWidth, figures := min(32, w-figure-12), figure
+	nameWidth, figures := min(32, w-figure-9), figure
 	if wide {
 		figures = 3*figure + 2
 	}
@@ -31,7 +31,7 @@ func (m *model) heapPools(j *jvm, w int) []string {
 	}
 	lines := []string{bold.on(line(fit("POOL", nameWidth), "", "USED", "COMMITTED", "MAX"))}
 	for _, p := range pools {
-		name, colour := fitName(units.Text(p.Name), nameWidth), cyan
+		name, colour := fit(units.Text(p.Name), nameWidth), cyan
 		if p.Type != record.PoolHeap {
 			name, colour = dim.on(name), blue
 		}

@@ -103,7 +103,7 @@ func poolRows(j *jvm) []*worker {
 func newWorkers(p pen, pools bool) *table[*worker] {
 	number := column[*worker]{title: "TID", width: 7, right: true, order: ascending(func(w *worker) int { return w.number }),
 		cell: func(w *worker, _ int) string { return dim.on(strconv.Itoa(w.number)) }}
-	system := column[*worker]{title: "SYS", width: 5, from: 100, right: true, order: descending(func(w *worker) float64 { return w.system }),
+	system := column[*worker]{title: "SYS", width: 5, from: 104, right: true, order: descending(func(w *worker) float64 { return w.system }),
 		cell: func(w *worker, _ int) string { return units.Percent(w.system) }}
 	id := func(w *worker) string { return strconv.Itoa(w.number) }
 	text := func(w *worker) string { return id(w) + " " + w.name + " " + roles[roleIndex(w.role)].label }
@@ -114,7 +114,7 @@ func newWorkers(p pen, pools bool) *table[*worker] {
 	t := &table[*worker]{id: id, text: text, columns: []column[*worker]{
 		number,
 		{title: "NAME", width: 20, grow: 12, order: ascending(func(w *worker) string { return w.name }), cell: workerName},
-		{title: "ROLE", width: 5, from: 84, order: ascending(func(w *worker) int { return roleIndex(w.role) }),
+		{title: "ROLE", width: 5, from: 92, order: ascending(func(w *worker) int { return roleIndex(w.role) }),
 			cell: func(w *worker, _ int) string {
 				return roleColours[roleIndex(w.role)].on(roles[roleIndex(w.role)].label)
 			}},
