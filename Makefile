@@ -27,7 +27,7 @@ E2E = JVMSIGHT_BIN=$(CURDIR)/jvmsight JVMSIGHT_CLASSES=$(CURDIR)/build/classes
 WORKLOADS = $(wildcard internal/e2e/testdata/*.java)
 
 .PHONY: build demo install uninstall image dist generate check-generated lint \
-	test test-jdks test-containers test-packages test-vm test-arm64 screenshots fault-pictures clean help
+	test test-jdks test-containers test-exporters test-packages test-vm test-arm64 screenshots fault-pictures clean help
 
 build: ## Build ./jvmsight; needs only Go
 	$(GO_BUILD) -o jvmsight ./cmd/jvmsight
@@ -70,8 +70,8 @@ check-generated: generate ## Fail if the committed BPF objects are out of date
 lint: ## Check the Go code and the scripts
 	scripts/need shellcheck
 	shellcheck --external-sources scripts/* .ci/run
-	go vet -tags containers,packages,screenshots ./...
-	"$$(scripts/fetch-tool golangci-lint 2.12.2)" run --build-tags containers,packages,screenshots ./...
+	go vet -tags containers,exporters,packages,screenshots ./...
+	"$$(scripts/fetch-tool golangci-lint 2.12.2)" run --build-tags containers,exporters,packages,screenshots ./...
 
 test: build build/classes ## Run the unit tests, and the end-to-end tests on this machine's JDK
 	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils tmux chromium
@@ -85,6 +85,11 @@ test-containers: build/classes ## Run the image with podman against JVMs in othe
 	scripts/need podman runc
 	$(MAKE) image ENGINE='scripts/as-root podman' IMAGE=localhost/jvmsight:test
 	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -tags containers -run '^TestContainer' ./internal/e2e
+
+test-exporters: build build/classes ## Run serve and deploy/ against Prometheus, an OTLP receiver and kube-apiserver
+	scripts/need systemd-analyze=systemd
+	tools=$$(scripts/fetch-exporters); $(E2E) JVMSIGHT_JDKS=$(JDK) JVMSIGHT_EXPORTERS=$$tools \
+		$(ROOT_TEST) -tags exporters -run '^TestExporters' ./internal/e2e
 
 test-packages: build build/classes dist ## Install each package outside the checkout and run it
 	scripts/need rpm
