@@ -6,6 +6,7 @@ IMAGE     ?= localhost/jvmsight:latest
 ENGINE    ?= $(if $(shell command -v podman),podman,docker)
 KERNELS   ?= 5.10 6.1 6.12
 TESTFLAGS ?=
+BENCH     ?= .
 
 # The same settings for every target, so that all share one build cache.
 export CGO_ENABLED := 0
@@ -26,7 +27,7 @@ JDK = $(or $(shell scripts/system-jdk),$(error no JDK))
 E2E = JVMSIGHT_BIN=$(CURDIR)/jvmsight JVMSIGHT_CLASSES=$(CURDIR)/build/classes
 WORKLOADS = $(wildcard internal/e2e/testdata/*.java)
 
-.PHONY: build demo install uninstall image dist generate check-generated lint \
+.PHONY: bench build demo install uninstall image dist generate check-generated lint \
 	test test-jdks test-containers test-exporters test-packages test-vm test-arm64 screenshots fault-pictures clean help
 
 build: ## Build ./jvmsight; needs only Go
@@ -116,6 +117,11 @@ screenshots: build build/classes ## Take the pictures in docs/images from a real
 fault-pictures: build build/classes ## Take pictures of top and the report for each fault, in build/screenshots
 	scripts/need tmux chromium
 	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -tags screenshots -run '^TestPicturesOfEachFault$$' ./internal/e2e
+
+bench: build build/classes ## Measure jvmsight beside its peers; wants an idle machine
+	scripts/need /usr/sbin/cpudist=libbpf-tools bpftrace top=procps pidstat=sysstat wrk \
+		/usr/share/java/tomcat10-embed-core.jar=libtomcat10-embed-java /usr/share/java/tomcat10-annotations-api.jar=libtomcat10-java
+	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -v -run '^$$' -bench '$(BENCH)' -benchtime 1x ./internal/bench
 
 build/classes: $(WORKLOADS)
 	rm -rf $@

@@ -39,7 +39,7 @@ func BenchmarkPause(b *testing.B) {
 
 	many := jdk.Start(b, harness.Options{Log: true})
 	many.Call("Bench.spin", 200)
-	_, share := added("200 running threads", many, 9, func() { many.Call("Bench.pauses", 15, 1000) })
+	_, share := added("200 running threads", many, 9, func() { many.Call("Bench.pauses", 10, 0) })
 	b.ReportMetric(100*share, "%-added-200")
 
 	young := jdk.Start(b, harness.Options{Log: true, Flags: []string{"-XX:+UseSerialGC", "-Xmn16m"}})
