@@ -51,7 +51,7 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 				in.notice("recording to " + *path + "; Ctrl-C stops")
 			}
 			if asJFR {
-				return newJFROutput(f, *force, in.notice), nil
+				return newJFROutput(f, w.config.PIDs, *force, in.notice), nil
 			}
 			return fileOutput{newJSONLines(explained{f}), f}, nil
 		})

@@ -227,6 +227,7 @@ func TestJFRSurvivesKillAndEachChunkOpensAlone(t *testing.T) {
 func TestJFRHasAFileForEachJVM(t *testing.T) {
 	jdk := newestJFRReader(t)
 	dir, pids := t.TempDir(), []int{jdk.Start(t, harness.Options{}).PID, jdk.Start(t, harness.Options{}).PID}
+	slices.Reverse(pids) // They are opened in the order of their pids.
 	named := filepath.Join(dir, "x.jfr")
 	args := []string{"record", "-o", named, "-d", "200ms", "--no-probes", "-p", fmt.Sprint(pids[0], ",", pids[1])}
 	first := harness.Run(t, args...)
@@ -244,14 +245,12 @@ func TestJFRHasAFileForEachJVM(t *testing.T) {
 			t.Errorf("%s is from host %q", path, got)
 		}
 	}
-	if !strings.HasSuffix(further[0], "-"+strconv.Itoa(recorded[1])+".jfr") || !slices.Equal(slices.Sorted(slices.Values(recorded)), slices.Sorted(slices.Values(pids))) {
+	if !strings.HasSuffix(further[0], "-"+strconv.Itoa(recorded[1])+".jfr") || !slices.Equal(recorded, pids) {
 		t.Errorf("x.jfr and %s hold %v, want %v", further[0], recorded, pids)
 	}
 
 	harness.Must(t, os.Remove(named))
-	for _, pid := range pids { // either may come second
-		harness.Must(t, os.WriteFile(filepath.Join(dir, fmt.Sprint("x-", pid, ".jfr")), []byte("precious"), 0o600))
-	}
+	harness.Must(t, os.WriteFile(further[0], []byte("precious"), 0o600))
 	refused := harness.Run(t, args...)
 	if kept, _ := os.ReadFile(further[0]); refused.Code != 1 || !strings.Contains(refused.Stderr, "--force") || string(kept) != "precious" {
 		t.Errorf("without --force: %+v, and the file has %d bytes", refused, len(kept))
