@@ -208,6 +208,7 @@ func TestOMRLibraryIsFoundAndNotTakenForHotSpot(t *testing.T) {
 	}
 	long := "shop/" + strings.Repeat("Long", 100)
 	s.do("class java/lang/Größe", "class "+long, "cold-class shop/Cached", "bad-class shop/Not")
+	s.do("class [L", "class int", "class shop/Main$$Lambda/0x00000000a1b2c3d4")
 	s.do(omrScavenge(omrHeap(0, 4000), omrHeap(400, 4000))...)
 	records := watch.Stop()
 
@@ -219,8 +220,8 @@ func TestOMRLibraryIsFoundAndNotTakenForHotSpot(t *testing.T) {
 	for _, class := range harness.All[*record.Class](records) {
 		classes = append(classes, class.Name)
 	}
-	omrEqual(t, "classes", []string{"java.lang.Größe", strings.ReplaceAll(long, "/", "."), "shop.Cached"}, classes)
-	omrEqual(t, "loaded and lost", []int64{3, 1}, []int64{summary.Classes.Loaded, summary.Lost})
+	omrEqual(t, "classes", []string{"java.lang.Größe", strings.ReplaceAll(long, "/", "."), "shop.Cached", "shop.Main$$Lambda/0x00000000a1b2c3d4"}, classes)
+	omrEqual(t, "loaded and lost", []int64{6, 1}, []int64{summary.Classes.Loaded, summary.Lost})
 	got := map[string]record.Role{}
 	for _, thread := range summary.Threads {
 		if name, ok := tids[thread.TID]; ok && thread.CPU >= 19*time.Millisecond {
@@ -260,7 +261,10 @@ func TestOMRLaunchedProgramIsSeenFromItsStart(t *testing.T) {
 	cmd := harness.Command(t, "record", "-o", path, "--", omrExecutable(t))
 	cmd.Stdin = strings.NewReader(strings.Join(slices.Repeat(omrScavenge(omrHeap(0, 4000), omrHeap(400, 4000)), 50), "\n") + "\n")
 	omrEqual(t, "exit status", 0, harness.Spawn(t, cmd).Wait())
-	omrEqual(t, "collections", 50, len(harness.All[*record.GC](harness.ParseFile(t, path))))
+	records := harness.ParseFile(t, path)
+	omrEqual(t, "collections", 50, len(harness.All[*record.GC](records)))
+	samples := harness.All[*record.Sample](records)
+	omrEqual(t, "heap in use in the last sample", new(int64(600+4000)), samples[len(samples)-1].Heap.UsedBytes)
 	if report := harness.Run(t, "report", path).Stdout; !strings.Contains(report, "omr, gencon") || !strings.Contains(report, "scavenge") {
 		t.Errorf("report:\n%s", report)
 	}

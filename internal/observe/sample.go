@@ -73,6 +73,9 @@ func (s *sampler) keepForLast(f *follower, exiting bool) {
 func (s *sampler) take(f *follower, r reading, gone bool) *record.Sample {
 	sample := &record.Sample{Meta: f.Meta(record.TypeSample, uint64(max(r.at, s.at)))}
 	p, totals := &sample.Period, f.runtime.Totals()
+	if totals.HeapFromEvents {
+		s.final.Heap = totals.Heap
+	}
 	if gone { // After an exec the memory is another program's.
 		totals.Heap, totals.ThreadCount, totals.ClassTimes, p.Memory = s.final.Heap, s.final.ThreadCount, s.final.ClassTimes, s.finalMemory
 	}

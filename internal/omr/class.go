@@ -1,6 +1,7 @@
 package omr
 
 import (
+	"regexp"
 	"strings"
 
 	"jvmsight/internal/kernel"
@@ -24,7 +25,27 @@ func (r *Runtime) classLoaded(e *kernel.BPFOmrClassEvent, out runtimes.Output) {
 		out.Lose()
 		return
 	}
-	out.Emit(&record.Class{
-		Meta: out.Meta(record.TypeClassLoad, e.Head.Time), Name: strings.ReplaceAll(name, "/", "."), Thread: out.Thread(uint32(e.Tid)),
-	})
+	if builtIn(name) {
+		return
+	}
+	out.Emit(&record.Class{Meta: out.Meta(record.TypeClassLoad, e.Head.Time), Name: javaName(name), Thread: out.Thread(uint32(e.Tid))})
+}
+
+// builtIn reports whether a class is an array or a primitive type. The listener
+// hears of those too, and every array of objects has the one name "[L".
+func builtIn(name string) bool {
+	switch name {
+	case "void", "boolean", "char", "float", "double", "byte", "short", "int", "long":
+		return true
+	}
+	return strings.HasPrefix(name, "[")
+}
+
+// hiddenSuffix is the address that follows the name of a hidden class.
+var hiddenSuffix = regexp.MustCompile(`/0x[0-9A-Fa-f]{16}$`)
+
+// javaName is what Class.getName returns, in which that address keeps its slash.
+func javaName(name string) string {
+	suffix := hiddenSuffix.FindString(name)
+	return strings.ReplaceAll(strings.TrimSuffix(name, suffix), "/", ".") + suffix
 }

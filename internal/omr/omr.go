@@ -148,6 +148,6 @@ func (r *Runtime) Totals() (t runtimes.Totals) {
 			t.CollectorsSinceAttach = append(t.CollectorsSinceAttach, c)
 		}
 	}
-	t.Heap, t.AllocatedSinceAttach = r.heap, new(int64(atomic.LoadUint64(&state.Allocated)))
+	t.Heap, t.HeapFromEvents, t.AllocatedSinceAttach = r.heap, true, new(int64(atomic.LoadUint64(&state.Allocated)))
 	return t
 }

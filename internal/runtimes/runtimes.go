@@ -111,6 +111,8 @@ type Totals struct {
 	ClassTimes            *record.ClassTimes
 	// ClassesSinceAttach and AllocatedSinceAttach are from a runtime that has only its probes to count with.
 	ClassesSinceAttach, AllocatedSinceAttach *int64
+	// HeapFromEvents says that Heap was not read from memory, and so holds once the process is gone.
+	HeapFromEvents bool
 	// PausesUnknown says that the probes are in, but cannot tell when a pause happens.
 	PausesUnknown bool
 	// Pauses has the count, total and sync time, for when pauses are not probed.
