@@ -96,7 +96,7 @@ test-packages: build build/classes dist ## Install each package outside the chec
 	scripts/need rpm
 	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -tags packages -run '^TestPackage' ./internal/e2e
 
-GUEST_TEST = env -C internal/e2e $(CURDIR)/build/$(1)/e2e.test -test.run '^TestJDKCore' -test.v
+GUEST_TEST = sh -c 'cd internal/e2e && exec ../../build/$(1)/e2e.test -test.run ^TestJDKCore -test.v'
 
 test-vm: build build/classes ## Run the core end-to-end tests on each of KERNELS under QEMU
 	go test -c -o build/guest/ ./internal/e2e
