@@ -45,7 +45,7 @@ func setupTop(flags *pflag.FlagSet) func(*invocation) error {
 		w.config.Events, w.config.Notice = observe.Events{Pause: true, GC: true}, s.Notice
 		err := w.run(ctx, in, func() (output, error) {
 			if len(w.config.PIDs) > 0 {
-				s.summaries = summariesOnly{show(&s.epilogue, false, text.NewReport, text.Options{})}
+				s.summaries = summariesOnly{text.NewReport(&s.epilogue, text.Options{Width: terminalWidth(in.stdout)})}
 			}
 			s.start(ctx, quit)
 			return s, nil

@@ -122,8 +122,9 @@ func TestHTMLZoomAndHover(t *testing.T) {
 	if tip := b.text(".tip"); !strings.Contains(tip, "paused 654 ms") || !strings.Contains(tip, viewtest.LateThread) {
 		t.Errorf("zoomed to the longest pause, the tip says %q", tip)
 	}
-	b.hover("#jvm-1 [data-chart=cpu] svg", 0.5)
-	if tip := b.text(".tip"); !strings.Contains(tip, "GC0.14") {
+	b.click(".index tr:last-child a")
+	b.hover("#jvm-2 [data-chart=cpu] svg", 0.5)
+	if tip := b.text("#jvm-2 .tip"); !strings.Contains(tip, "GC0.14") {
 		t.Errorf("over the CPU chart, the tip says %q", tip)
 	}
 }

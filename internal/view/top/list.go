@@ -88,7 +88,7 @@ func (m *model) secondLine(j *jvm, widths []int, w int) string {
 		dim.on(fit(cmp.Or(place(j.info), product(j.info)), widths[listName])),
 		m.pen.meter(widths[listCPU]-1, roleColours, cpuLayers(j)(latest(j))...) + " ",
 		m.pen.fullness(widths[listHeap]-1, units.Share(record.Value(heap.UsedBytes), record.Value(heap.MaxBytes))) + " ",
-		dim.on("cpu ") + m.pen.graph(j.history, max(8, (w-60)/3), 1, roleColours, cpuLayers(j))[0],
+		dim.on("cpu ") + m.pen.graph(j.history, max(8, (w-60)/3), 1, roleColours, coresOf(peak(j)))[0],
 	}, " ")
 	return line + " " + verdict(j, w-width(line)-1)
 }
@@ -130,13 +130,22 @@ func latest(j *jvm) point {
 
 // cpuLayers scales points to the JVM's limit, or to its peak if that is not known.
 func cpuLayers(j *jvm) func(point) []float64 {
-	full := record.Value(j.last.CPU.LimitCores)
-	if full <= 0 {
-		full = 1
-		for _, p := range j.history {
-			full = max(full, p.cores[0]+p.cores[1]+p.cores[2]+p.cores[3])
-		}
+	if limit := record.Value(j.last.CPU.LimitCores); limit > 0 {
+		return coresOf(limit)
 	}
+	return coresOf(peak(j))
+}
+
+// peak is the most CPU in the history, and at least half a core so that an idle JVM looks it.
+func peak(j *jvm) float64 {
+	most := 0.5
+	for _, p := range j.history {
+		most = max(most, p.cores[0]+p.cores[1]+p.cores[2]+p.cores[3])
+	}
+	return most
+}
+
+func coresOf(full float64) func(point) []float64 {
 	return func(p point) []float64 {
 		for i := range p.cores {
 			p.cores[i] /= full

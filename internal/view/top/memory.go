@@ -20,12 +20,12 @@ func (m *model) heapPools(j *jvm, w int) []string {
 	wide := w >= 70
 	nameWidth, figures := min(32, w-figure-9), figure
 	if wide {
-		figures = 3*figure + 2
+		figures = 3*figure + 4
 	}
 	line := func(name, meter, used, committed, limit string) string {
 		text := name + " " + fit(meter, w-nameWidth-figures-1) + fitRight(used, figure)
 		if wide {
-			text += fitRight(committed, figure+2) + fitRight(limit, figure)
+			text += fitRight(committed, figure+2) + fitRight(limit, figure+2)
 		}
 		return text
 	}

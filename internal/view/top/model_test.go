@@ -21,7 +21,7 @@ func TestListShowsEveryFigureAt80Columns(t *testing.T) {
 	j.Pause(300e6, 4e6)
 	j.Sample(func(r *record.Sample) { r.CPU.Throttled = new(250 * time.Millisecond) })
 	s.shows(`2 JVMs +web-1`, `4242 checkout +6[45]% of 2 +456M/1.00G +64.0 MiB/s +30% +304 ms +25%`,
-		`0123456789ab ■+·+ +■+·+ +cpu ·+▅{4} Slow safepoint`, `10 quiet +20% of 2 .* 0% +0 +0%`,
+		`0123456789ab ■+·+ +■+·+ +cpu ·+▇{4} Slow safepoint`, `10 quiet +20% of 2 .* 0% +0 +0%`,
 		`Findings checkout`, `SLOW SAFEPOINT`)
 }
 

@@ -98,10 +98,6 @@ class Charts {
     });
     this.plot.addEventListener("pointerleave", () => this.leave());
     this.plot.addEventListener("dblclick", () => this.zoom(this.whole.from, this.whole.to));
-    let drawn = this.plot.clientWidth;
-    window.addEventListener("resize", () => drawn !== this.plot.clientWidth && this.draw((drawn = this.plot.clientWidth)));
-    window.addEventListener("beforeprint", () => this.draw(PRINT_WIDTH));
-    window.addEventListener("afterprint", () => this.draw(drawn));
   }
 
   /** @param {PointerEvent} event */
@@ -250,6 +246,17 @@ function enhanceSection(section) {
 
 document.querySelectorAll("table").forEach(enhanceTable);
 const allSections = [...document.querySelectorAll(".jvm")].map(enhanceSection);
-// Reading a width lays the page out, so it is read once for all sections.
-const plotWidth = Math.max(0, ...allSections.map((charts) => charts.plot.clientWidth));
-for (const charts of allSections) charts.draw(plotWidth);
+let drawnWidth = 0;
+
+/** @param {number} width */
+function drawAll(width) {
+  if (width !== drawnWidth) for (const charts of allSections) charts.draw(width);
+  drawnWidth = width;
+}
+
+// Reading a width lays the page out, so one is read for all sections.
+const drawForScreen = () => drawAll(document.querySelector("header")?.clientWidth ?? PRINT_WIDTH);
+window.addEventListener("resize", drawForScreen);
+window.addEventListener("beforeprint", () => drawAll(PRINT_WIDTH));
+window.addEventListener("afterprint", drawForScreen);
+drawForScreen();
