@@ -170,7 +170,7 @@ static __always_inline void on_pause_end(struct hit *hit)
 /* The id of the pause that the running thread is executing, or 0. Only the VM thread begins one. */
 static __always_inline __u64 collecting_pause(struct jvm *jvm)
 {
-	if (!jvm->pause.begin || jvm->vm_thread != bpf_get_current_pid_tgid())
+	if (!jvm->pause.begin || (jvm->vm_thread != bpf_get_current_pid_tgid() && !jvm->pause.inherited))
 		return 0;
 	/* JDK 8 and 11 run several operations in one pause. It goes by the one that collects. */
 	if (!jvm->pause.collected)

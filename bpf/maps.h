@@ -104,7 +104,7 @@ static __always_inline void note_wait(struct jvm *jvm, struct thread *thread, __
 	__u64 begin = jvm->pause.begin, gained = wait - thread->wait, since;
 
 	thread->wait = wait;
-	if (!begin)
+	if (!begin || jvm->pause.released)
 		return;
 	since = this_cpu()->since;
 	if (since <= begin)

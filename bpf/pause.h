@@ -29,6 +29,43 @@ __noinline __u64 running_time(__u64 serial, __u64 begin, __u64 now)
 	return total;
 }
 
+/* Closes the account of CPU time and waiting. */
+static __always_inline void release_pause(struct jvm *jvm, __u64 begin, __u64 now)
+{
+	if (jvm->pause.released)
+		return;
+	jvm->pause.released = 1;
+	__sync_fetch_and_add(&jvm->pause.cpu, running_time(jvm->serial, begin, now));
+}
+
+/*
+ * A thread of the JVM leaves the CPU in a pause. A pause can begin well before threads
+ * are told to stop, and end well after their release; only a switch makes either long.
+ */
+static __always_inline void pause_switch_out(struct jvm *jvm, struct cpu *cpu, __u64 begin)
+{
+	__u64 now = bpf_ktime_get_ns(), since = max(cpu->since, begin);
+	int stopping = 1;
+
+	if (jvm->stop_flag && bpf_probe_read_user(&stopping, sizeof(stopping), (void *)jvm->stop_flag))
+		stopping = 1;
+	if (!stopping && jvm->pause.sync)
+		release_pause(jvm, begin, now);
+	else if (!stopping && jvm->vm_thread == bpf_get_current_pid_tgid())
+		jvm->pause.unarmed = 1;
+	if (!jvm->pause.released && now > since)
+		__sync_fetch_and_add(&jvm->pause.cpu, now - since);
+}
+
+static __always_inline void pause_switch_in(struct jvm *jvm, struct cpu *cpu, __u64 begin, __u32 pid)
+{
+	cpu->since = bpf_ktime_get_ns();
+	if (jvm->pause.unarmed && (__u32)jvm->vm_thread == pid) {
+		jvm->pause.unarmed = 0;
+		jvm->pause.armed = cpu->since - begin;
+	}
+}
+
 static __always_inline void end_pause(struct jvm *jvm, __u64 now, __u64 duration)
 {
 	struct pause_totals *totals = &jvm->pauses;
@@ -37,7 +74,7 @@ static __always_inline void end_pause(struct jvm *jvm, __u64 now, __u64 duration
 	struct pause_event *event;
 
 	pause->begin = 0;
-	pause->cpu += running_time(jvm->serial, begin, now);
+	release_pause(jvm, begin, now);
 	pause->throttled = min(duration, throttled_time(jvm, now) - pause->throttled);
 
 	totals->duration += duration;

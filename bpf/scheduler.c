@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: (MIT OR GPL-2.0)
 /* CPU time, waiting and throttling of watched threads, and their coming and going. */
 
-#include "maps.h"
+#include "pause.h"
 
 /* For each process, a digest of its code when it was last offered as a candidate. */
 struct {
@@ -58,12 +58,8 @@ static __always_inline void switch_out(struct jvm *jvm, struct cpu *cpu, struct 
 	struct cfs_rq *queue = throttled_queue(task);
 	long run_state = task_state(task);
 
-	if (begin) {
-		__u64 now = bpf_ktime_get_ns(), since = max(cpu->since, begin);
-
-		if (now > since)
-			__sync_fetch_and_add(&jvm->pause.cpu, now - since);
-	}
+	if (begin)
+		pause_switch_out(jvm, cpu, begin);
 	/* A quota holds nobody back if the thread is going to sleep; in a pause someone always has work. */
 	if (queue && !jvm->throttled_since && (begin || preempted || run_state == TASK_RUNNING)) {
 		jvm->throttled_before = jvm->throttled_total;
@@ -87,12 +83,13 @@ static __always_inline void switch_out(struct jvm *jvm, struct cpu *cpu, struct 
  * Throttling ends at the first switch-in after the stopped queue was released.
  * Two CPUs can both see that, so the total is assigned and not added to.
  */
-static __always_inline void switch_in(struct jvm *jvm, struct cpu *cpu)
+static __always_inline void switch_in(struct jvm *jvm, struct cpu *cpu, struct task_struct *task)
 {
 	struct cfs_rq *queue = (struct cfs_rq *)jvm->throttled_queue;
+	__u64 begin = jvm->pause.begin;
 
-	if (jvm->pause.begin)
-		cpu->since = bpf_ktime_get_ns();
+	if (begin)
+		pause_switch_in(jvm, cpu, begin, task->pid);
 	if (!bpf_core_field_exists(queue->throttle_count) || !jvm->throttled_since || BPF_CORE_READ(queue, throttle_count))
 		return;
 	jvm->throttled_total = throttled_time(jvm, bpf_ktime_get_ns());
@@ -116,7 +113,7 @@ int on_switch(__u64 *ctx)
 	jvm = find_jvm(next_tgid);
 	cpu->serial = jvm ? jvm->serial : 0;
 	if (jvm)
-		switch_in(jvm, cpu);
+		switch_in(jvm, cpu, next);
 	return 0;
 }
 

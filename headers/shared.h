@@ -178,6 +178,7 @@ struct pause {
 	__u64 cpu;
 	__u64 wait;
 	__u64 throttled;
+	__u64 armed; /* threads were not told to stop before this */
 	__u64 operation_type; /* the address of VM_Operation::type() */
 	__u64 operation_name;
 	__u64 arrivals;
@@ -192,6 +193,9 @@ struct pause {
 	__u32 last_tid; /* local tids */
 	__u32 requester_tid;
 	__u32 collected;
+	__u16 unarmed; /* the thread that began it left the CPU before telling the others to stop */
+	__u16 released; /* they run again, although it has yet to end */
+	__u32 inherited; /* it began before the attach */
 };
 
 /* A collection whose statistics the JVM had not finished when we saw it end. */
@@ -213,6 +217,7 @@ struct jvm {
 
 	struct pause_totals pauses;
 	__u64 vm_thread; /* the pid and tid that began the pause */
+	__u64 stop_flag; /* the address of an int that is not 0 while threads must stop, if known */
 	__u64 longest_pause;
 	__u64 lost;
 	__u64 untracked_threads;

@@ -96,7 +96,19 @@ func TestRequestersAndLateThreads(t *testing.T) {
 	}
 	got := summarise(pause(a, "X.often", ms), pause(a, "X.often", ms), pause(b, "X.long", 8*ms)).Pauses
 	equal(t, got.Groups, []record.PauseGroup{{Operation: "ThreadDump", Count: 3, Total: 13 * ms, Max: 9 * ms, Sync: 10 * ms, RequestedBy: &a, Requests: 2}})
-	equal(t, got.LateThreads, []record.LateThread{{ThreadRef: b, Method: "X.long", Count: 3, Delay: 10 * ms, Max: 8 * ms}})
+	equal(t, got.LateThreads, []record.LateThread{
+		{ThreadRef: b, Method: "X.long", Count: 1, Delay: 8 * ms, Max: 8 * ms}, {ThreadRef: b, Method: "X.often", Count: 2, Delay: 2 * ms, Max: ms},
+	})
+}
+
+func TestThreadsThatAreLateInOneMethodAreSummed(t *testing.T) {
+	var pauses []record.Record
+	for tid, delay := range []time.Duration{ms, 90 * ms, 100 * ms, 90 * ms} {
+		pauses = append(pauses, &record.Pause{LastThread: &record.LastThread{ThreadRef: record.ThreadRef{TID: tid}, Method: "X.sum", Delay: &delay}})
+	}
+	equal(t, summarise(pauses...).Pauses.LateThreads, []record.LateThread{
+		{ThreadRef: record.ThreadRef{TID: 2}, Method: "X.sum", Others: 2, Count: 4, Delay: 281 * ms, Max: 100 * ms},
+	})
 }
 
 func TestRenamedThreadsAndReusedTIDs(t *testing.T) {

@@ -26,21 +26,28 @@ type group struct {
 	requests map[record.ThreadRef]int64
 }
 
+// lateKey is a method or, where that is not known, a thread. In a server the
+// threads of a pool take turns at the same slow method.
+type lateKey struct {
+	method string
+	tid    int
+}
+
 type lateThread struct {
 	record.LateThread
-	methods map[string]time.Duration
+	threads map[record.ThreadRef]time.Duration
 }
 
 // pauseTotals holds what only pause events can tell.
 type pauseTotals struct {
 	durations Distribution
 	groups    map[groupKey]*group
-	late      map[int]*lateThread
+	late      map[lateKey]*lateThread
 }
 
 func (t *pauseTotals) add(p *record.Pause) {
 	if t.groups == nil {
-		t.groups, t.late = map[groupKey]*group{}, map[int]*lateThread{}
+		t.groups, t.late = map[groupKey]*group{}, map[lateKey]*lateThread{}
 	}
 	t.durations.Add(p.Duration)
 	key := groupKey{p.Operation, p.Cause, p.GC}
@@ -66,22 +73,25 @@ func (t *pauseTotals) add(p *record.Pause) {
 }
 
 func (t *pauseTotals) addLate(last *record.LastThread, delay time.Duration) {
-	late := t.late[last.TID]
+	key := lateKey{method: last.Method}
+	if key.method == "" {
+		key.tid = last.TID
+	}
+	late := t.late[key]
 	if late == nil {
 		if len(t.late) >= maxTallied {
-			delete(t.late, slices.MaxFunc(slices.Collect(maps.Values(t.late)), func(a, b *lateThread) int {
-				return compareLate(a.LateThread, b.LateThread)
-			}).TID)
+			delete(t.late, slices.MaxFunc(slices.Collect(maps.Keys(t.late)), func(a, b lateKey) int {
+				return compareLate(t.late[a].LateThread, t.late[b].LateThread)
+			}))
 		}
-		late = &lateThread{methods: map[string]time.Duration{}}
-		t.late[last.TID] = late
+		late = &lateThread{record.LateThread{ThreadRef: last.ThreadRef, Method: last.Method}, map[record.ThreadRef]time.Duration{}}
+		t.late[key] = late
 	}
-	late.ThreadRef = last.ThreadRef
 	late.Count++
 	late.Delay += delay
 	late.Max = max(late.Max, delay)
 	late.Wait += record.Value(last.Wait)
-	tally(late.methods, last.Method, delay, cmp.Compare[string])
+	tally(late.threads, last.ThreadRef, delay, compareRefs)
 }
 
 func (t *pauseTotals) describe(p *record.Pauses) {
@@ -99,7 +109,13 @@ func (t *pauseTotals) describe(p *record.Pauses) {
 	})
 	for _, late := range t.late {
 		out := late.LateThread
-		out.Method = rank(late.methods, cmp.Compare[string])[0]
+		out.ThreadRef = rank(late.threads, compareRefs)[0]
+		// Threads that were only briefly late here are no part of the story.
+		for ref, delay := range late.threads {
+			if ref.TID != out.TID && delay >= late.Max/4 {
+				out.Others++
+			}
+		}
 		p.LateThreads = append(p.LateThreads, out)
 	}
 	slices.SortFunc(p.LateThreads, compareLate)
@@ -126,7 +142,7 @@ func compareRefs(a, b record.ThreadRef) int {
 }
 
 func compareLate(a, b record.LateThread) int {
-	return cmp.Or(cmp.Compare(b.Delay, a.Delay), cmp.Compare(a.TID, b.TID))
+	return cmp.Or(cmp.Compare(b.Delay, a.Delay), cmp.Compare(a.TID, b.TID), cmp.Compare(a.Method, b.Method))
 }
 
 func totalsOf(p *record.Pause) record.Pauses {
@@ -147,5 +163,5 @@ func addPauses(t *record.Pauses, p record.Pauses) {
 	Sum(&t.GCCount, p.GCCount)
 	Sum(&t.GCTotal, p.GCTotal)
 	Sum(&t.Throttled, p.Throttled)
-	t.Ongoing, t.OngoingOperation = p.Ongoing, p.OngoingOperation
+	t.Ongoing, t.OngoingOperation, t.OngoingStopped = p.Ongoing, p.OngoingOperation, p.OngoingStopped
 }

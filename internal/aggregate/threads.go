@@ -86,6 +86,7 @@ func (t *threadTotals) add(s *record.Sample) {
 	for _, p := range s.ThreadPools {
 		pool := t.pools.Get(p.Name, p.Role)
 		pool.Exited += p.Exited
+		pool.Live = p.Live
 		pool.CPU += p.CPU
 		pool.Wait += p.Wait
 		Sum(&pool.AllocatedBytes, p.AllocatedBytes)

@@ -88,6 +88,16 @@ func TestEachFault(t *testing.T) {
 		{record.SlowSafepoint, 60, "Paused 8.00 s (80%) waiting for report-builder in Ledger.sum to reach a safepoint", 0, func(j *jvm) { j.late(0) }},
 		{record.SlowSafepoint, 60, "waiting for report-builder", 0, func(j *jvm) { j.late(6 * sec) }},
 		{record.SlowSafepoint, 0, "has lasted 6.00 s and is not over", 0, func(j *jvm) { j.Pauses.Ongoing = 6 * sec }},
+		{record.SlowSafepoint, 60, "report-builder and 40 other threads in Ledger.sum", 0, func(j *jvm) { j.late(0); j.Pauses.LateThreads[0].Others = 40 }},
+		{record.SlowSafepoint, 0, "Paused 7.00 s (70%) reaching safepoints, with no evidence", 0, func(j *jvm) { j.Pauses.Count, j.Pauses.Sync = 25, new(7*sec) }},
+		{record.HotThread, 100, "against a median of 0 for the rest of worker-*", 0, func(j *jvm) {
+			j.Threads, j.ThreadPools = j.Threads[:2], []record.ThreadPool{{Name: "worker-*", Role: record.RoleApplication, Live: 16}}
+			j.Threads[0].CPU, j.Threads[1].CPU = 9*sec, 4*sec
+		}},
+		{record.ExplicitGC, 0, "GC threads used 8.00 s of CPU, 98% of the JVM's, mostly for explicit collections", 0, func(j *jvm) {
+			j.Threads[0].Role, j.Threads[0].CPU = record.RoleGC, 8*sec
+			j.pauses(record.PauseGroup{GC: true, Cause: "System.gc()", Count: 300, Total: 9 * ms})
+		}},
 		{record.NonGCPauses, 50, "20 ThreadDump pauses, requested by monitor", 0, func(j *jvm) { j.pauses(record.PauseGroup{Operation: "ThreadDump", Count: 20, Total: 4 * ms}) }},
 		{record.NonGCPauses, 50, "1 HeapDumper pause", 0, func(j *jvm) { j.pauses(record.PauseGroup{Operation: "HeapDumper", Count: 1, Total: 900 * ms}) }},
 		{record.GCOverhead, 0, "Paused 3.00 s (30%) collecting garbage in 300 pauses", 0, func(j *jvm) { j.pauses(record.PauseGroup{GC: true, Count: 300, Total: 3 * sec}) }},

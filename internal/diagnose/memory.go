@@ -50,8 +50,8 @@ func classGrowth(p *record.Period) []scored {
 		units.Count(growth), units.Duration(p.Duration), units.Count(*c.Unloaded)))}
 }
 
-// peerMedian returns the median of a figure over the other threads of t's pool
-// that ran, and their number.
+// peerMedian returns the median of a figure over the other threads of t's pool,
+// idle ones included, and their number.
 func peerMedian(p *record.Period, t record.Thread, figure func(record.Thread) int64) (median int64, peers int) {
 	var values []int64
 	for _, peer := range p.Threads {
@@ -59,11 +59,15 @@ func peerMedian(p *record.Period, t record.Thread, figure func(record.Thread) in
 			values = append(values, figure(peer))
 		}
 	}
-	if len(values) == 0 {
-		return 0, 0
+	idle := 0
+	if i := slices.IndexFunc(p.ThreadPools, func(pool record.ThreadPool) bool { return pool.Name == t.Pool && pool.Role == t.Role }); i >= 0 {
+		idle = max(0, p.ThreadPools[i].Live-1-len(values))
 	}
 	slices.Sort(values)
-	return values[len(values)/2], len(values)
+	if peers = idle + len(values); peers > 0 && peers/2 >= idle {
+		median = values[peers/2-idle]
+	}
+	return median, peers
 }
 
 func subject(t record.Thread) string {

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,9 +27,12 @@ func groups(p *record.Period) []record.PauseGroup {
 func slowSafepoint(p *record.Period) (found []scored) {
 	pauses := record.Value(p.Pauses)
 	if pauses.Ongoing >= time.Second {
-		found = append(found, finding(record.SlowSafepoint, 1, nil, fmt.Sprintf(
-			"A pause%s has lasted %s and is not over; look for a thread that is still using CPU, or a stopped or frozen process.",
-			prefixed(" for ", units.Text(pauses.OngoingOperation)), units.Duration(pauses.Ongoing))))
+		advice := "look for a thread that is still using CPU, or a stopped or frozen process"
+		if pauses.OngoingStopped {
+			advice = "all threads have stopped, so look at the operation, at swapping, or for a stopped or frozen process"
+		}
+		found = append(found, finding(record.SlowSafepoint, 1, nil, fmt.Sprintf("A pause%s has lasted %s and is not over; %s.",
+			prefixed(" for ", units.Text(pauses.OngoingOperation)), units.Duration(pauses.Ongoing), advice)))
 	}
 	var rest time.Duration
 	what := "collections"
@@ -38,17 +42,32 @@ func slowSafepoint(p *record.Period) (found []scored) {
 	if len(pauses.Groups) > 0 && !pauses.Groups[0].GC {
 		what = "operations"
 	}
+	unexplained := record.Value(pauses.Sync) - record.Value(pauses.Throttled)
 	for _, late := range pauses.LateThreads {
+		unexplained -= late.Delay
 		share := units.Share(late.Delay, p.Duration)
 		slow := late.Max >= verySlowArrival || late.Max >= slowArrival && share >= slowArrivalShare
 		if !slow || !atFault(late) || len(found) == maxPerKind {
 			continue
 		}
 		found = append(found, finding(record.SlowSafepoint, share, &late.ThreadRef, fmt.Sprintf(
-			"%s waiting for %s%s to reach a safepoint, while the %s themselves took %s; split its long loop or array copy, or try -XX:+UseCountedLoopSafepoints.",
-			paused(late.Delay, p), units.Thread(late.ThreadRef), prefixed(" in ", units.Text(late.Method)), what, units.Duration(rest))))
+			"%s waiting for %s to reach a safepoint, while the %s themselves took %s; split its long loop or array copy, or try -XX:+UseCountedLoopSafepoints.",
+			paused(late.Delay, p), units.Late(late), what, units.Duration(rest))))
+	}
+	share := units.Share(unexplained, p.Duration)
+	if share >= unexplainedSyncShare && unexplained/time.Duration(max(pauses.Count, 1)) >= slowArrival && len(found) < maxPerKind && throttledFor(p) < throttledShare {
+		found = append(found, finding(record.SlowSafepoint, share, nil, fmt.Sprintf(
+			"%s reaching safepoints, with no evidence against any one thread; look for long counted loops, GC threads slow to yield, or a shortage of CPU.", paused(unexplained, p))))
 	}
 	return found
+}
+
+// mostlySync says how much of a group's time was not its operation's, if most was not.
+func mostlySync(g record.PauseGroup) string {
+	if g.Sync < g.Total/2 {
+		return ""
+	}
+	return " (" + units.Duration(g.Sync) + " of it reaching the safepoint)"
 }
 
 // atFault tells a thread that would have been late anyway from one that was late
@@ -80,8 +99,8 @@ func nonGCPauses(p *record.Period) (found []scored) {
 		}
 		who, thread := requester(g)
 		found = append(found, finding(record.NonGCPauses, units.Share(work(g), p.Duration), thread, fmt.Sprintf(
-			"%s not for GC but in %s%s; %s.",
-			paused(g.Total, p), units.Plural(g.Count, strings.TrimSpace(units.Text(g.Operation)+" pause")), who, advice)))
+			"%s not for GC but in %s%s%s; %s.",
+			paused(g.Total, p), units.Plural(g.Count, strings.TrimSpace(units.Text(g.Operation)+" pause")), who, mostlySync(g), advice)))
 	}
 	return found
 }
@@ -106,25 +125,49 @@ func explicitGC(p *record.Period) []scored {
 		sum.Sync += g.Sync
 		sum.Throttled += g.Throttled
 	}
+	const advice = "remove the call, or try -XX:+DisableExplicitGC"
 	share := units.Share(work(sum), p.Duration)
-	if (sum.Count < explicitGCCount || share < explicitGCShare) && work(sum)/time.Duration(max(sum.Count, 1)) < explicitGCLong {
-		return nil
+	if sum.Count >= explicitGCCount && share >= explicitGCShare || work(sum)/time.Duration(max(sum.Count, 1)) >= explicitGCLong {
+		who, thread := requester(first)
+		// A concurrent collector's own thread asks for the pauses, whoever asked for the cycle.
+		if thread != nil && slices.ContainsFunc(p.Threads, func(t record.Thread) bool { return t.TID == thread.TID && t.Role == record.RoleGC }) {
+			who, thread = "", nil
+		}
+		return []scored{finding(record.ExplicitGC, share, thread, fmt.Sprintf("%s in %s for explicit collections (%s)%s%s; %s.",
+			paused(sum.Total, p), units.Plural(sum.Count, "pause"), units.Text(first.Cause), who, mostlySync(sum), advice))}
 	}
-	who, thread := requester(first)
-	return []scored{finding(record.ExplicitGC, share, thread, fmt.Sprintf(
-		"%s in %s for explicit collections (%s)%s; remove the call, or try -XX:+DisableExplicitGC.",
-		paused(sum.Total, p), units.Plural(sum.Count, "pause"), units.Text(first.Cause), who))}
+	if ofCPU, heavy := gcCPU(p); heavy && mostlyExplicit(p) {
+		return []scored{finding(record.ExplicitGC, ofCPU/2, nil, fmt.Sprintf("GC threads used %s of CPU, %s of the JVM's, mostly for explicit collections (%s); %s.",
+			units.Duration(p.CPU.Roles.GC), units.Percent(ofCPU), units.Text(first.Cause), advice))}
+	}
+	return nil
+}
+
+// gcCPU returns the GC threads' share of the JVM's CPU, and whether that is a problem.
+func gcCPU(p *record.Period) (ofCPU float64, heavy bool) {
+	ofCPU = units.Share(p.CPU.Roles.GC, p.CPU.Total)
+	return ofCPU, units.Share(p.CPU.Roles.GC, p.Duration) >= gcCPUCores && ofCPU >= gcShareOfCPU
+}
+
+// mostlyExplicit reports whether most GC pauses with a known cause were asked for.
+func mostlyExplicit(p *record.Period) bool {
+	var lead int64
+	for _, g := range groups(p) {
+		if explicit(g) {
+			lead += g.Count
+		} else if g.GC && g.Cause != "" {
+			lead -= g.Count
+		}
+	}
+	return lead > 0
 }
 
 func gcOverhead(p *record.Period) []scored {
 	const advice = "allocate less or give it a larger heap"
 	var needed time.Duration
 	var count int64
-	asked := false
 	for _, g := range groups(p) {
-		if explicit(g) {
-			asked = true
-		} else if g.GC {
+		if g.GC && !explicit(g) {
 			needed, count = needed+work(g), count+g.Count
 		}
 	}
@@ -143,8 +186,7 @@ func gcOverhead(p *record.Period) []scored {
 		return []scored{finding(record.GCOverhead, share, nil, fmt.Sprintf(
 			"%s collecting garbage in %s%s; %s.", paused(needed, p), units.Plural(count, "pause"), rate, advice))}
 	}
-	cores, ofCPU := units.Share(p.CPU.Roles.GC, p.Duration), units.Share(p.CPU.Roles.GC, p.CPU.Total)
-	if !asked && cores >= gcCPUCores && ofCPU >= gcShareOfCPU {
+	if ofCPU, heavy := gcCPU(p); heavy && !mostlyExplicit(p) && explicitGC(p) == nil {
 		return []scored{finding(record.GCOverhead, ofCPU/2, nil, fmt.Sprintf(
 			"GC threads used %s of CPU, %s of the JVM's%s; %s.", units.Duration(p.CPU.Roles.GC), units.Percent(ofCPU), rate, advice))}
 	}

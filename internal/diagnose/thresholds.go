@@ -8,9 +8,10 @@ const (
 	// maxPerKind bounds the findings of one kind.
 	maxPerKind = 3
 
-	slowArrival      = 20 * time.Millisecond
-	slowArrivalShare = 0.02
-	verySlowArrival  = 200 * time.Millisecond
+	slowArrival          = 20 * time.Millisecond
+	slowArrivalShare     = 0.02
+	unexplainedSyncShare = 0.10
+	verySlowArrival      = 200 * time.Millisecond
 
 	nonGCShare      = 0.02
 	nonGCLong       = 200 * time.Millisecond

@@ -78,7 +78,6 @@ func (j *JVM) Probes() (*runtimes.Library, []kernel.Site) { return j.lib, j.site
 func (j *JVM) Bind(state *kernel.BPFJvm) {
 	j.state = state
 	j.publish()
-	j.early.note(j)
 }
 
 func (j *JVM) publish() {
@@ -86,6 +85,7 @@ func (j *JVM) publish() {
 		return
 	}
 	j.state.Hotspot = j.layout
+	j.state.StopFlag, _ = j.lib.Address(safepointState)
 	if j.managers != nil {
 		for i, m := range j.managers.list {
 			j.state.Stats[i].Manager = m.address

@@ -53,6 +53,8 @@ func TestRoles(t *testing.T) {
 		{"GC Thread#3", true, record.RoleApplication},
 		{"C2 CompilerThre", true, record.RoleJIT},
 		{"VM Thread", false, record.RoleVM},
+		{"Service Thread-1", true, record.RoleApplication},
+		{"Signal Dispatch", true, record.RoleVM},
 		{"java", false, record.RoleApplication},
 	} {
 		if got := roleOf(c.name, c.java); got != c.want {

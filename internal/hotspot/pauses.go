@@ -81,54 +81,29 @@ func (j *JVM) Explain(e *kernel.BPFPauseEvent, pause *record.Pause, out runtimes
 	if p.Sync == 0 || !kernel.Groups(j.state.Groups).Has(kernel.GroupArrivals) {
 		return
 	}
-	pause.HaltedThreads = new(int(p.Arrivals))
-	if p.Arrivals == 0 {
-		return
+	if p.Inherited == 0 { // Otherwise some arrived unseen.
+		if pause.HaltedThreads = new(int(p.Arrivals)); p.Arrivals > 0 {
+			pause.MeanIdle = new(time.Duration(p.Sync - min(p.Sync, p.ArrivalSum/p.Arrivals)))
+		}
 	}
-	pause.MeanIdle = new(time.Duration(p.Sync - min(p.Sync, p.ArrivalSum/p.Arrivals)))
+	if delay, ok := lastDelay(p); ok {
+		if thread := out.LocalThread(p.LastTid); thread != nil {
+			pause.LastThread = &record.LastThread{ThreadRef: *thread, Method: j.code.stoppedIn(p), Delay: &delay, Wait: new(min(time.Duration(p.LastWait), delay))}
+		}
+	}
+}
+
+// briefSync is a time to safepoint for which nobody needs to answer.
+const briefSync = time.Millisecond
+
+// lastDelay returns how long the last thread to arrive took from being told to
+// stop, if that is evidence that it held the pause up.
+func lastDelay(p *kernel.BPFPause) (delay time.Duration, ok bool) {
+	arrival, sync := time.Duration(min(p.LastArrival, p.Sync)), time.Duration(p.Sync)
+	delay = arrival - min(arrival, time.Duration(p.Armed))
 	// A thread can also become safe without passing our probe. Unless the JVM was
 	// waiting for no other, an arrival well before the end proves nothing.
-	delay := min(p.LastArrival, p.Sync)
-	if thread := out.LocalThread(p.LastTid); thread != nil && (p.LastAlone != 0 || p.Sync-delay <= p.Sync/10) {
-		pause.LastThread = &record.LastThread{
-			ThreadRef: *thread,
-			Method:    j.code.stoppedIn(p),
-			Delay:     new(time.Duration(delay)),
-			Wait:      new(time.Duration(min(p.LastWait, delay))),
-		}
-	}
-}
-
-// earlyPause is a pause that had begun before the probes were in.
-type earlyPause struct {
-	state, counter uint64 // addresses
-	count          uint32
-	since          time.Duration // 0 if there is none, or it is over
-}
-
-func (p *earlyPause) note(j *JVM) {
-	r := remote.New(j.mem)
-	p.state, _ = j.lib.Address("_ZN20SafepointSynchronize6_stateE")
-	p.counter, _ = j.lib.Address("_ZN20SafepointSynchronize18_safepoint_counterE")
-	if p.count = r.U32(p.counter); r.U32(p.state) == 0 {
-		return
-	}
-	// JDK 8 and 11 keep no time, so there the pause is at least as old as the attach.
-	p.since = kernel.Now()
-	if begin, ok := j.lib.Address("_ZN16SafepointTracing29_last_safepoint_begin_time_nsE"); ok {
-		if at := time.Duration(r.U64(begin)); at > 0 && at < p.since {
-			p.since = at
-		}
-	}
-}
-
-// age is 0 once the pause is over. The counter rises by one within a pause.
-func (p *earlyPause) age(r *remote.Reader) time.Duration {
-	if p.since != 0 && (r.U32(p.state) == 0 || r.U32(p.counter)-p.count > 1) {
-		p.since = 0
-	}
-	if p.since == 0 {
-		return 0
-	}
-	return kernel.Now() - p.since
+	last := p.Arrivals > 0 && (p.LastAlone != 0 || sync-arrival <= sync/10)
+	// The rest of the time went to the VM thread: to waiting for GC threads, a lock or a CPU.
+	return delay, last && (sync < briefSync || delay >= sync/2)
 }

@@ -1,10 +1,6 @@
 package hotspot
 
 import (
-	"slices"
-	"strings"
-
-	"jvmsight/internal/record"
 	"jvmsight/internal/remote"
 	"jvmsight/internal/runtimes"
 )
@@ -106,35 +102,4 @@ func (tr *threadReader) readName(r *remote.Reader, javaThread uint64) (name thre
 	name.carrier = carrier
 	name.text, name.ok = tr.strings.Read(r, tr.objects.Ref(r, object+tr.name), runtimes.MaxThreadName)
 	return name
-}
-
-// Prefixes of the names of the JVM's threads, short enough to match the kernel's
-// 15 bytes. Collectors' threads are never Java threads, so an application's thread
-// is not taken for one.
-var (
-	gcThreads = []string{
-		"GC ", "G1 ", "Gang worker", "ParGC ", "CMS ", "Concurrent Mark", "Conc#", "Shenandoah", "StrDedup", "String Dedup",
-		"ZDriver", "ZDirector", "ZWorker", "ZStat", "ZUn", "XDriver", "XDirector", "XWorker", "XStat", "XUn", "RuntimeWorker",
-	}
-	jitThreads = []string{"C1 CompilerThre", "C2 CompilerThre", "JVMCI Compiler", "JVMCI-native Co", "Sweeper thread", "TrainingReplayT"}
-	vmThreads  = []string{
-		"VM Thread", "VM Periodic Tas", "Service Thread", "Signal Dispatch", "Attach Listener", "Monitor Deflati", "Notification Th",
-		"Reference Handl", "Finalizer", "Common-Cleaner", "Surrogate Locke", "JFR ", "AsyncLog Thread", "Native Heap Tri", "StringDedupThre", "ArchiveWorkerTh",
-	}
-)
-
-func roleOf(name string, java bool) record.Role {
-	switch {
-	case !java && startsWithAny(name, gcThreads):
-		return record.RoleGC
-	case startsWithAny(name, jitThreads):
-		return record.RoleJIT
-	case startsWithAny(name, vmThreads):
-		return record.RoleVM
-	}
-	return record.RoleApplication
-}
-
-func startsWithAny(s string, prefixes []string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
 }

@@ -78,6 +78,10 @@ func (j *JVM) Inspect(threads []*runtimes.Thread) {
 			t.Allocated, t.AllocationKnown = max(t.Allocated, last), true
 		}
 		t.Role = roleOf(cmp.Or(t.Name, t.Comm), retired || java[t] || t.AllocationKnown)
+		if t.RunsPauses = !t.AllocationKnown && cmp.Or(t.Name, t.Comm) == vmThreadName; t.RunsPauses {
+			pause := j.state.Pause
+			t.Collecting = pause.Begin != 0 && startsWithAny(j.Operation(&pause), gcOperations)
+		}
 	}
 }
 

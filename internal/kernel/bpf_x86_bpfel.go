@@ -163,6 +163,7 @@ type BPFJvm struct {
 	Pause            BPFPause
 	Pauses           BPFPauseTotals
 	VmThread         uint64
+	StopFlag         uint64
 	LongestPause     uint64
 	Lost             uint64
 	UntrackedThreads uint64
@@ -314,6 +315,7 @@ type BPFPause struct {
 	Cpu             uint64
 	Wait            uint64
 	Throttled       uint64
+	Armed           uint64
 	OperationType   uint64
 	OperationName   uint64
 	Arrivals        uint64
@@ -328,6 +330,9 @@ type BPFPause struct {
 	LastTid         uint32
 	RequesterTid    uint32
 	Collected       uint32
+	Unarmed         uint16
+	Released        uint16
+	Inherited       uint32
 }
 
 type BPFPauseEvent struct {

@@ -62,6 +62,7 @@ func (f *follower) notice(message string) {
 // follow returns after the summary. It calls attached once the probes are in.
 func (f *follower) follow(attached func()) {
 	f.probes.start(f)
+	f.runtime.Attached()
 	if f.ready {
 		f.sampler.totals = f.runtime.Totals()
 	}

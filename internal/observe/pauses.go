@@ -30,16 +30,20 @@ func (l *pauseLedger) add(f *follower, e *kernel.BPFPauseEvent) {
 	p := &e.Pause
 	pause := &record.Pause{
 		Meta: f.Meta(record.TypePause, e.Head.Time), ID: p.Id, Duration: time.Duration(e.Head.Time - p.Begin), GC: p.Collected != 0,
-		CPU: new(time.Duration(p.Cpu)), Wait: new(time.Duration(p.Wait)),
+		BeganBeforeAttach: p.Inherited != 0,
 	}
 	if p.Sync != 0 {
 		pause.Sync, l.synced = new(time.Duration(p.Sync)), true
 	}
-	if f.o.kernel.SeesThrottling() {
-		pause.Throttled = new(time.Duration(p.Throttled))
+	if !pause.BeganBeforeAttach {
+		pause.CPU, pause.Wait = new(time.Duration(p.Cpu)), new(time.Duration(p.Wait))
+		if f.o.kernel.SeesThrottling() {
+			pause.Throttled = new(time.Duration(p.Throttled))
+		}
 	}
 	f.runtime.Explain(e, pause, f)
 	f.Emit(pause)
+	f.threads.pauseWork.add(pause)
 	if e.Totals.Count <= l.seen.Count {
 		return // It was counted from BPF's totals.
 	}
@@ -124,8 +128,34 @@ func (l *pauseLedger) take(f *follower, totals runtimes.Totals, at time.Duration
 	// The safepoint at a JVM's exit never ends.
 	if current := f.watch.State.Pause; !gone && current.Begin != 0 && time.Duration(current.Begin) < at {
 		p.Ongoing, p.OngoingOperation = at-time.Duration(current.Begin), f.runtime.Operation(&current)
+		p.OngoingStopped = current.Sync != 0
 	} else if !gone {
 		p.Ongoing = totals.StoppedFor
 	}
 	return p
+}
+
+// pauseWork is the time at safepoints since the thread that works in them was last
+// counted. The Serial collector has no threads of its own, so that one's CPU time is
+// divided between the gc role and its own by these.
+type pauseWork struct{ gc, other time.Duration }
+
+func (w *pauseWork) add(p *record.Pause) {
+	if work := max(0, p.Duration-record.Value(p.Sync)); p.GC {
+		w.gc += work
+	} else {
+		w.other += work
+	}
+}
+
+// takeGC returns the part of cpu that went to collections.
+func (w *pauseWork) takeGC(cpu time.Duration, collecting bool) time.Duration {
+	gc, other := w.gc, w.other
+	if *w = (pauseWork{}); collecting {
+		gc += cpu
+	}
+	if gc == 0 {
+		return 0
+	}
+	return min(gc, time.Duration(float64(cpu)*(float64(gc)/float64(gc+other))))
 }

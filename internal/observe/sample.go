@@ -13,6 +13,9 @@ import (
 	"jvmsight/internal/runtimes"
 )
 
+// minSystemLoadPeriod is a few of the 10 ms steps in which the host's busy time is counted.
+const minSystemLoadPeriod = 40 * time.Millisecond
+
 // sampler holds the readings at the end of the last interval.
 type sampler struct {
 	at       time.Duration
@@ -34,6 +37,7 @@ type sampler struct {
 	warned    bool // that they cannot be read
 
 	processLoad, hostLoad, systemLoad load.Tracker
+	systemAt                          time.Duration
 }
 
 func (s *sampler) start(f *follower) {
@@ -196,7 +200,9 @@ func (s *sampler) loads(c *record.CPU, r reading) {
 		return
 	}
 	c.HostLoad = ratio(&s.hostLoad, s.cpu, float64(r.host.CPUs))
-	c.SystemLoad = ratio(&s.systemLoad, r.host.Busy, float64(r.host.CPUs))
+	if r.at-s.systemAt >= minSystemLoadPeriod {
+		c.SystemLoad, s.systemAt = ratio(&s.systemLoad, r.host.Busy, float64(r.host.CPUs)), r.at
+	}
 }
 
 func (s *sampler) addCollectors(p *record.Period, totals runtimes.Totals) {

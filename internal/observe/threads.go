@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"jvmsight/internal/aggregate"
 	"jvmsight/internal/javatext"
@@ -35,6 +36,7 @@ type thread struct {
 	cut     bool // Comm may be the start of a longer name
 
 	pool, pooledAs string // and the name that pool was derived from
+	member         bool   // it is counted in members
 	// fresh: it started while we watched, and that has not been reported.
 	// changed: it is on the list of that name, and likewise ran.
 	// listed: a sample has shown it.
@@ -52,6 +54,9 @@ type threadLedger struct {
 	allocationKnown   bool
 	allocated         int64 // by all threads since the attach
 
+	members   map[string]int // live threads by pool, idle ones included
+	pauseWork pauseWork
+
 	ran, exited []*thread
 	pools       aggregate.Pools
 	cpu         record.CPU
@@ -59,7 +64,7 @@ type threadLedger struct {
 }
 
 func (l *threadLedger) start(f *follower, baseline []kernel.BPFBaseline) {
-	l.f, l.batch = f, 1
+	l.f, l.batch, l.members = f, 1, map[string]int{}
 	l.byKey, l.byTID, l.byLocalTID = make(map[uint64]*thread, len(baseline)), make(map[uint32]*thread, len(baseline)), make(map[uint32]*thread, len(baseline))
 	for i := range baseline {
 		l.get(baseline[i].Key, &baseline[i].Thread).fresh = false
@@ -67,6 +72,7 @@ func (l *threadLedger) start(f *follower, baseline []kernel.BPFBaseline) {
 	l.inspectAll()
 	for _, t := range l.byKey {
 		t.counted = t.totals()
+		l.classify(t)
 	}
 }
 
@@ -138,7 +144,8 @@ func (l *threadLedger) ref(t *thread) *record.ThreadRef {
 }
 
 func (t *thread) ref() record.ThreadRef {
-	return record.ThreadRef{TID: int(t.Kernel.Tid), Name: cmp.Or(t.Name, t.Comm), NameCut: t.Name == "" && t.cut}
+	cut := t.Name == "" && t.cut || len(t.Name) > runtimes.MaxThreadName-utf8.UTFMax
+	return record.ThreadRef{TID: int(t.Kernel.Tid), Name: cmp.Or(t.Name, t.Comm), NameCut: cut}
 }
 
 // settle counts the threads that changed. It returns true if some are left for later.
@@ -175,6 +182,7 @@ func (l *threadLedger) report(t *thread) {
 	}
 	l.emitExit(t, t.Kernel.ExitTime)
 	l.poolOf(t).Exited++
+	l.leave(t)
 	delete(l.byKey, t.key)
 	if l.byTID[t.Kernel.Tid] == t {
 		delete(l.byTID, t.Kernel.Tid)
@@ -225,8 +233,14 @@ func (l *threadLedger) count(t *thread, totals figures) {
 	if !t.ran && t.Kernel.ExitTime == 0 {
 		t.ran, l.ran = true, append(l.ran, t)
 	}
-	pool := l.poolOf(t)
-	pool.CPU += gained.cpu
+	pool, own := l.poolOf(t), gained.cpu
+	if t.RunsPauses {
+		if gc := l.pauseWork.takeGC(gained.cpu, t.Collecting); gc > 0 {
+			l.pools.Get(t.pool, record.RoleGC).CPU += gc
+			l.cpu.Roles.GC, own = l.cpu.Roles.GC+gc, own-gc
+		}
+	}
+	pool.CPU += own
 	pool.Wait += gained.wait
 	if t.AllocationKnown {
 		aggregate.Sum(&pool.AllocatedBytes, &gained.allocated)
@@ -236,7 +250,7 @@ func (l *threadLedger) count(t *thread, totals figures) {
 	l.cpu.System += gained.system
 	l.cpu.User += gained.cpu - gained.system
 	l.cpu.Wait += gained.wait
-	l.cpu.Roles.Add(pool.Role, gained.cpu)
+	l.cpu.Roles.Add(pool.Role, own)
 }
 
 func (f *figures) add(g figures) {
@@ -244,10 +258,28 @@ func (f *figures) add(g figures) {
 }
 
 func (l *threadLedger) poolOf(t *thread) *record.ThreadPool {
-	if name := t.ref().Name; name != t.pooledAs || t.pool == "" {
-		t.pool, t.pooledAs = poolName(name), name
-	}
+	l.classify(t)
 	return l.pools.Get(t.pool, cmp.Or(t.Role, record.RoleApplication))
+}
+
+// classify follows a thread's name to its pool.
+func (l *threadLedger) classify(t *thread) {
+	if name := t.ref().Name; name != t.pooledAs || t.pool == "" {
+		l.leave(t)
+		t.pool, t.pooledAs = poolName(name), name
+		if t.member = t.Kernel.ExitTime == 0; t.member {
+			l.members[t.pool]++
+		}
+	}
+}
+
+func (l *threadLedger) leave(t *thread) {
+	if t.member {
+		if l.members[t.pool]--; l.members[t.pool] == 0 {
+			delete(l.members, t.pool)
+		}
+	}
+	t.member = false
 }
 
 // trimExited keeps the busiest, and those that a sample has shown alive: a
@@ -291,7 +323,8 @@ func (l *threadLedger) take(p *record.Period) {
 	aggregate.SortThreads(p.Threads)
 	p.CPU, p.ThreadsStarted, p.ThreadPools = l.cpu, l.started, l.pools.List()
 	for i := range p.ThreadPools {
-		p.ThreadPools[i].Threads += p.ThreadPools[i].Exited
+		pool := &p.ThreadPools[i]
+		pool.Threads, pool.Live = pool.Threads+pool.Exited, l.members[pool.Name]
 	}
 	l.ran, l.exited, l.pools, l.cpu, l.started = nil, nil, aggregate.Pools{}, record.CPU{}, 0
 }

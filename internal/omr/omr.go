@@ -93,6 +93,9 @@ func (r *Runtime) Bind(state *kernel.BPFJvm) {
 	state.Omr.HasCollectSite, state.Omr.HasStopSites = uint32(len(r.probes.collect)), uint32(len(r.probes.stops))
 }
 
+// Attached does nothing: a pause in progress cannot be found in OMR's memory.
+func (r *Runtime) Attached() {}
+
 // Decode takes a collection or a class.
 func (r *Runtime) Decode(e kernel.Event, out runtimes.Output) {
 	switch e.Kind() {

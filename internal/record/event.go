@@ -6,8 +6,8 @@ import "time"
 type ThreadRef struct {
 	TID  int    `json:"tid"`
 	Name string `json:"name,omitempty"`
-	// NameCut marks a name that is the kernel's, of at most 15 bytes, and may
-	// be the start of a longer one.
+	// NameCut marks a name that may be the start of a longer one: the kernel's,
+	// of 15 bytes, or one at the limit on names.
 	NameCut bool `json:"name_cut,omitempty"`
 }
 
@@ -15,7 +15,7 @@ type ThreadRef struct {
 type LastThread struct {
 	ThreadRef
 	Method string `json:"method,omitempty"`
-	// Delay runs from the start of the pause to the thread's arrival, and Wait
+	// Delay runs from when the thread was told to stop to its arrival, and Wait
 	// is the part of that in which it was runnable without a CPU.
 	Delay *time.Duration `json:"delay_ns,omitempty"`
 	Wait  *time.Duration `json:"wait_ns,omitempty"`
@@ -40,6 +40,9 @@ type Pause struct {
 	Wait *time.Duration `json:"wait_ns,omitempty"`
 	// Throttled is wall time, at most Duration.
 	Throttled *time.Duration `json:"throttled_ns,omitempty"`
+	// BeganBeforeAttach marks a pause whose start was not seen. Its Duration is
+	// from the attach unless the JVM keeps the time of the start.
+	BeganBeforeAttach bool `json:"began_before_attach,omitempty"`
 	// Beaten says that another thread stopped the world before the requester could.
 	Beaten *bool `json:"beaten_by_other_thread,omitempty"`
 }

@@ -135,8 +135,10 @@ type ThreadPool struct {
 	Role Role   `json:"role"`
 	// Threads counts those that were in the pool at the end of the period or
 	// when they exited; Exited counts the latter.
-	Threads        int           `json:"threads"`
-	Exited         int           `json:"exited,omitzero"`
+	Threads int `json:"threads"`
+	Exited  int `json:"exited,omitzero"`
+	// Live counts the threads that have the pool's name now, idle ones included.
+	Live           int           `json:"live,omitzero"`
 	CPU            time.Duration `json:"cpu_ns"`
 	Wait           time.Duration `json:"wait_ns"`
 	AllocatedBytes *int64        `json:"allocated_bytes,omitempty"`
@@ -157,6 +159,8 @@ type Pauses struct {
 	// Ongoing is the age of a pause that was not over when the period ended.
 	Ongoing          time.Duration `json:"ongoing_ns,omitzero"`
 	OngoingOperation string        `json:"ongoing_operation,omitempty"`
+	// OngoingStopped says that its threads are known to have stopped, so that it is the operation that takes long.
+	OngoingStopped bool `json:"ongoing_stopped,omitempty"`
 	// Groups and LateThreads are longest first, and only in a summary.
 	Groups      []PauseGroup `json:"groups,omitempty"`
 	LateThreads []LateThread `json:"late_threads,omitempty"`
@@ -177,11 +181,13 @@ type PauseGroup struct {
 	Requests    int64      `json:"requests,omitzero"`
 }
 
-// LateThread sums the pauses in which one thread arrived last. Method is the
-// one in which it kept them waiting longest.
+// LateThread sums the pauses whose last thread arrived in one method or, where
+// the method is not known, was one thread. It names the thread that kept them
+// waiting longest; Others counts up to 63 more.
 type LateThread struct {
 	ThreadRef
 	Method string        `json:"method,omitempty"`
+	Others int           `json:"other_threads,omitzero"`
 	Count  int64         `json:"count"`
 	Delay  time.Duration `json:"delay_ns"`
 	Max    time.Duration `json:"max_ns"`

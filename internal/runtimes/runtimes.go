@@ -46,6 +46,8 @@ type Runtime interface {
 	Probes() (*Library, []kernel.Site)
 	// Bind gives the runtime its part of the kernel's state, before any probe is attached.
 	Bind(state *kernel.BPFJvm)
+	// Attached follows the first attaching of probes, even if there were none.
+	Attached()
 
 	// Decode takes any event other than a pause or a thread's naming.
 	Decode(e kernel.Event, out Output)
@@ -94,6 +96,9 @@ type Thread struct {
 	NameMoving bool
 	Role       record.Role
 	Carrier    bool
+	// RunsPauses marks the thread that does the work of pauses, collections among
+	// them, and Collecting says that it is in such a one now.
+	RunsPauses, Collecting bool
 	// Allocated is in bytes since it started, if AllocationKnown.
 	Allocated       int64
 	AllocationKnown bool

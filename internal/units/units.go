@@ -137,6 +137,18 @@ func Thread(t record.ThreadRef) string {
 	return Text(t.Name)
 }
 
+// Late says who was last to reach safepoints, and where.
+func Late(t record.LateThread) string {
+	who := Thread(t.ThreadRef)
+	if t.Others > 0 {
+		who += " and " + Plural(int64(t.Others), "other thread")
+	}
+	if t.Method != "" {
+		who += " in " + Text(t.Method)
+	}
+	return who
+}
+
 func digits(v float64) string {
 	precision := 0
 	switch {

@@ -87,11 +87,7 @@ func pauseTable(p *record.Period, o Options) []string {
 func lateTable(p *record.Period) []string {
 	columns := []column{{"PAUSES", 7, false}, {"DELAY", 8, false}, {"MAX", 8, false}, {" LAST TO REACH THE SAFEPOINT", 0, true}}
 	return table(columns, record.Value(p.Pauses).LateThreads, func(t record.LateThread) []string {
-		who := units.Thread(t.ThreadRef)
-		if t.Method != "" {
-			who += " in " + units.Text(t.Method)
-		}
-		return []string{units.Count(t.Count), units.Duration(t.Delay), units.Duration(t.Max), " " + who}
+		return []string{units.Count(t.Count), units.Duration(t.Delay), units.Duration(t.Max), " " + units.Late(t)}
 	})
 }
 
