@@ -30,7 +30,7 @@ func TestVersionAndHelp(t *testing.T) {
 
 func TestStatTraceAndTheirJSON(t *testing.T) {
 	harness.NeedRoot(t)
-	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: harness.FaultFlags()})
+	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: harness.FaultFlags(), Wrap: favouredCgroup(t).Wrap()})
 	jvm.PlantFaults()
 	pid := strconv.Itoa(jvm.PID)
 
@@ -59,7 +59,7 @@ func TestStatTraceAndTheirJSON(t *testing.T) {
 
 func TestRecordAndReport(t *testing.T) {
 	harness.NeedRoot(t)
-	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: harness.FaultFlags()})
+	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: harness.FaultFlags(), Wrap: favouredCgroup(t).Wrap()})
 	jvm.PlantFaults()
 	dir := harness.SharedDir(t)
 	save := func(name, text string) string {

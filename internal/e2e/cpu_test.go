@@ -62,21 +62,29 @@ func TestJDKThreadChurn(t *testing.T) {
 			t.Errorf("%d threads used 1 ms each, and their pool %s", count, pool.CPU)
 		}
 		for _, typ := range []record.Type{record.TypeThreadStart, record.TypeThreadExit} {
-			names := map[string]bool{}
-			for _, event := range harness.All[*record.ThreadEvent](records.OfType(typ)) {
-				if strings.HasPrefix(event.Name, "request-handler-thread-") {
-					names[event.Name] = typ == record.TypeThreadStart || record.Value(event.CPU) >= time.Millisecond
-				}
-			}
-			checkEqual(t, fmt.Sprint("names in ", typ, " records"), len(names), count)
-			for name, hasCPU := range names {
-				if !hasCPU {
-					t.Fatalf("%s exited with less than its 1 ms of CPU", name)
-				}
-			}
+			checkThreadEvents(t, records.OfType(typ), "request-handler-thread-", count)
 		}
 		requireFinding(t, summary, record.ThreadChurn, "request-handler-thread-*")
 	})
+}
+
+// checkThreadEvents requires one start, or one exit, of each thread of Faults.churn.
+func checkThreadEvents(t *testing.T, events harness.Records, prefix string, count int) {
+	t.Helper()
+	names, others := map[string]bool{}, []record.ThreadRef{}
+	for _, event := range harness.All[*record.ThreadEvent](events) {
+		if !strings.HasPrefix(event.Name, prefix) {
+			others = append(others, event.ThreadRef)
+			continue
+		}
+		if names[event.Name] || event.Type == record.TypeThreadExit && record.Value(event.CPU) < time.Millisecond {
+			t.Fatalf("a repeated event, or an exit with under 1 ms of CPU: %+v", event)
+		}
+		names[event.Name] = true
+	}
+	if len(names) != count {
+		t.Errorf("%d events name a thread %s*, want %d; others: %v", len(names), prefix, count, others[:min(len(others), 8)])
+	}
 }
 
 // A thread that stays on its CPU causes no context switch.

@@ -55,6 +55,13 @@ func withLibrary(t *testing.T, jdk harness.JDK, dir string, flags ...string) har
 	return options
 }
 
+// privateLibrary describes a JVM with a copy of its library, which nothing else on
+// the machine probes.
+func privateLibrary(t *testing.T, jdk harness.JDK, flags ...string) harness.Options {
+	t.Helper()
+	return withLibrary(t, jdk, alteredLibrary(t, jdk), flags...)
+}
+
 func requireUnavailable(t *testing.T, tr *trial, capabilities ...record.Capability) {
 	t.Helper()
 	jvm := tr.records.JVM(t, tr.pid)
@@ -219,8 +226,8 @@ func TestNoProbes(t *testing.T) {
 		checkHeap(t, &tr.summary.Period, tr.after)
 		checkEqual(t, "has a [uprobes] mapping", hasHitUprobe(t, jvm.PID), false)
 	}
-	t.Run("flag", func(t *testing.T) { check(t, jdk.Start(t, loggedOptions(jdk)), "--no-probes") })
+	t.Run("flag", func(t *testing.T) { check(t, jdk.Start(t, privateLibrary(t, jdk)), "--no-probes") })
 	t.Run("checkpoint", func(t *testing.T) {
-		check(t, jdk.Start(t, loggedOptions(jdk, "-XX:+UseSerialGC", "-XX:+IgnoreUnrecognizedVMOptions", "-XX:CRaCCheckpointTo="+t.TempDir())))
+		check(t, jdk.Start(t, privateLibrary(t, jdk, "-XX:+IgnoreUnrecognizedVMOptions", "-XX:CRaCCheckpointTo="+t.TempDir())))
 	})
 }

@@ -174,9 +174,10 @@ func checkLevel(t *testing.T, early, late footprint) {
 
 func TestHundredThousandThreads(t *testing.T) {
 	const first, all = 30_000, 100_000
-	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: []string{"-XX:+UseSerialGC", "-Xmx64m"}})
+	cgroup := harness.NewCgroup(t)
+	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: []string{"-XX:+UseSerialGC", "-Xmx64m"}, Wrap: cgroup.Wrap()})
 	watch := jvm.Watch("-i", "500ms")
-	clock := processClock(t, jvm.PID)
+	clock := cgroup.CPUTime()
 	churn := func(count int) footprint {
 		for range count / 10_000 {
 			jvm.Call("Faults.churnUnique", 10_000)
@@ -185,7 +186,7 @@ func TestHundredThousandThreads(t *testing.T) {
 		return footprintOf(t, watch.PID)
 	}
 	checkLevel(t, churn(first), churn(all-first))
-	clock = processClock(t, jvm.PID) - clock
+	clock = cgroup.CPUTime() - clock
 	records := watch.Stop().Of(jvm.PID)
 
 	checkStream(t, records)
@@ -197,7 +198,7 @@ func TestHundredThousandThreads(t *testing.T) {
 		}
 	}
 	checkEqual(t, "application threads that exited", exited, all)
-	checkNear(t, "sum of the pools, with empty threads", summary.CPU.Total, clock, 0.01, 0)
+	checkNear(t, "CPU against the cgroup", summary.CPU.Total, clock, 0.01, 0)
 	if len(summary.ThreadPools) > record.MaxPools+4 || len(summary.Threads) > record.MaxExitedThreads+100 {
 		t.Errorf("%d pools and %d threads are listed", len(summary.ThreadPools), len(summary.Threads))
 	}

@@ -97,7 +97,7 @@ func TestJVMKilledInAPause(t *testing.T) {
 // JVMs start and collect.
 func TestKillingJvmsightHarmsNothing(t *testing.T) {
 	ns, jdk := harness.NewNamespace(t), harness.DefaultJDK(t)
-	options := harness.Options{Namespace: ns, Flags: tinyFlags}
+	options := harness.Options{Namespace: ns, Flags: tinyFlags, Wrap: privateLibrary(t, jdk).Wrap}
 	collecting := jdk.Start(t, options)
 	collecting.Call("Faults.keepCollecting", 20)
 	jvms := []*harness.JVM{collecting}
@@ -212,9 +212,8 @@ func patchedBytes(t *testing.T, pid int, jdk harness.JDK) (count int) {
 
 func TestOnlyWhatIsAskedForIsProbed(t *testing.T) {
 	jdk := harness.DefaultJDK(t)
-	// A copy of the library is probed by nothing else on the machine.
-	dir := alteredLibrary(t, jdk)
-	jvm, bystander := jdk.Start(t, withLibrary(t, jdk, dir)), jdk.Start(t, withLibrary(t, jdk, dir))
+	options := privateLibrary(t, jdk)
+	jvm, bystander := jdk.Start(t, options), jdk.Start(t, options)
 	checkEqual(t, "exit status of ps", harness.Run(t, "ps", "-p", strconv.Itoa(jvm.PID)).Code, 0)
 	var patched []int
 	for _, events := range []string{"pause,gc", "all"} {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -23,7 +24,7 @@ type Cgroup struct {
 	V2 bool
 
 	t           testing.TB
-	cpu, memory string
+	cpu, usage, memory string
 }
 
 // NewCgroup makes a cgroup without limits. When the test ends, what is still in
@@ -31,12 +32,12 @@ type Cgroup struct {
 func NewCgroup(t testing.TB) *Cgroup {
 	t.Helper()
 	NeedRoot(t)
-	parent := &Cgroup{t: t, cpu: cgroupRoot, memory: cgroupRoot}
+	parent := &Cgroup{t: t, cpu: cgroupRoot, usage: cgroupRoot, memory: cgroupRoot}
 	if _, err := os.Stat(cgroupRoot + "/cgroup.controllers"); err == nil {
 		// Only the root may have both processes and children with controllers.
 		parent.V2 = true
 	} else {
-		parent.cpu, parent.memory = ownCgroup(t, "cpu"), ownCgroup(t, "memory")
+		parent.cpu, parent.usage, parent.memory = ownCgroup(t, "cpu"), ownCgroup(t, "cpuacct"), ownCgroup(t, "memory")
 	}
 	return parent.Child(fmt.Sprintf("jvmsight-e2e-%d-%d", os.Getpid(), time.Now().UnixNano()))
 }
@@ -49,7 +50,10 @@ func ownCgroup(t testing.TB, controller string) string {
 	if m == nil {
 		Skip(t, "needs the cgroup controller "+controller)
 	}
-	return filepath.Join(cgroupRoot, controller, string(m[1]))
+	// Controllers that share a hierarchy are links to one directory.
+	dir, err := filepath.EvalSymlinks(filepath.Join(cgroupRoot, controller, string(m[1])))
+	Must(t, err)
+	return dir
 }
 
 // Child makes a cgroup below c, which must hold no process.
@@ -58,7 +62,7 @@ func (c *Cgroup) Child(name string) *Cgroup {
 	if c.V2 {
 		c.write(c.cpu, "cgroup.subtree_control", "+cpu +memory")
 	}
-	child := &Cgroup{t: c.t, V2: c.V2, cpu: filepath.Join(c.cpu, name), memory: filepath.Join(c.memory, name)}
+	child := &Cgroup{t: c.t, V2: c.V2, cpu: c.cpu + "/" + name, usage: c.usage + "/" + name, memory: c.memory + "/" + name}
 	for _, dir := range child.dirs() {
 		Must(c.t, os.Mkdir(dir, 0o755))
 		c.t.Cleanup(func() { c.remove(dir) })
@@ -80,12 +84,7 @@ func (c *Cgroup) remove(dir string) {
 	})
 }
 
-func (c *Cgroup) dirs() []string {
-	if c.V2 {
-		return []string{c.cpu}
-	}
-	return []string{c.cpu, c.memory}
-}
+func (c *Cgroup) dirs() []string { return slices.Compact([]string{c.cpu, c.usage, c.memory}) }
 
 // Add moves a process into the cgroup.
 func (c *Cgroup) Add(pid int) {
@@ -123,6 +122,17 @@ func (c *Cgroup) SetQuota(cores float64) {
 	}
 }
 
+// Favour gives the cgroup the greatest weight, so that other work on the machine
+// keeps it from a CPU as little as can be.
+func (c *Cgroup) Favour() {
+	c.t.Helper()
+	if c.V2 {
+		c.write(c.cpu, "cpu.weight", "10000")
+	} else {
+		c.write(c.cpu, "cpu.shares", "102400")
+	}
+}
+
 // SetMemoryLimit limits the cgroup's memory.
 func (c *Cgroup) SetMemoryLimit(bytes int64) {
 	c.t.Helper()
@@ -131,6 +141,22 @@ func (c *Cgroup) SetMemoryLimit(bytes int64) {
 		file = "memory.max"
 	}
 	c.write(c.memory, file, fmt.Sprint(bytes))
+}
+
+// CPUTime returns the CPU time that the kernel has charged to the cgroup. Unlike a
+// process's clock, it includes the last microseconds of a thread that exits.
+func (c *Cgroup) CPUTime() time.Duration {
+	c.t.Helper()
+	file, format, unit := "cpuacct.usage", "%d", time.Nanosecond
+	if c.V2 {
+		file, format, unit = "cpu.stat", "usage_usec %d", time.Microsecond
+	}
+	text, err := os.ReadFile(filepath.Join(c.usage, file))
+	Must(c.t, err)
+	var n time.Duration
+	_, err = fmt.Sscanf(string(text), format, &n)
+	Must(c.t, err)
+	return n * unit
 }
 
 func (c *Cgroup) write(dir, file, value string) {
