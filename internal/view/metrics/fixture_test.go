@@ -14,7 +14,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"jvmsight/internal/record"
+	"jvmsight/internal/record/recordtest"
 )
+
+func TestMain(m *testing.M) { recordtest.Main(m) }
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
