@@ -42,9 +42,9 @@ static __always_inline void release_pause(struct jvm *jvm, __u64 begin, __u64 no
  * A thread of the JVM leaves the CPU in a pause. A pause can begin well before threads
  * are told to stop, and end well after their release; only a switch makes either long.
  */
-static __always_inline void pause_switch_out(struct jvm *jvm, struct cpu *cpu, __u64 begin)
+static __always_inline void pause_switch_out(struct jvm *jvm, struct cpu *cpu, __u64 begin, struct task_struct *task)
 {
-	__u64 now = bpf_ktime_get_ns(), since = max(cpu->since, begin);
+	__u64 now = bpf_ktime_get_ns(), used = now - min(now, max(cpu->since, begin));
 	int stopping = 1;
 
 	if (jvm->stop_flag && bpf_probe_read_user(&stopping, sizeof(stopping), (void *)jvm->stop_flag))
@@ -53,14 +53,18 @@ static __always_inline void pause_switch_out(struct jvm *jvm, struct cpu *cpu, _
 		release_pause(jvm, begin, now);
 	else if (!stopping && jvm->vm_thread == bpf_get_current_pid_tgid())
 		jvm->pause.unarmed = 1;
-	if (!jvm->pause.released && now > since)
-		__sync_fetch_and_add(&jvm->pause.cpu, now - since);
+	/* The scheduler's own clock leaves out what interrupts and a hypervisor took. */
+	if (cpu->since > begin)
+		used = min(used, task->se.sum_exec_runtime - cpu->runtime);
+	if (!jvm->pause.released)
+		__sync_fetch_and_add(&jvm->pause.cpu, used);
 }
 
-static __always_inline void pause_switch_in(struct jvm *jvm, struct cpu *cpu, __u64 begin, __u32 pid)
+static __always_inline void pause_switch_in(struct jvm *jvm, struct cpu *cpu, __u64 begin, struct task_struct *task)
 {
 	cpu->since = bpf_ktime_get_ns();
-	if (jvm->pause.unarmed && (__u32)jvm->vm_thread == pid) {
+	cpu->runtime = task->se.sum_exec_runtime;
+	if (jvm->pause.unarmed && (__u32)jvm->vm_thread == task->pid) {
 		jvm->pause.unarmed = 0;
 		jvm->pause.armed = cpu->since - begin;
 	}

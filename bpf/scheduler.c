@@ -59,7 +59,7 @@ static __always_inline void switch_out(struct jvm *jvm, struct cpu *cpu, struct 
 	long run_state = task_state(task);
 
 	if (begin)
-		pause_switch_out(jvm, cpu, begin);
+		pause_switch_out(jvm, cpu, begin, task);
 	/* A quota holds nobody back if the thread is going to sleep; in a pause someone always has work. */
 	if (queue && !jvm->throttled_since && (begin || preempted || run_state == TASK_RUNNING)) {
 		jvm->throttled_before = jvm->throttled_total;
@@ -89,7 +89,7 @@ static __always_inline void switch_in(struct jvm *jvm, struct cpu *cpu, struct t
 	__u64 begin = jvm->pause.begin;
 
 	if (begin)
-		pause_switch_in(jvm, cpu, begin, task->pid);
+		pause_switch_in(jvm, cpu, begin, task);
 	if (!bpf_core_field_exists(queue->throttle_count) || !jvm->throttled_since || BPF_CORE_READ(queue, throttle_count))
 		return;
 	jvm->throttled_total = throttled_time(jvm, bpf_ktime_get_ns());

@@ -237,7 +237,8 @@ struct jvm {
 struct cpu {
 	__u64 serial; /* of the JVM that is running, or 0 */
 	__u64 since; /* its switch-in, if that was during a pause */
-	__u64 padding[6];
+	__u64 runtime; /* the thread's CPU time then */
+	__u64 padding[5];
 };
 
 struct shared_state {

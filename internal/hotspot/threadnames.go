@@ -46,7 +46,7 @@ func (tr *threadReader) readNames(threads []namedThread) {
 	for pass := range 2 {
 		cached := remote.New(remote.Cached(tr.mem)) // Neighbouring threads share pages.
 		for i, t := range changed {
-			if name := tr.readName(cached, t.java.address); pass == 0 {
+			if name := tr.readName(cached, t.java.address, t.thread.Kernel.LocalTid); pass == 0 {
 				names[i] = name
 			} else if name != names[i] {
 				names[i].ok = false
@@ -80,8 +80,12 @@ type threadName struct {
 	carrier, ok bool
 }
 
-func (tr *threadReader) readName(r *remote.Reader, javaThread uint64) (name threadName) {
+func (tr *threadReader) readName(r *remote.Reader, javaThread uint64, tid uint32) (name threadName) {
 	r.Reset()
+	// A thread that has just exited leaves its JavaThread's address to the next.
+	if r.U32(r.U64(javaThread+tr.list.osThread)+tr.list.tid) != tid {
+		return name
+	}
 	root := r.U64(javaThread + tr.object)
 	if tr.handles {
 		root = r.U64(root)

@@ -395,7 +395,8 @@ type BPFSharedState struct {
 		_       structs.HostLayout
 		Serial  uint64
 		Since   uint64
-		Padding [6]uint64
+		Runtime uint64
+		Padding [5]uint64
 	}
 	Jvms           [1024]BPFJvm
 	PidNamespace   uint64

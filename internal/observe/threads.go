@@ -18,8 +18,8 @@ import (
 
 const (
 	commBytes = 15
-	// namingTime is how long a new thread, which has its parent's name, is given to take its own.
-	namingTime = 50 * time.Millisecond
+	// A new thread has its parent's name. It is given this much time, or CPU time, to take its own.
+	namingTime, namingCPU = 2 * time.Second, 2 * time.Millisecond
 )
 
 // figures are a thread's totals, or what it gained.
@@ -158,7 +158,8 @@ func (l *threadLedger) settle(last bool) (waiting bool) {
 	l.changed = nil
 	for _, t := range changed {
 		t.changed = false
-		if t.fresh && t.Name == "" && t.Kernel.ExitTime == 0 && !last && now-time.Duration(t.Kernel.StartTime) < namingTime {
+		young := now-time.Duration(t.Kernel.StartTime) < namingTime && time.Duration(t.Kernel.Cpu) < namingCPU
+		if t.fresh && t.Name == "" && t.Kernel.ExitTime == 0 && young && !last {
 			l.touch(t)
 			continue
 		}
