@@ -39,8 +39,10 @@ func Memory(ctx context.Context, pid int, o Options) (*record.Memory, error) {
 	defer p.Close()
 	m, err := inspect(ctx, p, o)
 	switch {
-	case p.Exited(), errors.Is(err, proc.ErrNotFound):
+	case p.Exited():
 		return nil, fmt.Errorf("pid %d ended while its memory was being read", pid)
+	case errors.Is(err, proc.ErrNotFound), err == nil && m.ResidentBytes == 0:
+		return nil, fmt.Errorf("pid %d has no memory to read: it is ending, or is a kernel thread", pid)
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("not permitted to read the memory of pid %d: run jvmsight as root, with sudo", pid)
 	}
