@@ -168,7 +168,7 @@ func checkAllocation(t *testing.T, tr *trial, collected harness.Snapshot) {
 // as the VM thread can be preempted between its own clock and the probe.
 func checkShortPause(t *testing.T, tr *trial) {
 	t.Helper()
-	pauses, logged := harness.All[*record.Pause](tr.records), tr.log.Safepoints()
+	pauses, logged := tr.pauses(), tr.log.Safepoints()
 	type pair struct{ got, want time.Duration }
 	var short []pair
 	for i, p := range pauses[:min(len(pauses), len(logged))] {

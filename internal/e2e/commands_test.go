@@ -45,7 +45,7 @@ func TestStatTraceAndTheirJSON(t *testing.T) {
 	records := statJSON.End().Of(jvm.PID)
 	checkStream(t, records)
 	checkNear(t, "-d 2", records.Summary(t, jvm.PID).Duration, 2*time.Second, 0, time.Second)
-	checkNear(t, "-i 250ms", harness.All[*record.Sample](records)[1].Duration, 250*time.Millisecond, 0.4, 0)
+	checkNear(t, "samples at -i 250ms", int64(len(records.OfType(record.TypeSample))), 8, 0, 2)
 	checkEqual(t, "pause records from stat", len(records.OfType(record.TypePause)), 0)
 
 	stat.Signal(syscall.SIGTERM)
@@ -59,7 +59,7 @@ func TestStatTraceAndTheirJSON(t *testing.T) {
 
 func TestRecordAndReport(t *testing.T) {
 	harness.NeedRoot(t)
-	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: harness.FaultFlags(), Wrap: favouredCgroup(t).Wrap()})
+	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: harness.FaultFlags()})
 	jvm.PlantFaults()
 	dir := harness.SharedDir(t)
 	save := func(name, text string) string {

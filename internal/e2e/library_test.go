@@ -24,10 +24,14 @@ const (
 
 func hasUSDT(t *testing.T, jdk harness.JDK) bool {
 	t.Helper()
-	library, err := elf.Open(jdk.Library)
+	return libraryOf(t, jdk).Section(".note.stapsdt") != nil
+}
+
+func libraryOf(t *testing.T, jdk harness.JDK) *elf.File {
+	t.Helper()
+	library, err := elf.NewFile(strings.NewReader(fileText(t, jdk.Library)))
 	harness.Must(t, err)
-	defer library.Close()
-	return library.Section(".note.stapsdt") != nil
+	return library
 }
 
 // alteredLibrary returns a directory that holds a copy of a JDK's libjvm.so, passed

@@ -58,11 +58,18 @@ func checkPauseTotals(t *testing.T, got record.Pauses, logged []harness.Safepoin
 	}
 }
 
+// pauses returns the pause records in the order of the log.
+func (tr *trial) pauses() []*record.Pause {
+	pauses := harness.All[*record.Pause](tr.records)
+	slices.SortFunc(pauses, func(a, b *record.Pause) int { return int(a.ID) - int(b.ID) })
+	return pauses
+}
+
 // checkPauses also requires a record of each pause, with its operation.
 func (tr *trial) checkPauses(t *testing.T) {
 	t.Helper()
 	tr.checkPauseTotals(t)
-	pauses, logged := harness.All[*record.Pause](tr.records), tr.log.Safepoints()
+	pauses, logged := tr.pauses(), tr.log.Safepoints()
 	var total time.Duration
 	for _, p := range pauses {
 		total += p.Duration

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
@@ -20,8 +19,8 @@ import (
 	"jvmsight/internal/record"
 )
 
-func awaitOngoing(watch *harness.Session, least time.Duration) *record.Sample {
-	return harness.Await(watch, "a pause in progress", func(s *record.Sample) bool { return record.Value(s.Pauses).Ongoing >= least })
+func awaitOngoing(watch *harness.Session, least time.Duration) {
+	harness.Await(watch, "a pause in progress", func(s *record.Sample) bool { return record.Value(s.Pauses).Ongoing >= least })
 }
 
 // The pause also outlasts what 32 bits of nanoseconds can hold.
@@ -186,10 +185,7 @@ func bpfObjectExists(t *testing.T, kind string, id uint32) bool {
 // patchedBytes counts the bytes of libjvm's code in which a JVM's memory differs from the file.
 func patchedBytes(t *testing.T, pid int, jdk harness.JDK) (count int) {
 	t.Helper()
-	library, err := elf.Open(jdk.Library)
-	harness.Must(t, err)
-	defer library.Close()
-	text := library.Section(".text")
+	text := libraryOf(t, jdk).Section(".text")
 	want, err := text.Data()
 	harness.Must(t, err)
 

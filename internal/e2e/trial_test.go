@@ -88,9 +88,9 @@ func exercise(jvm *harness.JVM, scale int) {
 }
 
 // exerciseTrial watches a JVM through one exercise.
-func exerciseTrial(t *testing.T, jvm *harness.JVM, args ...string) *trial {
+func exerciseTrial(t *testing.T, jvm *harness.JVM) *trial {
 	t.Helper()
-	return runTrial(t, jvm, func(*harness.Session) { exercise(jvm, 1) }, append([]string{"--events", "pause,gc,class"}, args...)...)
+	return runTrial(t, jvm, func(*harness.Session) { exercise(jvm, 1) }, "--events", "pause,gc,class")
 }
 
 // checkExercise requires full results from a trial that ran exercise.

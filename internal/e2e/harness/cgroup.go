@@ -23,7 +23,7 @@ type Cgroup struct {
 	// V2 says that the machine has the unified hierarchy.
 	V2 bool
 
-	t           testing.TB
+	t                  testing.TB
 	cpu, usage, memory string
 }
 
