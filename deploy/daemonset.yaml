@@ -48,9 +48,9 @@ spec:
           ports:
             - name: metrics
               containerPort: 10779
+          # Not /healthz, which --web-config puts behind TLS and a password.
           readinessProbe:
-            httpGet:
-              path: /healthz
+            tcpSocket:
               port: metrics
           securityContext:
             privileged: true

@@ -70,7 +70,7 @@ var (
 	jvmInfo = family{otlp: "jvmsight.jvm.info", prometheus: "jvmsight_jvm_info", kind: gauge,
 		labels: []string{"runtime", "version", "collector"}, help: "Always 1; the labels describe the JVM."}
 	unavailable = family{otlp: "jvmsight.capability.unavailable", prometheus: "jvmsight_capability_unavailable", kind: gauge,
-		labels: []string{"capability"}, help: "1 for what cannot be seen of the JVM; jvmsight ps says why."}
+		labels: []string{"capability"}, help: "1 for what cannot be seen, or only in part; jvmsight ps says why."}
 	lostEvents = family{otlp: "jvmsight.lost.events", prometheus: "jvmsight_lost_events_total", unit: "{event}",
 		help: "Events that were dropped, and so are missing from histograms."}
 
@@ -103,9 +103,9 @@ var (
 		help: "Age of a pause that is not over, or 0."}
 
 	collections = family{otlp: "jvmsight.gc.collections", prometheus: "jvmsight_gc_collections_total", unit: "{collection}", sinceStart: true,
-		labels: collectorLabels, limit: maxCollectors, help: "Collections since the JVM started, concurrent cycles included."}
+		labels: collectorLabels, limit: maxCollectors, help: "Collections, concurrent cycles included, since the JVM started or else since jvmsight attached."}
 	collecting = family{otlp: "jvmsight.gc.collection", prometheus: "jvmsight_gc_collection_seconds_total", unit: "s", sinceStart: true,
-		labels: collectorLabels, limit: maxCollectors, help: "Time in collections since the JVM started, concurrent cycles included."}
+		labels: collectorLabels, limit: maxCollectors, help: "Time in collections, concurrent cycles included, since the JVM started or else since jvmsight attached."}
 	heapMax = family{otlp: "jvmsight.heap.max", prometheus: "jvmsight_heap_max_bytes", unit: "By", kind: level,
 		help: "The heap's limit, as Runtime.maxMemory() gives it."}
 	heapAfterGC = family{otlp: "jvmsight.heap.after.gc", prometheus: "jvmsight_heap_after_gc_bytes", unit: "By", kind: level,

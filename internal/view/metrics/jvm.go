@@ -31,7 +31,7 @@ func (j *jvm) addSample(s *record.Sample) {
 	j.addCPU(s)
 	j.addThreads(s)
 	j.addPauseTotals(s.Pauses)
-	j.addCollectors(s.SinceStart.Collectors)
+	j.addCollectors(s)
 	j.addHeap(s.Heap)
 	j.addClasses(s)
 	j.longestGC.advance(s.Time)

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -41,18 +42,33 @@ func (j *jvm) addPauseTotals(p *record.Pauses) {
 	}
 }
 
-func (j *jvm) addCollectors(list []record.Collector) {
+// addCollectors takes the JVM's own totals, and sums the intervals of a collector
+// for which it keeps none.
+func (j *jvm) addCollectors(s *record.Sample) {
+	for _, c := range s.SinceStart.Collectors {
+		name, kind := j.expectCollector(c)
+		raise(&j.totals, &collections, &c.Count, name, kind)
+		raise(&j.totals, &collecting, &c.Total, name, kind)
+	}
+	for _, c := range s.Collectors {
+		if !slices.ContainsFunc(s.SinceStart.Collectors, func(kept record.Collector) bool { return kept.Name == c.Name }) {
+			name, kind := j.expectCollector(c)
+			add(&j.totals, &collections, &c.Count, name, kind)
+			add(&j.totals, &collecting, &c.Total, name, kind)
+		}
+	}
+}
+
+// expectCollector starts a collector's histogram and returns its labels.
+func (j *jvm) expectCollector(c record.Collector) (name, kind string) {
 	// rate() misses the event that creates a series, so where the labels are
 	// known beforehand it starts at zero.
 	expected := j.names.gcPause.kind == histogram && j.info.Unavailable[record.CapGC] == ""
-	for _, c := range list {
-		name, kind := label(c.Name), label(string(c.Kind))
-		raise(&j.totals, &collections, &c.Count, name, kind)
-		raise(&j.totals, &collecting, &c.Total, name, kind)
-		if action := gcAction(c.Name, c.Kind); expected && action != "" {
-			j.totals.get(j.names.gcPause, name, action)
-		}
+	name, kind = label(c.Name), label(string(c.Kind))
+	if action := gcAction(c.Name, c.Kind); expected && action != "" {
+		j.totals.get(j.names.gcPause, name, action)
 	}
+	return name, kind
 }
 
 func (j *jvm) addGC(g *record.GC) {

@@ -34,6 +34,9 @@ func ResolvePush(endpoint string, interval time.Duration) (PushConfig, error) {
 	if protocol != "" && !strings.EqualFold(protocol, "http/protobuf") {
 		return PushConfig{}, fmt.Errorf("the environment asks for OTLP protocol %q: set OTEL_EXPORTER_OTLP_METRICS_PROTOCOL=http/protobuf and use the receiver's HTTP port, usually 4318", protocol)
 	}
+	if err := checkExporterEnv(); err != nil {
+		return PushConfig{}, err
+	}
 	if text := getenv("OTEL_METRIC_EXPORT_INTERVAL"); interval == 0 && text != "" {
 		n, err := strconv.ParseInt(text, 10, 32)
 		if err != nil || n <= 0 {

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/prometheus/exporter-toolkit/web"
+	"golang.org/x/crypto/bcrypt"
 )
 
 const (
@@ -33,7 +34,7 @@ type Server struct {
 // The server's own errors go to notice.
 func Listen(store *Store, address, webConfig string, notice func(string)) (*Server, error) {
 	if err := web.Validate(webConfig); err != nil {
-		return nil, fmt.Errorf("web config %s: %s", webConfig, strings.Join(strings.Fields(err.Error()), " "))
+		return nil, fmt.Errorf("web config %s: %s", webConfig, explainWebConfig(err))
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
@@ -49,6 +50,13 @@ func Listen(store *Store, address, webConfig string, notice func(string)) (*Serv
 		MaxHeaderBytes:    32 << 10,
 		ErrorLog:          slog.NewLogLogger(log, slog.LevelWarn),
 	}}, nil
+}
+
+func explainWebConfig(err error) string {
+	if errors.Is(err, bcrypt.ErrHashTooShort) || errors.As(err, new(bcrypt.InvalidHashPrefixError)) {
+		return "a password in basic_auth_users is not a bcrypt hash: give what htpasswd -nBC 10 USER prints after the colon"
+	}
+	return strings.Join(strings.Fields(err.Error()), " ")
 }
 
 // Addr is the address that was bound.

@@ -73,7 +73,8 @@ func TestBadWebConfigIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "web.yml")
 	for content, want := range map[string]string{
 		"tls_config: {}":                  "field tls_config not found",
-		"basic_auth_users: {me: hunter2}": "bcrypt",
+		"basic_auth_users: {me: hunter2}": "htpasswd",
+		"basic_auth_users: {me: " + strings.Repeat("long", 16) + "}":   "htpasswd",
 		"tls_server_config: {cert_file: gone.pem, key_file: gone.pem}": "gone.pem",
 	} {
 		must(t, os.WriteFile(path, []byte(content), 0o600))

@@ -67,6 +67,32 @@ func TestConcurrentCyclesAreNotPauseTime(t *testing.T) {
 	}
 }
 
+func TestCollectorWithoutATotalCountsFromTheAttach(t *testing.T) {
+	for _, others := range []bool{false, true} {
+		s := NewStore(Config{})
+		write(s, header(), shop(1))
+		want := 0.0
+		for second := range int64(3) {
+			sample := fullSample(1, second)
+			sample.Collectors = []record.Collector{{Name: "scavenge", Kind: record.GCYoung, Count: 2, Total: time.Second}}
+			if others {
+				sample.Collectors = append(sample.Collectors, record.Collector{Name: "G1 Young Generation", Kind: record.GCYoung, Count: 1})
+				want = 42
+			} else {
+				sample.SinceStart.Collectors = nil
+			}
+			write(s, sample)
+		}
+		series := values(scrape(s))
+		count, _ := sum(series, "jvmsight_gc_collections_total", `collector="scavenge"`)
+		took, _ := sum(series, "jvmsight_gc_collection_seconds_total", `collector="scavenge"`)
+		g1, _ := sum(series, "jvmsight_gc_collections_total", `collector="G1 Young Generation"`)
+		if count != 6 || took != 3 || g1 != want {
+			t.Errorf("%v scavenges in %v s and %v of G1; want 6, 3 and %v", count, took, g1, want)
+		}
+	}
+}
+
 func TestLongestCollectionIsForgotten(t *testing.T) {
 	s := NewStore(Config{Names: Micrometer})
 	write(s, shop(1), youngGC(1, 10*time.Second, 500*ms), youngGC(1, 70*time.Second, 20*ms))
