@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
-	"text/tabwriter"
+	"strings"
 
 	"github.com/spf13/pflag"
 )
@@ -37,7 +37,17 @@ func (c command) printHelp(w io.Writer, flags *pflag.FlagSet) {
 		usage += " " + c.operands
 	}
 	fmt.Fprintf(w, "Usage: %s\n\n%s\n\nFlags:\n", usage, c.about)
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	printFlags(w, flags)
+	fmt.Fprintf(w, "\nExamples:\n%s\n", c.examples)
+}
+
+// helpWidth is the width of the terminal that help is laid out for.
+const helpWidth = 80
+
+// printFlags lists the flags in two columns, and wraps the second within itself.
+func printFlags(w io.Writer, flags *pflag.FlagSet) {
+	var names, texts []string
+	column := 0
 	flags.VisitAll(func(f *pflag.Flag) {
 		short := "   "
 		if f.Shorthand != "" {
@@ -49,8 +59,18 @@ func (c command) printHelp(w io.Writer, flags *pflag.FlagSet) {
 		} else if f.DefValue != "" && f.DefValue != "0" && f.DefValue != "[]" {
 			text += " (default " + f.DefValue + ")"
 		}
-		fmt.Fprintf(table, "  %s --%s %s\t%s\n", short, f.Name, value, text)
+		name := fmt.Sprintf("  %s --%s %s", short, f.Name, value)
+		names, texts, column = append(names, name), append(texts, text), max(column, len(name)+1)
 	})
-	_ = table.Flush() // as for any other line of help
-	fmt.Fprintf(w, "\nExamples:\n%s\n", c.examples)
+	for i, name := range names {
+		line := fmt.Sprintf("%-*s", column, name)
+		for word := range strings.FieldsSeq(texts[i]) {
+			if len(line)+1+len(word) > helpWidth {
+				fmt.Fprintln(w, line)
+				line = strings.Repeat(" ", column)
+			}
+			line += " " + word
+		}
+		fmt.Fprintln(w, line)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -87,6 +88,20 @@ func TestHelpAndVersion(t *testing.T) {
 	}
 	if got := jvmsight("", "--version"); got != (result{0, "jvmsight dev\n", ""}) {
 		t.Errorf("--version: %+v", got)
+	}
+}
+
+func TestFlagHelpKeepsItsColumns(t *testing.T) {
+	lead := regexp.MustCompile(`^ +((-\w, )?--\S+( \S+)?  +)?`)
+	for _, c := range commands() {
+		_, flags, _ := strings.Cut(jvmsight("", c.name, "-h").stdout, "Flags:\n")
+		flags, _, _ = strings.Cut(flags, "\n\n")
+		column := len(lead.FindString(flags))
+		for line := range strings.SplitSeq(flags, "\n") {
+			if column == 0 || len(lead.FindString(line)) != column || len(line) > 80 {
+				t.Errorf("%s: want text from column %d to 80 at most: %q", c.name, column, line)
+			}
+		}
 	}
 }
 

@@ -29,9 +29,9 @@ func serveCommand() command {
 		name:     "serve",
 		summary:  "Export metrics to Prometheus, or push them over OTLP",
 		operands: watchOperands,
-		about: `Serves /metrics and /healthz. With --otlp-endpoint or OTEL_EXPORTER_OTLP_ENDPOINT
-it also pushes over OTLP/HTTP. With no target it watches every JVM, including
-those that start later.`,
+		about: `Serves /metrics and /healthz. With --otlp-endpoint or the variable
+OTEL_EXPORTER_OTLP_ENDPOINT it also pushes over OTLP/HTTP. With no target it
+watches every JVM, including those that start later.`,
 		examples: `  sudo jvmsight serve
   sudo jvmsight serve --listen :10779 --web-config web.yml
   sudo jvmsight serve --listen off --otlp-endpoint http://localhost:4318`,
