@@ -179,3 +179,23 @@ func TestMemoryIsAnEstimateDuringFullCollections(t *testing.T) {
 		}
 	}
 }
+
+// The young generation is large enough that no collection gives the churn away.
+func TestJDKMemoryCountsABacklogThatTurnsOver(t *testing.T) {
+	const jobs = 300_000
+	harness.EachJDK(t, func(t *testing.T, jdk harness.JDK) {
+		jvm := jdk.Start(t, harness.Options{Flags: []string{"-Xms1g", "-Xmx1g", "-Xmn900m", "-XX:+UseSerialGC"}})
+		jvm.Call("Shop.stock", 200_000)
+		jvm.Call("Backlog.turnOver", jobs)
+		for _, args := range [][]string{{"--heap"}, {"--holders", "Backlog$Job"}} {
+			m := jvm.Memory(args...)
+			var found int64
+			if i := slices.IndexFunc(m.Histogram, func(c record.ClassCount) bool { return c.Name == "Backlog$Job" }); i >= 0 {
+				found = m.Histogram[i].Instances
+			}
+			if math.Abs(float64(found)/(2*jobs)-1) > 0.02 || m.Consistent {
+				t.Errorf("%s: counted %d of %d; consistent %v %s", args, found, 2*jobs, m.Consistent, m.Estimate)
+			}
+		}
+	})
+}

@@ -108,9 +108,7 @@ func (w *walker) discardYoung() {
 		}
 		return s.dropped
 	})
-	for i := range w.windows {
-		w.windows[i].valid = 0
-	}
+	w.forgetWindows()
 	w.tallies[young] = tally{}
 	w.stale = true
 	w.discards++

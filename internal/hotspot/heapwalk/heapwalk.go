@@ -97,6 +97,9 @@ func (w *walker) doubts() string {
 	if w.discards > 0 {
 		doubts = append(doubts, units.Plural(int64(w.discards), "young collection")+" ran during the walk, so counts of short-lived objects may be off")
 	}
+	if w.overtaken {
+		doubts = append(doubts, "a queue was emptied faster than it could be followed, so its elements may be missing")
+	}
 	if skipped := w.tallies[young].skipped + w.tallies[old].skipped; skipped > 0 {
 		doubts = append(doubts, units.Plural(skipped, "reference")+" led to memory that was swapped out or changing")
 	}

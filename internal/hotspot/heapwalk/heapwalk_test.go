@@ -111,6 +111,7 @@ func TestResolve(t *testing.T) {
 	for typed, want := range map[string]string{
 		"Cart": "Cart", " shop/Cart ": "shop.Cart", "Order": "shop.Order", "order": "shop.Order", "Order.class": "shop.Order", "class shop.Order": "shop.Order",
 		"[B": "byte[]", "[[Ljava.lang.String;": "java.lang.String[][]", "HashMap.Node": "java.util.HashMap$Node",
+		"[B (java.base@17.0.2)": "byte[]", "HashMap.Node<K, V>": "java.util.HashMap$Node",
 		"Node": "error: java.util.HashMap$Node, java.util.LinkedList$Node", "rder": "error: no loaded class", "[": "error: no loaded class",
 	} {
 		got, err := resolve(typed, loaded)

@@ -43,9 +43,14 @@ func Walk(ctx context.Context, target JVM, o Options) (*Result, error) {
 			return nil, err
 		}
 	}
+	before := j.allocations()
 	found, err := walk(ctx, j, j.shape, o, waitLimit)
 	if err != nil {
 		return nil, fmt.Errorf("walk the heap: %w", err)
+	}
+	// A walk is no snapshot, whether or not it meets a collection.
+	if found.estimate == "" && j.allocations().since(before) > idleAllocation {
+		found.estimate = "the application allocated during the walk, so counts of short-lived objects may be off"
 	}
 	result := &Result{Histogram: histogram(found.tallies[:]), Class: o.Holders, Estimate: found.estimate, Uncovered: j.uncovered()}
 	if o.Holders != "" {
@@ -64,11 +69,12 @@ type jvm struct {
 	heap     uint64 // the CollectedHeap
 	missing  string // the first thing that vmStructs should have had
 
-	klass   klassLayout
-	fields  fieldLayout
-	loaders loaderLayout
-	counter counterLayout
-	tierMap func(*remote.Reader) func(uint64) tier
+	klass      klassLayout
+	fields     fieldLayout
+	loaders    loaderLayout
+	counter    counterLayout
+	allocation allocationLayout
+	tierMap    func(*remote.Reader) func(uint64) tier
 
 	classes     map[uint64]*class
 	refRuns     int    // in all of classes
@@ -94,6 +100,7 @@ func open(target JVM) (*jvm, error) {
 	j.shape = j.readShape(r)
 	j.klass, j.fields, j.loaders = j.klassLayout(), j.fieldLayout(), j.loaderLayout()
 	j.counter, j.tierMap = j.counterLayout(collector), j.tierReader(r, collector)
+	j.allocation = j.allocationLayout()
 	switch s := j.shape; {
 	case j.missing != "":
 		return nil, fmt.Errorf("this JVM does not describe %s, as JDK 8 to 25 do", j.missing)

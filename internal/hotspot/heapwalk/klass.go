@@ -52,6 +52,7 @@ func (j *jvm) classAt(addr uint64) *class {
 	if !j.readLayout(r, c) || c.name == "" || r.Err() != nil {
 		return nil
 	}
+	c.queue, c.queueNode = c.kind == instance && j.isQueue(addr), isQueueNode(c.name)
 	j.classes[addr] = c
 	j.refRuns += len(c.refs)
 	return c

@@ -41,7 +41,10 @@ func simpleName(name string) string {
 // one class has, such as "Cart" or "HashMap.Node".
 func resolve(typed string, loaded []string) (string, error) {
 	typed = strings.TrimSpace(typed)
-	want := sourceName(strings.TrimPrefix(typed, "class "))
+	// jcmd adds the module after a name, and source code its type arguments.
+	want, _, _ := strings.Cut(strings.TrimPrefix(typed, "class "), " (")
+	want, _, _ = strings.Cut(want, "<")
+	want = sourceName(want)
 	dotted := strings.NewReplacer("/", ".", "$", ".").Replace
 	trimmed := strings.TrimSuffix(strings.TrimSuffix(want, ".class"), ".java")
 	for _, matches := range []func(name string) bool{

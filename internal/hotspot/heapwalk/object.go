@@ -25,6 +25,9 @@ func (w *walker) visit(addr uint64, path pathID, count bool) bool {
 	if !ok || size < c.size || size > w.end-addr {
 		return false
 	}
+	if c.queue && count && len(w.queues) < maxQueues {
+		w.queues = append(w.queues, placedQueue{w.window.segment, addr, path})
+	}
 	if w.paths != nil {
 		path = w.paths.arrive(path, c)
 	}
@@ -145,6 +148,9 @@ func (w *walker) scan(addr, offset, count uint64, path pathID, through link) boo
 			if ref = w.refBase + ref<<w.refShift; !w.inHeap(ref) {
 				w.tally.skipped++
 				continue
+			}
+			if ref == addr && through.owner.queueNode {
+				w.overtaken = true
 			}
 			if through.kind != element {
 				through.offset = uint32(offset)

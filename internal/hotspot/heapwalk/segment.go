@@ -69,6 +69,10 @@ func (s *objectSet) add(granule uint64, path pathID, pool *bitmapPool) {
 	}
 }
 
+func (s *objectSet) has(granule uint64) bool {
+	return s.bits != nil && s.bits[granule/64]>>(granule%64)&1 != 0
+}
+
 // pop removes the lowest object from a set that is not empty.
 func (s *objectSet) pop() uint64 {
 	for s.bits[s.low] == 0 {

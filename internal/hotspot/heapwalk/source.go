@@ -55,6 +55,8 @@ type class struct {
 	refs             []refRun
 	loader           uint64 // its ClassLoaderData
 	index            int    // dense, from 0
+	// queue says that it extends AbstractQueue, and queueNode that it links one.
+	queue, queueNode bool
 }
 
 // refRun is a run of reference fields.

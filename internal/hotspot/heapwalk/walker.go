@@ -43,6 +43,10 @@ type walker struct {
 	tallies [2]tally // young, then all else
 	paths   *paths   // nil unless chains are followed
 
+	queues []placedQueue
+	// overtaken says that a node had left its queue by the time it was visited.
+	overtaken bool
+
 	seen   collections
 	tierOf func(uint64) tier
 	// stale says that a collection has discarded the young tally: young objects
@@ -85,6 +89,7 @@ func (w *walker) trace(groups []rootGroup) {
 		}
 		before, waiting = len(waiting), w.markRoots(waiting)
 	}
+	w.revisitQueues()
 }
 
 // markRoots marks the groups that are known to be alive and returns the rest.
@@ -196,7 +201,7 @@ func (w *walker) sweep(s *segment, set *objectSet, count bool) {
 		if !w.visit(s.start+granule*granuleSize, w.pathAt[granule], count) && count && !w.abandoned(s) {
 			w.tally.skipped++
 		}
-		if w.refersYoung && s.tier != young {
+		if w.refersYoung && s.tier != young && !s.remembered.has(granule) {
 			s.remembered.add(granule, w.pathAt[granule], &w.pool)
 		}
 	}

@@ -29,6 +29,12 @@ func (w *walker) enter(s *segment, objects int) {
 	w.window, w.demand = window, objects
 }
 
+func (w *walker) forgetWindows() {
+	for i := range w.windows {
+		w.windows[i].valid = 0
+	}
+}
+
 // view returns the n bytes at addr, at most a segment's worth, of the object
 // being visited. They are good until the next call. It returns nil if they
 // cannot be read or the object has moved.

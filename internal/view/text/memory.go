@@ -75,7 +75,7 @@ func sumClasses(classes []record.ClassCount) (sum record.ClassCount) {
 
 func holderLines(m *record.Memory, top, width int) []string {
 	if len(m.Holders) == 0 {
-		return []string{"Found no reachable instance of " + units.Text(m.HeldClass) + "."}
+		return wrap("", "Found no reachable instance of "+units.Text(m.HeldClass)+". Classes that extend or implement it are not included: give one of those.", width)
 	}
 	lines := []string{"What holds " + units.Text(m.HeldClass) + ":"}
 	var rest int64
