@@ -19,7 +19,9 @@ SHELL := bash
 .NOTPARALLEL:
 
 GO_BUILD  = go build -ldflags '-s -w -X main.version=$(VERSION)'
-ROOT_TEST = go test -exec $(CURDIR)/scripts/as-root -p 1 -count 1 -timeout 30m $(TESTFLAGS)
+# jvmsight would launch the tests' commands as the user that sudo names.
+ROOT_TEST = go test -exec '$(CURDIR)/scripts/as-root env -u SUDO_UID -u SUDO_GID -u SUDO_USER' \
+	-p 1 -count 1 -timeout 30m $(TESTFLAGS)
 # The packages with a test that asks for root.
 ROOT_PACKAGES = $(shell grep -rlE 'Geteuid|e2e/harness' --include '*_test.go' cmd internal | sed 's|^|jvmsight/|; s|/[^/]*$$||' | sort -u)
 
