@@ -92,9 +92,10 @@ static __always_inline void end_pause(struct jvm *jvm, __u64 now, __u64 duration
 	event = reserve(jvm, EVENT_PAUSE, sizeof(*event));
 	if (!event)
 		return;
-	event->head.time = begin + duration;
+	/* The JVM may have started its clock well before our probe at the beginning. */
+	event->head.time = min(begin + duration, now);
 	event->pause = *pause;
-	event->pause.begin = begin;
+	event->pause.begin = event->head.time - duration;
 	event->totals = *totals;
 	__builtin_memcpy(event->counters, jvm->counters, sizeof(event->counters));
 	submit(event, 0);

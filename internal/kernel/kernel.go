@@ -35,6 +35,8 @@ type Options struct {
 	ManyEvents bool
 	// Discover reports processes that may have become JVMs.
 	Discover bool
+
+	threads uint32 // a smaller limit, for tests
 }
 
 // Kernel is the loaded programs. Drain and DrainEvents are for one
@@ -84,6 +86,9 @@ func (k *Kernel) load(opts Options) (err error) {
 	}
 	if opts.ManyEvents {
 		spec.Maps["events"].MaxEntries = 4 << 20
+	}
+	if opts.threads != 0 {
+		spec.Maps["threads"].MaxEntries = opts.threads
 	}
 	if k.multiLink {
 		spec.Programs["on_probe"].AttachType = ebpf.AttachTraceUprobeMulti

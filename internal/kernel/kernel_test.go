@@ -3,18 +3,19 @@ package kernel
 import (
 	"os"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-func load(t *testing.T) *Kernel {
+func load(t *testing.T, opts Options) *Kernel {
 	t.Helper()
 	if os.Geteuid() != 0 && os.Getenv("CI") == "" {
 		t.Skip("loading BPF programs needs root")
 	}
-	k, err := Load(Options{})
+	k, err := Load(opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +34,7 @@ func threadClock() time.Duration {
 }
 
 func TestThreadCPULiesBetweenTwoReadingsOfItsClock(t *testing.T) {
-	k := load(t)
+	k := load(t, Options{})
 	w, baseline, err := k.Watch(os.Getpid())
 	if err != nil || len(baseline) == 0 {
 		t.Fatalf("Watch gave %d threads, %v", len(baseline), err)
@@ -77,7 +78,7 @@ func TestLimitsMatchTheMaps(t *testing.T) {
 }
 
 func TestPidsThatShareABucket(t *testing.T) {
-	k := load(t)
+	k := load(t, Options{})
 	const unused = 1 << 23 // Above the greatest pid.
 	var watches []*Watch
 	for i := range uint32(bucketDepth + 1) {
@@ -97,5 +98,35 @@ func TestPidsThatShareABucket(t *testing.T) {
 		if want := bucketDepth - 1 - left; depth != want {
 			t.Errorf("the bucket holds %d JVMs, want %d", depth, want)
 		}
+	}
+}
+
+func TestJVMPastTheLimitIsRefusedUntilOneLeaves(t *testing.T) {
+	k := load(t, Options{})
+	const unused = 1 << 23
+	var last *Watch
+	for i := range uint32(MaxJVMs) {
+		last = &Watch{k: k}
+		if err := k.publish(last, unused+i); err != nil {
+			t.Fatalf("JVM number %d: %v", i+1, err)
+		}
+	}
+	if _, _, err := k.Watch(os.Getpid()); err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Errorf("past the limit: %v", err)
+	}
+	last.Close()
+	if _, _, err := k.Watch(os.Getpid()); err != nil {
+		t.Errorf("after one left: %v", err)
+	}
+}
+
+func TestThreadsPastTheLimitAreCounted(t *testing.T) {
+	w, baseline, err := load(t, Options{threads: 2}).Watch(os.Getpid())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer w.Close()
+	if len(baseline) != 2 || w.State.UntrackedThreads == 0 {
+		t.Errorf("%d threads are followed and %d are not, want 2 and the rest", len(baseline), w.State.UntrackedThreads)
 	}
 }

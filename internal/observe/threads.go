@@ -163,6 +163,10 @@ func (l *threadLedger) settle(last bool) (waiting bool) {
 			l.touch(t)
 			continue
 		}
+		// A name that could be read only now corrects the one that a sample gave.
+		if t.listed && t.ref().Name != t.pooledAs {
+			l.markRan(t)
+		}
 		if l.report(t); t.NameMoving && t.Kernel.ExitTime == 0 {
 			l.touch(t)
 		}
@@ -231,9 +235,7 @@ func (l *threadLedger) count(t *thread, totals figures) {
 	}
 	t.counted.add(gained)
 	t.period.add(gained)
-	if !t.ran && t.Kernel.ExitTime == 0 {
-		t.ran, l.ran = true, append(l.ran, t)
-	}
+	l.markRan(t)
 	pool, own := l.poolOf(t), gained.cpu
 	if t.RunsPauses {
 		if gc := l.pauseWork.takeGC(gained.cpu, t.Collecting); gc > 0 {
@@ -252,6 +254,12 @@ func (l *threadLedger) count(t *thread, totals figures) {
 	l.cpu.User += gained.cpu - gained.system
 	l.cpu.Wait += gained.wait
 	l.cpu.Roles.Add(pool.Role, own)
+}
+
+func (l *threadLedger) markRan(t *thread) {
+	if !t.ran && t.Kernel.ExitTime == 0 {
+		t.ran, l.ran = true, append(l.ran, t)
+	}
 }
 
 func (f *figures) add(g figures) {
