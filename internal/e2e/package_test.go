@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bytes"
 	"debug/elf"
 	"os"
 	"os/exec"
@@ -80,9 +81,10 @@ func TestPackageMakeInstall(t *testing.T) {
 
 func checkStatic(t *testing.T, binary string, machine elf.Machine) {
 	t.Helper()
-	file, err := elf.Open(binary)
+	content, err := os.ReadFile(binary)
 	harness.Must(t, err)
-	defer file.Close()
+	file, err := elf.NewFile(bytes.NewReader(content))
+	harness.Must(t, err)
 	if file.Machine != machine {
 		t.Errorf("machine = %v, want %v", file.Machine, machine)
 	}
