@@ -11,14 +11,14 @@ import (
 )
 
 // startFaulty starts a JVM in which faults can be planted, and a terminal beside it.
-func startFaulty(t *testing.T, w, h int) (*harness.JVM, *terminal) {
+func startFaulty(t *testing.T) (*harness.JVM, *terminal) {
 	ns := harness.NewNamespace(t)
 	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: append(harness.FaultFlags(), "-Xmx128m"), Namespace: ns})
-	return jvm, newTerminal(t, ns, w, h)
+	return jvm, newTerminal(t, ns, 80, 24)
 }
 
 func TestTopShowsPlantedFaults(t *testing.T) {
-	jvm, term := startFaulty(t, 80, 24)
+	jvm, term := startFaulty(t)
 	tids := jvm.PlantFaults()
 	term.run("jvmsight")
 	term.await(fmt.Sprintf(`jvmsight +Workload +pid %d`, jvm.OwnPID), `(SLOW SAFEPOINT|Slow safepoint)`,
@@ -78,10 +78,10 @@ func TestTopListsJVMsAsTheyComeAndGo(t *testing.T) {
 }
 
 func TestTopShowsAPauseWhileItLasts(t *testing.T) {
-	jvm, term := startFaulty(t, 80, 24)
+	jvm, term := startFaulty(t)
 	term.run("jvmsight top -i 200ms -p %d", jvm.OwnPID)
 	term.await(`Paused \d`)
-	jvm.Call("Faults.countedLoop", 1500, 100)
+	jvm.Call("Faults.countedLoop", 1000, 100)
 	jvm.Send("Faults.collectDuringLoop", 1)
 	term.await(`PAUSED for .* and counting`, `Paused 100%`)
 	harness.Reply[int](jvm)
@@ -91,7 +91,7 @@ func TestTopShowsAPauseWhileItLasts(t *testing.T) {
 }
 
 func TestTopWithAwkwardNamesAndNoColour(t *testing.T) {
-	jvm, term := startFaulty(t, 80, 24)
+	jvm, term := startFaulty(t)
 	jvm.Call("Names.awkward")
 	term.run("NO_COLOR=yes jvmsight top -i 200ms -p %d", jvm.OwnPID)
 	term.await(`Threads`)
@@ -109,7 +109,7 @@ func TestTopWithAwkwardNamesAndNoColour(t *testing.T) {
 }
 
 func TestTopWithTenThousandThreads(t *testing.T) {
-	jvm, term := startFaulty(t, 80, 24)
+	jvm, term := startFaulty(t)
 	term.run("jvmsight top -p %d", jvm.OwnPID)
 	term.await(`Threads`)
 	jvm.Call("Names.crowd", 10_000)
@@ -119,7 +119,7 @@ func TestTopWithTenThousandThreads(t *testing.T) {
 }
 
 func TestTopRestoresTheTerminal(t *testing.T) {
-	jvm, term := startFaulty(t, 80, 40)
+	jvm, term := startFaulty(t)
 	signal := func(name string) func() {
 		// Another window of the server is in the namespace too.
 		return func() { term.tmux("new-window", "-d", `kill -`+name+` "$(cat `+term.socket+`.pid)"`) }
@@ -143,7 +143,7 @@ func TestTopRestoresTheTerminal(t *testing.T) {
 		if modes := term.tmux("display-message", "-p", "#{alternate_on} #{cursor_flag}"); modes != "0 1\n" {
 			t.Errorf("after %s, the alternate screen and the cursor are %q, want 0 1", exit.name, modes)
 		}
-		if strings.Contains(screen, "Workload") != exit.summary {
+		if strings.Contains(strings.ToLower(screen), "findings") != exit.summary {
 			t.Errorf("after %s, want a summary: %v, on\n%s", exit.name, exit.summary, screen)
 		}
 	}
