@@ -44,7 +44,7 @@ func (s scene) shoot(t *testing.T, dir, interval string, samples, w, h int, them
 
 	b := newBrowser(t)
 	b.photograph(screen, w, h, theme, filepath.Join(dir, "top.png"))
-	b.open(writePage(t, watch.Stdout.All()), 1280, 1000)
+	b.open(writePage(t, watch.Stdout.All()), 1280, 1076)
 	harness.Must(t, os.WriteFile(filepath.Join(dir, "report.png"), browse(b, chromedp.CaptureScreenshot()), 0o644))
 }
 

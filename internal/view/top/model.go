@@ -92,7 +92,7 @@ func (m *model) refresh() {
 	}
 	sampled := jvms[i].last != m.open.last
 	m.open = jvms[i]
-	m.pauses.set(pauseRows(m.open))
+	m.pauses.set(pauseRows(m.open.pauses))
 	if sampled {
 		m.fillWorkers()
 	}
@@ -101,7 +101,7 @@ func (m *model) refresh() {
 func (m *model) openJVM(j *jvm) {
 	m.open, m.exited, m.page, m.scroll = j, false, pageOverview, 0
 	m.threads, m.pools, m.pauses = newWorkers(m.pen, false), newWorkers(m.pen, true), newPauses(m.pen)
-	m.pauses.set(pauseRows(j))
+	m.pauses.set(pauseRows(j.pauses))
 	m.fillWorkers()
 }
 

@@ -117,13 +117,19 @@ func TestPauseInProgress(t *testing.T) {
 func TestShortPausesDoNotHideALongOne(t *testing.T) {
 	s := newScreen(t, 80, 24)
 	j := s.faulty(1, "service")
-	for range 10 {
+	for range 2 * maxPauses {
 		j.Pause(0, 1e6)
 	}
 	j.Sample()
 	s.shows(`Longest recent pauses`, `304 ms`, `304 ms`)
 	s.keys("3")
-	s.shows(`Latest pauses 13`, `1.00 ms`)
+	s.shows(`Latest pauses 200`, `1.00 ms`)
+	for range 2 * window / time.Second {
+		j.Pause(0, 2e6)
+		j.Sample()
+	}
+	s.keys("1")
+	s.lacks("304 ms")
 }
 
 func TestSortFilterAndSelection(t *testing.T) {

@@ -3,7 +3,6 @@ package top
 import (
 	"math"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -19,15 +18,17 @@ type pauseRow struct {
 	length float64
 }
 
-func pauseRows(j *jvm) []pauseRow {
+// pauseRows returns a row for each pause, latest first.
+func pauseRows(pauses []*record.Pause) []pauseRow {
 	var longest time.Duration
-	for _, p := range j.pauses {
+	for _, p := range pauses {
 		longest = max(longest, p.Duration)
 	}
-	rows := make([]pauseRow, 0, len(j.pauses))
-	for _, p := range slices.Backward(j.pauses) {
-		rows = append(rows, pauseRow{p, units.Share(p.Duration, longest)})
+	rows := make([]pauseRow, len(pauses))
+	for i, p := range pauses {
+		rows[i] = pauseRow{p, units.Share(p.Duration, longest)}
 	}
+	slices.SortStableFunc(rows, descending(pauseRow.end))
 	return rows
 }
 
@@ -101,19 +102,16 @@ func noPause(j *jvm) string { return unavailable(j, record.CapPauses, "No pause 
 // recentPauses lists the longest pauses of the window, latest first, so that a run
 // of short ones does not hide the one that matters. Older ones fill what is left.
 func (m *model) recentPauses(j *jvm, w, h int) []string {
-	rows, room := m.pauses.all, max(0, h-2)
-	recent := sort.Search(len(rows), func(i int) bool { return j.sampledAt.Sub(rows[i].Time) > j.recent.Duration })
-	rows = slices.Clone(rows[:min(len(rows), max(recent, room))])
-	slices.SortStableFunc(rows, descending(pauseRow.duration))
-	rows = rows[:min(len(rows), room)]
-	slices.SortStableFunc(rows, descending(pauseRow.end))
-
+	room := max(0, h-2)
+	pauses := j.worst[:min(len(j.worst), room)]
+	if len(j.worst) < min(room, maxWorst) {
+		pauses = j.pauses[max(0, len(j.pauses)-room):]
+	}
 	widths, lines := m.pauses.widths(w-4), []string{}
-	for _, row := range rows {
-		row.length = units.Share(row.Duration, slices.MaxFunc(rows, ascending(pauseRow.duration)).Duration)
+	for _, row := range pauseRows(pauses) {
 		lines = append(lines, m.pauses.row(widths, row, false))
 	}
-	if len(rows) == 0 {
+	if len(lines) == 0 {
 		lines = dim.wrap(noPause(j), w-4)
 	}
 	return box(bold.on("Longest recent pauses"), m.pauseLegend(), lines, w, h)

@@ -2,6 +2,7 @@ package top
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"jvmsight/internal/aggregate"
@@ -16,6 +17,7 @@ const (
 	window     = 10 * time.Second
 	maxHistory = 240
 	maxPauses  = 200
+	maxWorst   = 32
 )
 
 // jvm is what the screen knows of one JVM.
@@ -26,11 +28,11 @@ type jvm struct {
 	// last is the latest interval, and recent the window. Both are empty, with a
 	// Duration of 0, until the first sample.
 	last, recent *record.Period
-	sampledAt    time.Time
 	findings     []record.Finding
 	history      []point
-	pauses       []*record.Pause
-	lost         int64
+	// pauses are the latest, oldest first; worst are the longest of the window, longest first.
+	pauses, worst []*record.Pause
+	lost          int64
 	// ongoing is the age of a pause that is not over.
 	ongoing time.Duration
 }
@@ -51,6 +53,7 @@ type tracker struct {
 	// A summariser cannot forget, so two overlap: when the younger has covered a
 	// window it takes the place of the older.
 	older, younger *aggregate.Summariser
+	youngerWorst   []*record.Pause
 	youngerAge     time.Duration
 	stopped        aggregate.Stopped
 }
@@ -70,6 +73,7 @@ func (t *tracker) add(r record.Record) {
 		t.info = r
 	case *record.Pause:
 		t.pauses, t.ongoing = appendLast(t.pauses, r, maxPauses), 0
+		t.worst, t.youngerWorst = rank(t.worst, r), rank(t.youngerWorst, r)
 	case *record.Sample:
 		t.addSample(r)
 	}
@@ -78,8 +82,9 @@ func (t *tracker) add(r record.Record) {
 func (t *tracker) addSample(s *record.Sample) {
 	if t.youngerAge += s.Duration; t.youngerAge >= window {
 		t.older, t.younger, t.youngerAge = t.younger, &aggregate.Summariser{}, 0
+		t.worst, t.youngerWorst = t.youngerWorst, nil
 	}
-	t.last, t.recent, t.sampledAt = &s.Period, &t.older.Summary().Period, s.Time
+	t.last, t.recent = &s.Period, &t.older.Summary().Period
 	t.findings = diagnose.Findings(t.recent)
 	t.lost += s.Lost
 
@@ -99,6 +104,15 @@ func (t *tracker) addSample(s *record.Sample) {
 		p.cores[i] = units.Share(d, s.Duration)
 	}
 	t.history = appendLast(t.history, p, maxHistory)
+}
+
+// rank returns the longest of worst and p, without changing worst.
+func rank(worst []*record.Pause, p *record.Pause) []*record.Pause {
+	i := sort.Search(len(worst), func(i int) bool { return worst[i].Duration <= p.Duration })
+	if i == maxWorst {
+		return worst
+	}
+	return slices.Concat(worst[:i], []*record.Pause{p}, worst[i:min(len(worst), maxWorst-1)])
 }
 
 // splitOpen splits the intervals that a pause which has now ended reached back into.
@@ -146,10 +160,8 @@ func (j *jvm) longest() *time.Duration {
 		return nil
 	}
 	longest := max(record.Value(p.Max), j.ongoing)
-	for _, pause := range j.pauses {
-		if pause.Time.After(j.sampledAt) {
-			longest = max(longest, pause.Duration)
-		}
+	if len(j.worst) > 0 {
+		longest = max(longest, j.worst[0].Duration)
 	}
 	return &longest
 }

@@ -62,7 +62,9 @@ function binsIn(data, view, most) {
     if (to <= view.from || from >= view.to) return;
     const open = bins.at(-1);
     const adjoins = open && from - open.to < data.spans[i] / 2;
-    if (adjoins && open.to - open.from < shortest) {
+    // The last interval of a run can be too brief for its rates to mean much.
+    const brief = data.spans[i] < data.spans[i - 1] / 10;
+    if (adjoins && (brief || open.to - open.from < shortest)) {
       open.to = to;
       open.last = i;
     } else {
