@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"jvmsight/internal/view/html"
 )
@@ -11,16 +13,19 @@ import (
 // reportHTML writes the recording at source as a page at path, or on stdout for
 // "-". It touches path only once the whole recording has been read.
 func reportHTML(in *invocation, source, path string, force bool) error {
-	if path == "" {
+	if path == "" || path != "-" && strings.HasPrefix(path, "-") {
 		return usagef("--html needs the name of the page, as in jvmsight report incident.jsonl --html incident.html")
 	}
-	if page, err := os.Stat(path); err == nil && page.Mode().IsRegular() && path != "-" {
-		if recording, err := os.Stat(source); err == nil && os.SameFile(page, recording) {
-			return usagef("%s is the recording itself: give --html another name", path)
-		}
-		if !force {
-			return explainWrite(&fs.PathError{Path: path, Err: fs.ErrExist})
-		}
+	page, err := os.Stat(path)
+	exists := err == nil && page.Mode().IsRegular() && path != "-"
+	recording, err := os.Stat(source)
+	switch {
+	case exists && err == nil && os.SameFile(page, recording):
+		return usagef("%s is the recording itself: give --html another name", path)
+	case strings.EqualFold(filepath.Ext(path), ".jsonl"):
+		return usagef("%s is the name of a recording: give --html the page's, as in jvmsight report incident.jsonl --html incident.html", path)
+	case exists && !force:
+		return explainWrite(&fs.PathError{Path: path, Err: fs.ErrExist})
 	}
 	report := html.NewReport()
 	warnings, err := play(in, source, report)

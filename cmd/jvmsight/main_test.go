@@ -59,6 +59,8 @@ func TestErrorsAreOneLineWithTheFix(t *testing.T) {
 		{"ps java", 2, "takes no arguments"},
 		{"record", 2, "add -o"},
 		{"record -o - -- java", 2, "give -o a file"},
+		{"report a.jsonl --html --force", 2, "needs the name of the page"},
+		{"report --html a.jsonl b.jsonl --force", 2, "a.jsonl is the name of a recording"},
 		{"record -o a.html", 2, ".jsonl"},
 		{"report", 2, "one recording"},
 		{"report missing.jsonl", 1, "no such file"},

@@ -149,7 +149,8 @@ func TestHTMLOverwritesNothingUnasked(t *testing.T) {
 	for want, args := range map[string][]string{
 		"add --force":                {recording, "--html", page},
 		"the recording itself":       {recording, "--html", recording, "--force"},
-		"not a jvmsight header":      {page, "--html", recording, "--force"},
+		"not a jvmsight header":      {page, "--html", page + ".2"},
+		"the name of a recording":    {page, "--html", recording, "--force"},
 		"create its directory":       {recording, "--html", page + ".d/page.html"},
 		"free some space":            {recording, "--html", "/dev/full"},
 		"leave out --json":           {recording, "--html", page, "--json"},

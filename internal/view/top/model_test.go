@@ -39,6 +39,23 @@ func TestLoneJVMOpensWithItsCauseOnTop(t *testing.T) {
 	s.shows(`Thread pools 3`, `16 checkout-service-worker-\* +105%`)
 }
 
+func TestPoolSizeCountsIdleThreads(t *testing.T) {
+	s := newScreen(t, 80, 24)
+	viewtest.NewJVM(s.board, 1, "shop")
+	err := s.board.Write(&record.Sample{Meta: record.Meta{PID: 1}, Period: record.Period{
+		Duration: time.Second, ThreadPools: []record.ThreadPool{
+			{Name: "http-*", Role: record.RoleApplication, Threads: 3, Live: 200, CPU: 3e8},
+			{Name: "VM Thread", Role: record.RoleGC, Live: 1, CPU: 2e8},
+			{Name: "VM Thread", Role: record.RoleVM, Threads: 1, Live: 1, CPU: 1e8},
+		},
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.keys("2", "g")
+	s.shows(` 200 http-\* +30%`, ` 1 VM Thread collecting +20%`, ` 1 VM Thread +10%`)
+}
+
 func TestEveryFindingIsNamedOnASmallScreen(t *testing.T) {
 	j := &jvm{history: make([]point, 1)}
 	for _, kind := range []record.FindingKind{record.Throttled, record.HotThread, record.ExplicitGC, record.ClassGrowth} {

@@ -1,6 +1,7 @@
 package top
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -86,7 +87,7 @@ func poolRows(j *jvm) []*worker {
 	for i, p := range j.recent.ThreadPools {
 		last := now[key{p.Name, p.Role}]
 		rows[i] = &worker{
-			number: p.Threads - p.Exited, name: units.Text(p.Name), role: p.Role, average: units.Share(p.CPU, j.recent.Duration),
+			number: cmp.Or(p.Live, p.Threads-p.Exited), name: units.Text(p.Name), role: p.Role, average: units.Share(p.CPU, j.recent.Duration),
 			cpu: units.Share(last.CPU, j.last.Duration), wait: units.Share(last.Wait, j.last.Duration), alloc: j.rate(last.AllocatedBytes),
 		}
 		if last.AllocatedBytes == nil && p.AllocatedBytes != nil {
@@ -94,6 +95,9 @@ func poolRows(j *jvm) []*worker {
 		}
 		if p.Exited > 0 {
 			rows[i].note = count(p.Exited) + " exited"
+		} else if p.Threads == 0 && p.Role == record.RoleGC {
+			// The thread that runs pauses has a second row, for its share of collecting.
+			rows[i].note = "collecting"
 		}
 	}
 	return rows
