@@ -184,7 +184,10 @@ func TestJFRLinksConcurrentCyclesToTheirPauses(t *testing.T) {
 					cycles++
 				}
 			}
-			logged := slices.DeleteFunc(jvm.Log().Since(logBefore).Safepoints(), func(s harness.Safepoint) bool { return !strings.HasPrefix(s.Operation, collector) })
+			logged := slices.DeleteFunc(jvm.Log().Since(logBefore).Safepoints(), func(s harness.Safepoint) bool {
+				// JDK 21 calls its default ZGC X.
+				return !strings.HasPrefix(s.Operation, collector) && !strings.HasPrefix(s.Operation, "X")
+			})
 			if pauses := len(events["jdk.GCPhasePause"]); cycles != 4 || pauses != len(logged) {
 				t.Errorf("%d cycles and %d pauses, want 4 and those of %v", cycles, pauses, logged)
 			}
