@@ -67,6 +67,9 @@ func (tr *trial) take(t *testing.T, records harness.Records) {
 // runTrial watches a JVM while work runs.
 func runTrial(t *testing.T, jvm *harness.JVM, work func(*harness.Session), args ...string) *trial {
 	t.Helper()
+	// JDK 8 and 11 read their clock just after the probe, and time lost to another
+	// process in between would count as error.
+	favouredCgroup(t).Add(jvm.PID)
 	jvm.Snapshot()
 	watch := jvm.Watch(args...)
 	tr := beginTrial(jvm, harness.All[*record.JVM](watch.Records)[0].PID)
