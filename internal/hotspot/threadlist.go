@@ -15,7 +15,8 @@ type threadList struct {
 	length, elements uint64 // in a ThreadsList
 	osThread, tid    uint64
 	known            map[uint32]*javaThread // by the tid in the JVM's namespace
-	vtables          map[uint64]bool        // of the kinds of JavaThread met
+	inLibrary        func(addr uint64) bool
+	vtables          map[uint64]bool // of the kinds of JavaThread met
 }
 
 // javaThread is what is remembered of one thread between samples.
@@ -74,7 +75,9 @@ func (l *threadList) byDescriptor(r *remote.Reader, t *kernel.BPFThread) uint64 
 	words := r.Bytes(t.TidAddress&^7, descriptorBytes)
 	for ; len(words) >= 8; words = words[8:] {
 		thread := binary.LittleEndian.Uint64(words)
-		if r.Reset(); thread >= 1<<16 && thread < 1<<56 && thread%8 == 0 && r.U32(r.U64(thread+l.osThread)+l.tid) == t.LocalTid {
+		// A pointer into the thread's stack can lead to its OSThread too, but has no vtable.
+		plausible := thread >= 1<<16 && thread < 1<<56 && thread%8 == 0
+		if r.Reset(); plausible && l.inLibrary(r.U64(thread)) && r.U32(r.U64(thread+l.osThread)+l.tid) == t.LocalTid {
 			return thread
 		}
 	}

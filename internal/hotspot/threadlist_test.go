@@ -17,11 +17,13 @@ const (
 	testList     = 16
 	testElements = 64
 	testThreads  = 1 << 16
+	testVtable   = 0xc1a55
 	threadSize   = 64
 )
 
 func newTestList(linked bool) *threadList {
 	l := &threadList{head: testHead, length: 4, elements: 16, osThread: 8, tid: 0, known: map[uint32]*javaThread{}, vtables: map[uint64]bool{}}
+	l.inLibrary = func(addr uint64) bool { return addr == testVtable }
 	if linked {
 		l.next = 16
 	}
@@ -39,6 +41,7 @@ func forgeThreads(count int, linked bool) []byte {
 	put(testList+16, testElements)
 	for i := range count {
 		put(testElements+8*uint64(i), threadAt(i))
+		put(threadAt(i), testVtable)
 		put(threadAt(i)+8, threadAt(i)+32)
 		put(threadAt(i)+32, uint64(100+i))
 		if i > 0 {
@@ -92,7 +95,9 @@ func TestThreadListStopsAtACycle(t *testing.T) {
 func TestThreadIsFoundThroughItsDescriptor(t *testing.T) {
 	const descriptor = 4096
 	mem := forgeThreads(3, true)
-	for i, word := range []uint64{7, 1 << 40, threadAt(0), threadAt(2)} {
+	const frame = testThreads + 40 // on a stack, beside a pointer to the OSThread
+	binary.LittleEndian.PutUint64(mem[frame+8:], threadAt(2)+32)
+	for i, word := range []uint64{7, 1 << 40, frame, threadAt(0), threadAt(2)} {
 		binary.LittleEndian.PutUint64(mem[descriptor+8*i:], word)
 	}
 	for tid, want := range map[uint32]uint64{102: threadAt(2), 101: 0} {

@@ -49,6 +49,10 @@ func newThreadReader(r *remote.Reader, j *JVM) *threadReader {
 	t.end = max(t.tlab+8, t.allocated, t.object, t.list.osThread) + 8
 	t.list.head, t.list.next = j.layout.ThreadList, uint64(j.layout.NextThread)
 	t.list.length, t.list.elements = uint64(j.layout.ListLength), uint64(j.layout.ListElements)
+	t.list.inLibrary = func(addr uint64) bool {
+		_, ok := j.lib.Symbols.Offset(addr - j.lib.Bias)
+		return ok
+	}
 	heap, _ := j.table.Static("Universe::_collectedHeap")
 	t.collections = r.U64(heap) + offset("CollectedHeap::_total_collections")
 	t.watcher, _ = j.lib.Address("_ZN13WatcherThread15_watcher_threadE")

@@ -24,7 +24,7 @@ func Modified(b []byte) string {
 			r, size = 0, 2
 		case len(b) >= 6 && isSurrogate(b) && isSurrogate(b[3:]):
 			r, size = utf16.DecodeRune(surrogate(b), surrogate(b[3:])), 6
-		case !utf8.FullRune(b) || len(b) < 6 && isSurrogate(b):
+		case !utf8.FullRune(b) || len(b) < 6 && isSurrogate(b) || len(b) == 1 && b[0] == 0xc0:
 			return out.String()
 		}
 		out.WriteRune(r)

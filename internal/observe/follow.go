@@ -67,7 +67,7 @@ func (f *follower) follow(attached func()) {
 		f.sampler.totals = f.runtime.Totals()
 	}
 	f.sampler.fromZero = !f.ready
-	f.pauses.rebase(f, f.sampler.totals)
+	f.pauses.start(f)
 	attached()
 	if !f.ready {
 		f.awaitReady(startUpWait)

@@ -17,6 +17,7 @@ type pauseLedger struct {
 	// seen is BPF's totals as of the latest event, and settled those already counted.
 	seen, settled kernel.BPFPauseTotals
 	counters      *record.Pauses // the JVM's, as already counted
+	probedFrom    uint64         // BPF's count when it became the source
 	// BPF knows a pause for GC only if a collection ended in it.
 	otherGCCount int64
 	otherGCTotal time.Duration
@@ -54,9 +55,33 @@ func (l *pauseLedger) add(f *follower, e *kernel.BPFPauseEvent) {
 	l.durations.Add(pause.Duration)
 }
 
-// rebase chooses the source from now on.
-func (l *pauseLedger) rebase(f *follower, totals runtimes.Totals) {
-	l.probed, l.counters = f.probes.enabled(kernel.GroupPauses), totals.Pauses
+// start chooses the first source.
+func (l *pauseLedger) start(f *follower) {
+	l.probed, l.counters = f.probes.enabled(kernel.GroupPauses), f.sampler.totals.Pauses
+	if f.sampler.fromZero {
+		l.counters = &record.Pauses{}
+	}
+}
+
+// follow changes the source after the probes have come or gone. In a storm many pauses
+// fit between any two readings, so the count goes on from where BPF's leaves the JVM's.
+func (l *pauseLedger) follow(f *follower, before runtimes.Totals) {
+	probed := f.probes.enabled(kernel.GroupPauses)
+	switch {
+	case probed == l.probed:
+	case probed:
+		l.settle(f, f.runtime.Totals(), false)
+		l.seen = f.watch.State.Pauses
+		l.settled = l.seen
+	default:
+		l.settleProbed(f, true)
+		if l.counters != nil && before.Pauses != nil {
+			l.counters = &record.Pauses{Count: l.counters.Count + int64(l.seen.Count-l.probedFrom), Total: before.Pauses.Total, Sync: before.Pauses.Sync}
+		}
+	}
+	if probed != l.probed {
+		l.probed, l.probedFrom = probed, l.seen.Count
+	}
 }
 
 // settle moves what has happened into the interval. If events were lost, the
@@ -66,16 +91,15 @@ func (l *pauseLedger) settle(f *follower, totals runtimes.Totals, lost bool) {
 		l.settleProbed(f, lost)
 		return
 	}
-	if l.counters == nil && f.sampler.fromZero {
-		l.counters = &record.Pauses{}
-	}
 	now, was := totals.Pauses, l.counters
 	if now == nil {
 		return
 	}
-	if l.counters = now; was == nil {
+	if was == nil {
+		l.counters = now
 		return
 	}
+	l.counters = &record.Pauses{Count: max(now.Count, was.Count), Total: now.Total, Sync: now.Sync}
 	p := l.open()
 	p.Count += max(0, now.Count-was.Count)
 	p.Total += max(0, now.Total-was.Total)

@@ -107,15 +107,9 @@ func (c *probeControl) review(f *follower) {
 	} else if !changed {
 		return
 	}
-	// Pause totals change their source with the probes.
 	before := f.runtime.Totals()
-	f.pauses.settle(f, before, true)
 	c.fail(c.apply())
-	if c.enabled(kernel.GroupPauses) {
-		f.pauses.rebase(f, f.runtime.Totals())
-	} else {
-		f.pauses.rebase(f, before)
-	}
+	f.pauses.follow(f, before)
 	if changed {
 		f.announce()
 	}

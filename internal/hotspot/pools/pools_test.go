@@ -22,11 +22,15 @@ import (
 	"jvmsight/internal/hotspot/vmstructs"
 	"jvmsight/internal/proc"
 	"jvmsight/internal/record"
+	"jvmsight/internal/record/recordtest"
 	"jvmsight/internal/remote"
 	"jvmsight/internal/symbols"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	recordtest.Seed()
+	harness.Main(m)
+}
 
 // target is a JVM that runs testdata/Pools.java.
 type target struct {

@@ -19,10 +19,15 @@ import (
 // Main runs a package's tests with a fixed seed for its property tests, unless
 // -rapid.seed gives another.
 func Main(m *testing.M) {
+	Seed()
+	os.Exit(m.Run())
+}
+
+// Seed fixes that seed, for a package with a TestMain of its own.
+func Seed() {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		panic(err)
 	}
-	os.Exit(m.Run())
 }
 
 // Stream generates a header and then records of a few pids, in any order. Their

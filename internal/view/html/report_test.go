@@ -2,11 +2,9 @@ package html
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,15 +14,11 @@ import (
 	"pgregory.net/rapid"
 
 	"jvmsight/internal/record"
+	"jvmsight/internal/record/recordtest"
 	"jvmsight/internal/view/viewtest"
 )
 
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { recordtest.Main(m) }
 
 func pageOf(t *testing.T, r *Report) string {
 	t.Helper()

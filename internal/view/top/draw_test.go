@@ -1,9 +1,7 @@
 package top
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -15,15 +13,11 @@ import (
 	"pgregory.net/rapid"
 
 	"jvmsight/internal/record"
+	"jvmsight/internal/record/recordtest"
 	"jvmsight/internal/view/viewtest"
 )
 
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { recordtest.Main(m) }
 
 var sgr = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
