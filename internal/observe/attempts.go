@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"jvmsight/internal/proc"
 )
@@ -32,6 +33,26 @@ func (o *Observer) Attach(pid int) bool {
 		}
 		if <-a.decided; a.isJVM || fresh {
 			return a.isJVM
+		}
+	}
+}
+
+// attachNamed returns when the named JVMs are attached, so that even the shortest
+// run has their summaries.
+func (o *Observer) attachNamed() {
+	var started []*attempt
+	for _, t := range o.named {
+		if a, _ := o.consider(t.process.PID, t); a != nil {
+			started = append(started, a)
+		}
+	}
+	o.named = nil
+	stuck := time.After(time.Second)
+	for _, a := range started {
+		select {
+		case <-a.decided:
+		case <-stuck:
+			return
 		}
 	}
 }

@@ -131,10 +131,7 @@ func (o *Observer) Run(ctx context.Context, sink record.Sink) error {
 	written := make(chan error, 1)
 	go func() { written <- o.out.writeTo(sink) }()
 
-	for _, t := range o.named {
-		o.consider(t.process.PID, t)
-	}
-	o.named = nil
+	o.attachNamed()
 	if o.cfg.scans() {
 		warnOfNamespace(&o.cfg)
 		o.scan()
