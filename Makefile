@@ -82,6 +82,7 @@ test: build build/classes ## Run the unit tests, and the end-to-end tests on thi
 	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) $(ROOT_PACKAGES)
 
 test-jdks: build build/classes ## Run the end-to-end tests on JDK 8 to 25 with every collector
+	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils
 	jdks=$$(scripts/fetch-jdks); $(E2E) JVMSIGHT_JDKS=$$jdks $(ROOT_TEST) -run '^TestJDK' ./internal/e2e ./internal/hotspot/pools
 
 test-containers: build/classes ## Run the image with podman against JVMs in other containers

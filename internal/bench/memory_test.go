@@ -3,8 +3,10 @@ package bench
 import (
 	"bytes"
 	"fmt"
+	"os"
+	"os/exec"
 	"strconv"
-	"syscall"
+	"strings"
 	"testing"
 	"time"
 
@@ -96,8 +98,7 @@ func timeWalk(b *testing.B, jvm *harness.JVM, args ...string) (w heapWalk) {
 			out.Reset()
 			cmd := harness.Command(b, append([]string{"memory", "--json", "-p", strconv.Itoa(jvm.PID)}, args...)...)
 			cmd.Stdout = &out
-			harness.Must(b, cmd.Run())
-			w.peakBytes = max(w.peakBytes, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10))
+			w.peakBytes = max(w.peakBytes, runForPeak(b, cmd))
 		}
 	})
 	var sum record.ClassCount
@@ -115,4 +116,24 @@ func timeWalk(b *testing.B, jvm *harness.JVM, args ...string) (w heapWalk) {
 	b.ReportMetric(w.peakBytes/1e6, "peak-RSS-MB")
 	b.ReportMetric(pause.Seconds(), "pause-s")
 	return w
+}
+
+// runForPeak runs cmd and returns its peak resident bytes, as last seen. The figure
+// that wait gives would be at least that of this process, which exec passes on.
+func runForPeak(b *testing.B, cmd *exec.Cmd) (peak float64) {
+	harness.Must(b, cmd.Start())
+	done := make(chan error)
+	go func() { done <- cmd.Wait() }()
+	for {
+		select {
+		case err := <-done:
+			harness.Must(b, err)
+			return peak
+		case <-time.After(5 * time.Millisecond):
+			// An exiting process has no sizes.
+			if status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)); strings.Contains(string(status), "VmHWM") {
+				peak = number(b, string(status), `VmHWM:\s+(\d+)`) * 1024
+			}
+		}
+	}
 }

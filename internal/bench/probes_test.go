@@ -33,13 +33,11 @@ func BenchmarkPause(b *testing.B) {
 		return m[1] - m[0], m[1]/m[0] - 1
 	}
 	few := jdk.Start(b, harness.Options{Log: true})
-	few.Call("Bench.spin", 2)
-	micros, _ := added("2 running threads", few, 9, func() { few.Call("Bench.pauses", 200, 1000) })
+	micros, _ := added("2 running threads", few, 9, func() { few.Call("Bench.pausesBeside", 2, 200, 1000) })
 	b.ReportMetric(micros, "µs-added-2")
 
 	many := jdk.Start(b, harness.Options{Log: true})
-	many.Call("Bench.spin", 200)
-	_, share := added("200 running threads", many, 9, func() { many.Call("Bench.pauses", 10, 0) })
+	_, share := added("200 running threads", many, 5, func() { many.Call("Bench.pausesBeside", 200, 5, 0) })
 	b.ReportMetric(100*share, "%-added-200")
 
 	young := jdk.Start(b, harness.Options{Log: true, Flags: []string{"-XX:+UseSerialGC", "-Xmn16m"}})

@@ -15,7 +15,7 @@ const tomcatJars = "/usr/share/java/tomcat10-embed-core.jar:/usr/share/java/tomc
 // BenchmarkServer measures Tomcat's throughput on loopback. Since the difference is
 // usually within the noise, it also adds up what jvmsight is known to have cost.
 func BenchmarkServer(b *testing.B) {
-	const load = 4 * time.Second
+	const load = 3 * time.Second
 	jdk := begin(b)
 	server := harness.Spawn(b, exec.Command(jdk.Tool("java"), "-Xmx512m", "-cp", tomcatJars, "testdata/Server.java", b.TempDir()))
 	url, pid := "http://127.0.0.1:"+server.Stdout.AwaitLine(`^port (\d+)`)[1]+"/", strconv.Itoa(server.PID)
@@ -37,7 +37,7 @@ func BenchmarkServer(b *testing.B) {
 	for range 5 {
 		throughput()
 	}
-	m := compare("requests a second", 9, contender{"alone", throughput}, contender{"jvmsight", func() float64 {
+	m := compare("requests a second", 7, contender{"alone", throughput}, contender{"jvmsight", func() float64 {
 		defer attach().Stop()
 		return throughput()
 	}}, jfr)

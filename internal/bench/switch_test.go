@@ -37,13 +37,11 @@ func BenchmarkSwitch(b *testing.B) {
 		busy.Call("Bench.pingPong", 100_000)
 		return (bpfNanos(b, pid) - nanos) / (contextSwitches(b) - switches)
 	}
-	ours := func(name string, jvm *harness.JVM) contender {
-		return contender{name, func() float64 {
-			watch := jvm.Watch()
-			defer watch.Stop()
-			return perSwitch(watch.PID)
-		}}
-	}
+	ours := contender{"jvmsight, watched", func() float64 {
+		watch := busy.Watch()
+		defer watch.Stop()
+		return perSwitch(watch.PID)
+	}}
 	tool := func(name string, args ...string) contender {
 		return contender{name + " " + args[0], func() float64 {
 			p := peer(b, name, append(args, "-p", strconv.Itoa(busy.PID))...)
@@ -52,22 +50,37 @@ func BenchmarkSwitch(b *testing.B) {
 			return perSwitch(p.PID)
 		}}
 	}
-	empty := contender{"empty program", func() float64 {
-		program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
-			Type: ebpf.Tracing, AttachType: ebpf.AttachTraceRawTp, AttachTo: "sched_switch", License: "Dual MIT/GPL",
-			Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()},
-		})
-		harness.Must(b, err)
-		attached, err := link.AttachTracing(link.TracingOptions{Program: program})
-		harness.Must(b, err)
-		nanos := perSwitch(os.Getpid())
-		harness.Must(b, attached.Close())
-		harness.Must(b, program.Close())
-		return nanos
-	}}
 	busy.Call("Bench.pingPong", 100_000)
-	m := compare("ns a switch", 9, ours("jvmsight, watched", busy), tool("cpudist", "-L"), tool("runqlat", "-L"), ours("jvmsight, not watched", idle), empty)
+	m := compare("ns a switch", 9, ours, tool("cpudist", "-L"), tool("runqlat", "-L"))
 	b.ReportMetric(m[0]/m[1], "watched/cpudist")
 	b.ReportMetric(m[0]/m[2], "watched/runqlat")
-	b.ReportMetric(m[3]/m[4], "unwatched/empty")
+
+	// These two differ by less than the machine's speed does between rounds, so they see the same switches.
+	defer attachEmptyProgram(b)()
+	watch := idle.Watch()
+	var unwatched, empty, ratios []float64
+	for range 9 {
+		before, switches := bpfNanos(b, os.Getpid()), contextSwitches(b)
+		ours := perSwitch(watch.PID)
+		nothing := (bpfNanos(b, os.Getpid()) - before) / (contextSwitches(b) - switches)
+		unwatched, empty, ratios = append(unwatched, ours), append(empty, nothing), append(ratios, ours/nothing)
+	}
+	watch.Stop()
+	show("jvmsight, not watched", "ns a switch", unwatched)
+	show("empty program", "ns a switch", empty)
+	b.ReportMetric(show("the one over the other", "times", ratios), "unwatched/empty")
+}
+
+func attachEmptyProgram(b *testing.B) (detach func()) {
+	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
+		Type: ebpf.Tracing, AttachType: ebpf.AttachTraceRawTp, AttachTo: "sched_switch", License: "Dual MIT/GPL",
+		Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()},
+	})
+	harness.Must(b, err)
+	attached, err := link.AttachTracing(link.TracingOptions{Program: program})
+	harness.Must(b, err)
+	return func() {
+		harness.Must(b, attached.Close())
+		harness.Must(b, program.Close())
+	}
 }

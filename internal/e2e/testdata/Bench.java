@@ -39,19 +39,22 @@ public class Bench {
         }
     }
 
-    /** Starts threads that stay runnable in Java code until stopSpinning. */
-    public static void spin(int count) {
-        for (int i = 0; i < count; i++) {
-            daemon("spinner-" + i, () -> {
-                while (!spinning) LockSupport.parkNanos(50_000_000L);
+    /** Asks for safepoints while so many threads are runnable in Java code. */
+    public static void pausesBeside(int threads, int count, long gapMicros) throws InterruptedException {
+        java.util.concurrent.CountDownLatch running = new java.util.concurrent.CountDownLatch(threads);
+        Thread[] spinners = new Thread[threads];
+        for (int i = 0; i < threads; i++) {
+            spinners[i] = daemon("spinner-" + i, () -> {
+                while (!spinning) LockSupport.parkNanos(20_000_000L);
+                running.countDown();
                 while (spinning) { }
             });
         }
         spinning = true;
-    }
-
-    public static void stopSpinning() {
+        running.await();
+        pauses(count, gapMicros);
         spinning = false;
+        for (Thread spinner : spinners) spinner.join();
     }
 
     /** Asks for safepoints that have next to no work. */
@@ -115,9 +118,10 @@ public class Bench {
         return (double) (System.nanoTime() - start) / count;
     }
 
-    private static void daemon(String name, Runnable body) {
+    private static Thread daemon(String name, Runnable body) {
         Thread thread = new Thread(null, body, name, 256 << 10);
         thread.setDaemon(true);
         thread.start();
+        return thread;
     }
 }
