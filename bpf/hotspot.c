@@ -129,6 +129,22 @@ static __always_inline void on_arrival(struct hit *hit)
 	pause->last_thread = java_thread;
 }
 
+/* JDK 8 and 11 can write to their log between our probe and the start of the pause. */
+static __always_inline void correct_begin(struct hotspot_layout *layout, struct pause *pause)
+{
+	__u64 begin = pause->begin, skipped;
+
+	if (!layout->pause_timer || !layout->clock_origin)
+		return;
+	skipped = USER(__u64, layout->pause_timer) + USER(__u64, layout->clock_origin) - begin;
+	if (skipped >= bpf_ktime_get_ns() - begin)
+		return;
+	pause->begin = begin + skipped;
+	pause->armed -= min(pause->armed, skipped);
+	pause->last_arrival -= min(pause->last_arrival, skipped);
+	pause->arrival_sum -= min(pause->arrival_sum, skipped * pause->arrivals);
+}
+
 /* The last thread is stopped now, so its frame holds still. */
 static __always_inline void on_pause_synced(struct hit *hit)
 {
@@ -138,6 +154,7 @@ static __always_inline void on_pause_synced(struct hit *hit)
 
 	if (!pause->begin)
 		return;
+	correct_begin(layout, pause);
 	pause->sync = operand(hit, 0) ?: bpf_ktime_get_ns() - pause->begin;
 	if (!last)
 		return;

@@ -67,6 +67,8 @@ func staticLayout(r *remote.Reader, table *vmstructs.Table, lib *runtimes.Librar
 		l.ThreadList, _ = table.Static("ThreadsSMRSupport::_java_thread_list")
 		l.ListLength, l.ListElements = f.offset("ThreadsList::_length"), uint32(f.offset("ThreadsList::_threads"))
 	}
+	l.PauseTimer, _ = lib.Address("_ZN14RuntimeService16_safepoint_timerE")
+	l.ClockOrigin, _ = lib.Address("_ZL18initial_time_count")
 	l.WaitingToBlock, _ = lib.Address("_ZN20SafepointSynchronize17_waiting_to_blockE")
 	if slot, ok := virtualSlot(r, lib, "_ZTV7VM_Exit", "_ZNK7VM_Exit4typeEv"); ok {
 		l.OperationType = uint16(slot)

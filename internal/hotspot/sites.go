@@ -23,7 +23,7 @@ var keptPrefixes = []string{
 	"_ZTV7VM_Exit", "_ZNK7VM_Exit4type", "_ZN15GCMemoryManager6", "_ZN13MemoryService1", "_ZN7GCCause9",
 	"_ZN19ClassLoadingService", "_ZN13CompileBroker18c", "_ZN13CompileBroker25i", "_ZN13ThreadService", "_ZN2os22set_native",
 	"_ZN17ThreadsSMRSupport17", "_ZN13WatcherThread15", "_ZN16java_lang_Thread1", "_ZN16java_lang_String1", "_ZN11ZGeneration4", "_ZN11ZGeneration6",
-	"_ZTV17CopyMemoryManager", "_ZN17CopyMemoryManager4name", "_Z11before_exit", vmstructs.SymbolPrefix,
+	"_ZTV17CopyMemoryManager", "_ZN17CopyMemoryManager4name", "_Z11before_exit", "_ZL18initial_time_count", vmstructs.SymbolPrefix,
 }
 
 func wanted(name []byte) bool {

@@ -122,6 +122,8 @@ type BPFHotspotLayout struct {
 	_                structs.HostLayout
 	CurrentOperation uint64
 	WaitingToBlock   uint64
+	PauseTimer       uint64
+	ClockOrigin      uint64
 	GcCause          uint64
 	ThreadList       uint64
 	Counters         [9]uint64
