@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"jvmsight/internal/e2e/harness"
-	"jvmsight/internal/symbols"
+	"jvmsight/internal/elffile"
 )
 
 var operationType = regexp.MustCompile(`^_ZNK\d+VM_\w+4typeEv$`)
@@ -20,7 +20,7 @@ func TestJDKLibraryIsUnderstood(t *testing.T) {
 		defer f.Close()
 		info, err := f.Stat()
 		harness.Must(t, err)
-		file, err := symbols.Read(f, info.Size(), func([]byte) bool { return true })
+		file, err := elffile.Read(f, info.Size(), func([]byte) bool { return true })
 		harness.Must(t, err)
 
 		checkFunctionsAgainstDebugELF(t, f, file)
@@ -31,24 +31,24 @@ func TestJDKLibraryIsUnderstood(t *testing.T) {
 	})
 }
 
-func checkFunctionsAgainstDebugELF(t *testing.T, f *os.File, file *symbols.File) {
+func checkFunctionsAgainstDebugELF(t *testing.T, f *os.File, file *elffile.File) {
 	reference, err := elf.NewFile(f)
 	harness.Must(t, err)
 	table, err := reference.Symbols()
 	harness.Must(t, err)
-	kept := map[symbols.Symbol]bool{}
+	kept := map[elffile.Symbol]bool{}
 	for _, s := range file.Symbols {
 		kept[s] = true
 	}
 	for _, s := range table {
 		defined := elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Section != elf.SHN_UNDEF && len(s.Name) <= 1024
-		if defined && !kept[symbols.Symbol{Name: s.Name, Addr: s.Value, Size: s.Size, Func: true}] {
+		if defined && !kept[elffile.Symbol{Name: s.Name, Addr: s.Value, Size: s.Size, Func: true}] {
 			t.Fatalf("%s is missing", s.Name)
 		}
 	}
 }
 
-func checkConstantFunctions(t *testing.T, f *os.File, file *symbols.File) {
+func checkConstantFunctions(t *testing.T, f *os.File, file *elffile.File) {
 	types := map[uint64]bool{}
 	for _, s := range file.WithPrefix("_ZNK") {
 		if operationType.MatchString(s.Name) {

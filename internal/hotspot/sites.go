@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"jvmsight/internal/elffile"
 	"jvmsight/internal/hotspot/pools"
 	"jvmsight/internal/hotspot/vmstructs"
 	"jvmsight/internal/kernel"
 	"jvmsight/internal/record"
 	"jvmsight/internal/runtimes"
-	"jvmsight/internal/symbols"
 )
 
 // maxSites bounds the sites of one probe, of which a forged library can have any number.
@@ -41,7 +41,7 @@ type siteSet struct {
 // place is an address and how to get the operands there.
 type place struct {
 	addr     uint64
-	operands []symbols.Operand
+	operands []elffile.Operand
 	usdt     bool
 }
 
@@ -147,7 +147,7 @@ func either(first, second []place) []place {
 // usdt returns every site of a probe, with the given arguments as its operands.
 func (f *finder) usdt(provider, name string, args ...int) (places []place) {
 	for _, probe := range f.lib.Symbols.USDT(provider, name) {
-		p := place{addr: probe.Addr, operands: make([]symbols.Operand, len(args)), usdt: true}
+		p := place{addr: probe.Addr, operands: make([]elffile.Operand, len(args)), usdt: true}
 		for i, arg := range args {
 			if arg >= len(probe.Args) {
 				return nil
@@ -168,9 +168,9 @@ func (f *finder) function(class, method string, args ...int) []place {
 // entries returns those of the functions whose mangled names have a prefix and, if
 // asked, of the parts that the compiler split off, which callers may enter directly.
 func (f *finder) entries(prefix string, parts bool, args ...int) (places []place) {
-	operands, used := make([]symbols.Operand, len(args)), 0
+	operands, used := make([]elffile.Operand, len(args)), 0
 	for i, arg := range args {
-		operands[i], used = symbols.Argument(arg), max(used, arg+1)
+		operands[i], used = elffile.Argument(arg), max(used, arg+1)
 	}
 	for _, fn := range f.lib.Symbols.WithPrefix(prefix) {
 		_, suffix, _ := strings.Cut(fn.Name, ".")

@@ -20,7 +20,7 @@ import (
 	"github.com/cilium/ebpf/ringbuf"
 	"golang.org/x/sys/unix"
 
-	"jvmsight/internal/symbols"
+	"jvmsight/internal/elffile"
 )
 
 // Limits of the maps.
@@ -93,7 +93,7 @@ func (k *Kernel) load(opts Options) (err error) {
 	if k.multiLink {
 		spec.Programs["on_probe"].AttachType = ebpf.AttachTraceUprobeMulti
 	}
-	err = errors.Join(spec.Variables["cpu_count"].Set(uint32(k.cpus)), spec.Variables["pc_offset"].Set(symbols.PC().Reg))
+	err = errors.Join(spec.Variables["cpu_count"].Set(uint32(k.cpus)), spec.Variables["pc_offset"].Set(elffile.PC().Reg))
 	if err != nil {
 		return err
 	}

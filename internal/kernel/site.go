@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"jvmsight/internal/symbols"
+	"jvmsight/internal/elffile"
 )
 
 // Group is a set of probes that is attached, counted and shed as one.
@@ -41,7 +41,7 @@ type Site struct {
 	Group    Group
 	Addr     uint64 // at link time
 	Offset   uint64 // in the file
-	Operands []symbols.Operand
+	Operands []elffile.Operand
 }
 
 func (s Site) equal(other Site) bool {

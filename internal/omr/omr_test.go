@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"jvmsight/internal/symbols"
+	"jvmsight/internal/elffile"
 )
 
 func noEnv(string) string { return "" }
@@ -69,7 +69,7 @@ func TestOnlyAFunctionsEntryIsProbed(t *testing.T) {
 		"_ZL18globalGCHookSysEndPP15J9HookInterfacemPvS2_.cold":                           false,
 		"_ZL21globalGCHookSysEndingPP15J9HookInterfacemPvS2_":                             false,
 	} {
-		if got := named(symbols.Symbol{Name: name, Func: true}, "globalGCHookSysEnd"); got != want || !wanted([]byte(name)) {
+		if got := named(elffile.Symbol{Name: name, Func: true}, "globalGCHookSysEnd"); got != want || !wanted([]byte(name)) {
 			t.Errorf("%s: %t", name, got)
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"jvmsight/internal/elffile"
 	"jvmsight/internal/kernel"
 	"jvmsight/internal/runtimes"
-	"jvmsight/internal/symbols"
 )
 
 // The listeners are named listenerPrefix, an entry of listeners, and "Start" or
@@ -43,7 +43,7 @@ func wanted(name []byte) bool {
 // named reports whether a symbol is the entry of the function whose mangled
 // name starts with name, or of one called name in C or in any C++ scope. The
 // compiler's fragments and variants, such as ".cold", take other arguments.
-func named(s symbols.Symbol, name string) bool {
+func named(s elffile.Symbol, name string) bool {
 	if !s.Func || strings.Contains(s.Name, ".") {
 		return false
 	}
@@ -54,7 +54,7 @@ func named(s symbols.Symbol, name string) bool {
 }
 
 // find returns the sites of the functions of one name, which are read up to their args-th argument.
-func find(lib *runtimes.Library, name string, args int, kind kernel.BPFSiteKind, group kernel.Group, operands ...symbols.Operand) (sites []kernel.Site) {
+func find(lib *runtimes.Library, name string, args int, kind kernel.BPFSiteKind, group kernel.Group, operands ...elffile.Operand) (sites []kernel.Site) {
 	for _, s := range lib.Symbols.Symbols {
 		if !named(s, name) || len(sites) == maxClones {
 			continue
@@ -75,18 +75,18 @@ type probes struct {
 
 func findProbes(lib *runtimes.Library) (p probes) {
 	for _, l := range listeners {
-		operands := []symbols.Operand{symbols.Argument(1), symbols.Argument(2), {Kind: symbols.Constant, Size: 8, Value: int64(l.trigger)}}
+		operands := []elffile.Operand{elffile.Argument(1), elffile.Argument(2), {Kind: elffile.Constant, Size: 8, Value: int64(l.trigger)}}
 		start := find(lib, listenerPrefix+l.name+"Start", 3, kernel.BPFSiteKindSITE_OMR_START, kernel.GroupPauses, operands...)
 		end := find(lib, listenerPrefix+l.name+"End", 3, kernel.BPFSiteKindSITE_OMR_END, kernel.GroupPauses, operands...)
 		if start != nil && end != nil {
 			p.listeners = slices.Concat(p.listeners, start, end)
 		}
 	}
-	p.classes = find(lib, classHook, 3, kernel.BPFSiteKindSITE_OMR_CLASS, kernel.GroupClasses, symbols.Argument(2))
+	p.classes = find(lib, classHook, 3, kernel.BPFSiteKindSITE_OMR_CLASS, kernel.GroupClasses, elffile.Argument(2))
 	if p.listeners == nil {
 		return p
 	}
-	p.collect = find(lib, collectFunc, 5, kernel.BPFSiteKindSITE_OMR_COLLECT, kernel.GroupPauses, symbols.Argument(4))
+	p.collect = find(lib, collectFunc, 5, kernel.BPFSiteKindSITE_OMR_COLLECT, kernel.GroupPauses, elffile.Argument(4))
 	acquire := find(lib, acquireFunc, 0, kernel.BPFSiteKindSITE_OMR_ACQUIRE, kernel.GroupPauses)
 	release := find(lib, releaseFunc, 0, kernel.BPFSiteKindSITE_OMR_RELEASE, kernel.GroupPauses)
 	if acquire != nil && release != nil {

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"syscall"
 
+	"jvmsight/internal/elffile"
 	"jvmsight/internal/kernel"
 	"jvmsight/internal/proc"
-	"jvmsight/internal/symbols"
 )
 
 const maxCachedLibraries = 64
@@ -17,7 +17,7 @@ const maxCachedLibraries = 64
 // Library is the file of code that a process has mapped.
 type Library struct {
 	File    *os.File
-	Symbols *symbols.File
+	Symbols *elffile.File
 	// Bias is what to add to an address in Symbols to get the one in the process.
 	Bias uint64
 }
@@ -25,7 +25,7 @@ type Library struct {
 // Libraries parses each file once. The zero value is ready, and safe for concurrent use.
 type Libraries struct {
 	mu     sync.Mutex
-	parsed map[fileID]func() (*symbols.File, error)
+	parsed map[fileID]func() (*elffile.File, error)
 }
 
 type fileID struct {
@@ -43,7 +43,7 @@ func (l *Libraries) Open(p *proc.Process, image proc.Image, reader string, keep 
 		return nil, err
 	}
 	table, err := l.parse(file, reader, keep)
-	if errors.Is(err, symbols.Err32Bit) {
+	if errors.Is(err, elffile.Err32Bit) {
 		err = errors.New("it is a 32-bit JVM: jvmsight observes 64-bit ones only")
 	} else if err == nil && !table.Native() {
 		err = errors.New("it is an emulated JVM of another architecture: jvmsight observes native ones only")
@@ -57,7 +57,7 @@ func (l *Libraries) Open(p *proc.Process, image proc.Image, reader string, keep 
 	return nil, err
 }
 
-func (l *Libraries) parse(file *os.File, reader string, keep func([]byte) bool) (*symbols.File, error) {
+func (l *Libraries) parse(file *os.File, reader string, keep func([]byte) bool) (*elffile.File, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
@@ -66,11 +66,11 @@ func (l *Libraries) parse(file *os.File, reader string, keep func([]byte) bool) 
 	id := fileID{reader, stat.Dev, stat.Ino, stat.Size, stat.Ctim}
 	l.mu.Lock()
 	if l.parsed == nil || len(l.parsed) >= maxCachedLibraries {
-		l.parsed = map[fileID]func() (*symbols.File, error){}
+		l.parsed = map[fileID]func() (*elffile.File, error){}
 	}
 	parse := l.parsed[id]
 	if parse == nil {
-		parse = sync.OnceValues(func() (*symbols.File, error) { return symbols.Read(file, info.Size(), keep) })
+		parse = sync.OnceValues(func() (*elffile.File, error) { return elffile.Read(file, info.Size(), keep) })
 		l.parsed[id] = parse
 	}
 	l.mu.Unlock()
@@ -94,7 +94,7 @@ func (l *Library) Text(addr uint64) string {
 }
 
 // Site returns a probe site at a link-time address.
-func (l *Library) Site(kind kernel.BPFSiteKind, group kernel.Group, addr uint64, operands ...symbols.Operand) (kernel.Site, bool) {
+func (l *Library) Site(kind kernel.BPFSiteKind, group kernel.Group, addr uint64, operands ...elffile.Operand) (kernel.Site, bool) {
 	offset, ok := l.Symbols.Offset(addr)
 	return kernel.Site{Kind: kind, Group: group, Addr: addr, Offset: offset, Operands: operands}, ok
 }

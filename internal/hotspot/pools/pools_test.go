@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"jvmsight/internal/e2e/harness"
+	"jvmsight/internal/elffile"
 	"jvmsight/internal/hotspot/perfdata"
 	"jvmsight/internal/hotspot/pools"
 	"jvmsight/internal/hotspot/vmstructs"
@@ -24,7 +25,6 @@ import (
 	"jvmsight/internal/record"
 	"jvmsight/internal/record/recordtest"
 	"jvmsight/internal/remote"
-	"jvmsight/internal/symbols"
 )
 
 func TestMain(m *testing.M) {
@@ -76,7 +76,7 @@ func libjvmSymbols(t testing.TB, p *proc.Process) func(string) (uint64, bool) {
 	defer f.Close()
 	info, err := f.Stat()
 	harness.Must(t, err)
-	file, err := symbols.Read(f, info.Size(), func(name []byte) bool {
+	file, err := elffile.Read(f, info.Size(), func(name []byte) bool {
 		return pools.Wants(name) || bytes.HasPrefix(name, []byte(vmstructs.SymbolPrefix))
 	})
 	harness.Must(t, err)

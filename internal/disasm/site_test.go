@@ -1,4 +1,4 @@
-package symbols
+package disasm
 
 import (
 	"strings"
@@ -42,26 +42,17 @@ func TestCheapSite(t *testing.T) {
 		{"undecodable", "31c0 90 06 c3", "", 0, 0},
 		{"too long to check", "31c0" + strings.Repeat("90", maxWalk) + "c3", "", 0, 0},
 	} {
-		file, r := amd64(c.body + c.after).read(t)
-		fn := Symbol{Addr: codeAddr, Size: uint64(len(amd64(c.body).code)), Func: true}
-		if got := file.CheapSite(r, fn, c.args) - codeAddr; got != c.want {
+		size := uint64(len(amd64(c.body).code))
+		if got := CheapSiteAMD64(amd64(c.body+c.after), codeAddr, size, c.args) - codeAddr; got != c.want {
 			t.Errorf("%s: entry+%d, want entry+%d", c.name, got, c.want)
 		}
-	}
-}
-
-func TestCheapSiteOnARM64IsTheEntry(t *testing.T) {
-	file, r := arm64(0xc390c031).read(t) // has a site if taken for amd64
-	if got := file.CheapSite(r, Symbol{Addr: codeAddr, Size: 4, Func: true}, 0); got != codeAddr {
-		t.Errorf("got %#x", got)
 	}
 }
 
 func FuzzCheapSite(f *testing.F) {
 	f.Add(amd64("f30f1efa 488d0500000000 803800 7400 c3").code)
 	f.Fuzz(func(t *testing.T, code []byte) {
-		file, r := spec{code: code, withoutCodeRoom: true}.read(t)
-		site := file.CheapSite(r, Symbol{Addr: codeAddr, Size: uint64(len(code)), Func: true}, 2) - codeAddr
+		site := CheapSiteAMD64(program{code: code}, codeAddr, uint64(len(code)), 2) - codeAddr
 		for len(code) > 0 && site > 0 {
 			inst, err := decodeAMD64(code)
 			if err != nil || uint64(inst.Len) > site {

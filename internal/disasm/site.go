@@ -1,8 +1,6 @@
-package symbols
+package disasm
 
 import (
-	"debug/elf"
-	"io"
 	"slices"
 
 	"golang.org/x/arch/x86/x86asm"
@@ -13,35 +11,34 @@ const (
 	maxWalk     = 8192 // instructions searched for a jump into the prologue
 )
 
-// CheapSite returns where to put a probe that is to fire once for each call of
-// fn, with the first args arguments as they were passed.
+// CheapSiteAMD64 returns where to put a probe that is to fire once for each call
+// of the function at entry, with the first args arguments as they were passed.
 //
 // The kernel emulates a few instructions under a probe and single-steps the
-// rest, at several times the cost. So on amd64 the site is the first emulated
-// instruction (push, nop, call, jmp, jcc), provided that the entry leads there
-// in a straight line, writing neither memory nor those arguments, and that
-// nothing else leads there. On any doubt, and on arm64, it is the entry.
-func (file *File) CheapSite(f io.ReaderAt, fn Symbol, args int) uint64 {
-	if file.machine != elf.EM_X86_64 || !fn.Func || args < 0 || args > len(amd64Arguments) {
-		return fn.Addr
+// rest, at several times the cost. So the site is the first emulated instruction
+// (push, nop, call, jmp, jcc), provided that the entry leads there in a straight
+// line, writing neither memory nor those arguments, and that nothing else leads
+// there. On any doubt it is the entry.
+func CheapSiteAMD64(p Program, entry, size uint64, args int) uint64 {
+	if args < 0 || args > len(AMD64Arguments) {
+		return entry
 	}
-	code := &codeReader{file: file, f: f}
-	site := firstEmulated(code, fn, amd64Arguments[:args])
-	if site != fn.Addr && mayJumpInto(code, fn, site) {
-		return fn.Addr
+	site := firstEmulated(p, entry, size, AMD64Arguments[:args])
+	if site != entry && mayJumpInto(p, entry, size, site) {
+		return entry
 	}
 	return site
 }
 
 // firstEmulated returns the entry if it finds nothing better.
-func firstEmulated(r *codeReader, fn Symbol, arguments []int) uint64 {
-	for pc := fn.Addr; pc-fn.Addr < maxPrologue; {
-		code, err := r.at(pc)
+func firstEmulated(p Program, entry, size uint64, arguments []int) uint64 {
+	for pc := entry; pc-entry < maxPrologue; {
+		code, err := p.Code(pc)
 		if err != nil {
 			break
 		}
 		inst, err := decodeAMD64(code)
-		if err != nil || !within(pc-fn.Addr, uint64(inst.Len), fn.Size) {
+		if err != nil || pc-entry+uint64(inst.Len) > size {
 			break
 		}
 		if emulated(code[:inst.Len]) {
@@ -52,7 +49,7 @@ func firstEmulated(r *codeReader, fn Symbol, arguments []int) uint64 {
 		}
 		pc += uint64(inst.Len)
 	}
-	return fn.Addr
+	return entry
 }
 
 // emulated follows branch_setup_xol_ops and push_setup_xol_ops in the kernel's
@@ -85,18 +82,18 @@ func harmless(inst x86asm.Inst, arguments []int) bool {
 	return false
 }
 
-// mayJumpInto reports whether a jump may land after fn's entry and not after
-// site. It reads all of fn and the code that fn jumps to, since compilers move
-// rare paths out of a function.
-func mayJumpInto(r *codeReader, fn Symbol, site uint64) bool {
+// mayJumpInto reports whether a jump may land after entry and not after site.
+// It reads the whole function and the code that it jumps to, since compilers
+// move rare paths out of a function.
+func mayJumpInto(p Program, entry, size, site uint64) bool {
 	seen := map[uint64]bool{}
-	for queue := []uint64{fn.Addr}; len(queue) > 0; queue = queue[1:] {
+	for queue := []uint64{entry}; len(queue) > 0; queue = queue[1:] {
 		pc := queue[0]
 		if seen[pc] {
 			continue
 		}
 		seen[pc] = true
-		code, err := r.at(pc)
+		code, err := p.Code(pc)
 		if err != nil || len(seen) > maxWalk {
 			return true
 		}
@@ -107,15 +104,15 @@ func mayJumpInto(r *codeReader, fn Symbol, site uint64) bool {
 		next := pc + uint64(inst.Len)
 		if rel, ok := inst.Args[0].(x86asm.Rel); ok {
 			target := next + uint64(rel)
-			if fn.Addr < target && target <= site {
+			if entry < target && target <= site {
 				return true
 			}
 			if inst.Op != x86asm.CALL {
 				queue = append(queue, target)
 			}
 		}
-		// Past fn's last instruction is another function, even after a call.
-		if end := next - fn.Addr; end < fn.Size || end > fn.Size && fallsThrough(inst) {
+		// Past the last instruction is another function, even after a call.
+		if end := next - entry; end < size || end > size && fallsThrough(inst) {
 			queue = append(queue, next)
 		}
 	}

@@ -1,33 +1,57 @@
-package symbols
+// Package disasm reads amd64 and arm64 machine code. It interprets small pure
+// functions, and finds the cheapest place for a probe in a prologue.
+package disasm
 
 import (
-	"debug/elf"
 	"errors"
 	"fmt"
-	"io"
 )
 
 const (
-	maxSteps       = 256 // instructions in one evaluation
-	maxInstruction = 15  // bytes
-	codeChunk      = 128 // bytes read at a time
+	maxSteps = 256 // instructions in one evaluation
+
+	// MaxInstruction is the length of the longest instruction, in bytes.
+	MaxInstruction = 15
 )
 
 var errUnknownValue = errors.New("depends on a value that is not known before run time")
 
-// Evaluate returns what the function at fn returns when its first argument is
-// arg, by interpreting it from the file. It is for small pure functions: those
-// that return a constant, the address of a string, or a switch over arg. It
-// fails on one that calls another, uses a variable or takes over 256 steps.
-//
-// The result is the whole return register: truncate it to the function's type.
-func (file *File) Evaluate(f io.ReaderAt, fn, arg uint64) (uint64, error) {
-	c := &cpu{code: codeReader{file: file, f: f}, pc: fn}
-	step, first := amd64CPU{c}.step, amd64Arguments[0]
-	if file.machine == elf.EM_AARCH64 {
-		step, first = arm64CPU{c}.step, 0
-	}
-	c.regs[first] = known(arg)
+// Program is the code and constants of an executable or library.
+type Program interface {
+	// Code returns the bytes at pc: MaxInstruction or more, unless the code ends sooner.
+	Code(pc uint64) ([]byte, error)
+	// Constant returns the integer of size bytes at addr. It fails on a variable.
+	Constant(addr uint64, size int) (uint64, error)
+}
+
+// EvaluateAMD64 returns the result register of the function at fn, when its
+// first argument is arg. It fails on a function that calls another, uses a
+// variable or takes over 256 steps.
+func EvaluateAMD64(p Program, fn, arg uint64) (uint64, error) {
+	c := amd64CPU{&cpu{program: p, pc: fn}}
+	c.regs[AMD64Arguments[0]] = known(arg)
+	return c.run(c.step)
+}
+
+// EvaluateARM64 is [EvaluateAMD64] for arm64 code.
+func EvaluateARM64(p Program, fn, arg uint64) (uint64, error) {
+	c := arm64CPU{&cpu{program: p, pc: fn}}
+	c.regs[0] = known(arg)
+	return c.run(c.step)
+}
+
+// cpu is the state that both interpreters share. The stack is not modelled:
+// whatever comes from it is unknown.
+type cpu struct {
+	program  Program
+	pc       uint64
+	regs     [32]value
+	flags    flags
+	returned bool
+}
+
+func (c *cpu) run(step func() error) (uint64, error) {
+	fn := c.pc
 	for range maxSteps {
 		pc := c.pc
 		if err := step(); err != nil {
@@ -44,44 +68,11 @@ func (file *File) Evaluate(f io.ReaderAt, fn, arg uint64) (uint64, error) {
 	return 0, fmt.Errorf("evaluate %#x: no result after %d instructions", fn, maxSteps)
 }
 
-// codeReader fetches instructions, a chunk of the file at a time.
-type codeReader struct {
-	file  *File
-	f     io.ReaderAt
-	start uint64
-	chunk []byte
-}
-
-// at returns at least one byte at pc, and a whole instruction unless the segment ends.
-func (r *codeReader) at(pc uint64) ([]byte, error) {
-	if !within(pc-r.start, maxInstruction, uint64(len(r.chunk))) {
-		if !r.file.isCode(pc) {
-			return nil, errors.New("not code")
-		}
-		chunk, err := r.file.bytesAt(r.f, pc, codeChunk)
-		if err != nil {
-			return nil, err
-		}
-		r.start, r.chunk = pc, chunk
-	}
-	return r.chunk[pc-r.start:], nil
-}
-
-// cpu is the state that both interpreters share. The stack is not modelled:
-// whatever comes from it is unknown.
-type cpu struct {
-	code     codeReader
-	pc       uint64
-	regs     [32]value
-	flags    flags
-	returned bool
-}
-
 func (c *cpu) load(addr value, size int) (value, error) {
 	if !addr.known {
 		return value{}, nil
 	}
-	bits, err := c.code.file.constant(c.code.f, addr.bits, size)
+	bits, err := c.program.Constant(addr.bits, size)
 	return known(bits), err
 }
 

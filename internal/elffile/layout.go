@@ -1,4 +1,4 @@
-package symbols
+package elffile
 
 import (
 	"bytes"
@@ -7,8 +7,6 @@ import (
 	"io"
 	"os"
 )
-
-const relaSize = 24 // of an elf.Rela64
 
 func (file *File) readLayout(img *image) error {
 	h := img.header
@@ -96,54 +94,4 @@ func (file *File) bytesAt(f io.ReaderAt, addr, n uint64) ([]byte, error) {
 	off := addr - p.Vaddr
 	buf := make([]byte, min(n, p.Filesz-off))
 	return buf, readFull(f, buf, p.Off+off)
-}
-
-// constant returns the integer of size bytes at addr, where the program cannot
-// change it: in read-only data, or a pointer that only the loader writes.
-func (file *File) constant(f io.ReaderAt, addr uint64, size int) (uint64, error) {
-	raw, err := file.bytesAt(f, addr, uint64(size))
-	if err != nil {
-		return 0, err
-	}
-	if len(raw) < size {
-		return 0, io.ErrUnexpectedEOF
-	}
-	var word [8]byte
-	copy(word[:], raw)
-	value := le.Uint64(word[:])
-	if p, _ := file.segment(addr); !allows(p, elf.PF_W) {
-		return value, nil
-	}
-	if size != 8 || !holds(file.relro, addr) {
-		return 0, fmt.Errorf("reads the variable at %#x", addr)
-	}
-	if value != 0 {
-		return value, nil
-	}
-	return file.relocated(f, addr) // some linkers leave the pointer out
-}
-
-// relocated returns the link-time address that the loader stores at addr.
-// Linkers put relative relocations first, in order of address.
-func (file *File) relocated(f io.ReaderAt, addr uint64) (uint64, error) {
-	relative := uint64(elf.R_X86_64_RELATIVE)
-	if file.machine == elf.EM_AARCH64 {
-		relative = uint64(elf.R_AARCH64_RELATIVE)
-	}
-	raw := make([]byte, relaSize)
-	for low, high := uint64(0), file.relocations.Size/relaSize; low < high; {
-		middle := (low + high) / 2
-		if err := readFull(f, raw, file.relocations.Off+middle*relaSize); err != nil {
-			return 0, err
-		}
-		switch at, info := le.Uint64(raw), le.Uint64(raw[8:]); {
-		case info != relative || at > addr:
-			high = middle
-		case at < addr:
-			low = middle + 1
-		default:
-			return le.Uint64(raw[16:]), nil
-		}
-	}
-	return 0, fmt.Errorf("pointer at %#x is not known before run time", addr)
 }

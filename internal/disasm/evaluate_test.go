@@ -1,7 +1,6 @@
-package symbols
+package disasm
 
 import (
-	"debug/elf"
 	"strings"
 	"testing"
 
@@ -11,17 +10,8 @@ import (
 const ret = 0xd65f03c0 // on arm64
 
 func TestEvaluate(t *testing.T) {
-	// mov edi,edi; lea rax,[rip+relro]; mov rax,[rax+rdi*8]; ret
-	pointers := amd64("89ff 488d05f7032100 488b04f8 c3")
-	le.PutUint64(pointers.data[:], 0x1111)
-	for i := range uint64(3) {
-		pointers.relocations = append(pointers.relocations,
-			elf.Rela64{Off: relroAddr + 8 + 8*i, Info: uint64(elf.R_X86_64_RELATIVE), Addend: int64(0x2220 + i)})
-	}
-	pointers.relocations = append(pointers.relocations, elf.Rela64{Off: relroAddr, Info: uint64(elf.R_X86_64_64)})
-
 	for name, c := range map[string]struct {
-		spec    spec
+		code    program
 		results map[uint64]uint64
 	}{
 		"constant in a frame": {amd64("f30f1efa 55 b802000000 4889e5 5d c3"), map[uint64]uint64{0: 2}},
@@ -29,7 +19,6 @@ func TestEvaluate(t *testing.T) {
 		"earlier address":     {amd64("488d05f0ffffff c3"), map[uint64]uint64{0: codeAddr - 9}},
 		"partial write":       {amd64("b878563412 b0ff c3"), map[uint64]uint64{0: 0x123456ff}},
 		"signed cmov":         {amd64("b805000000 39c7 0f4cc7 c3"), map[uint64]uint64{9: 5, 2: 2, 0xffffffff: 0xffffffff}},
-		"table of pointers":   {pointers, map[uint64]uint64{0: 0x1111, 1: 0x2220, 2: 0x2221, 3: 0x2222}},
 		"jump table": {amd64(`
 			83ff01 7718 488d1518000000 486304ba 4801d0 3effe0 90
 			b80a000000 c3  b863000000 c3  90  f3ffffff f9ffffff`), map[uint64]uint64{0: 10, 1: 99, 2: 99, 1 << 31: 99}},
@@ -48,9 +37,8 @@ func TestEvaluate(t *testing.T) {
 			0x7100081f, 0x54000148, 0x10000161, 0x38604821, 0x10000062, 0x8b218841, 0xd61f0020,
 			0x52800140, ret, 0x52800280, ret, 0x52800c60, ret, 0x00020002), map[uint64]uint64{0: 20, 1: 10, 2: 20, 3: 99}},
 	} {
-		file, r := c.spec.read(t)
 		for arg, want := range c.results {
-			if got, err := file.Evaluate(r, codeAddr, arg); err != nil || got != want {
+			if got, err := c.code.evaluate(arg); err != nil || got != want {
 				t.Errorf("%s(%d) = %#x, %v; want %#x", name, arg, got, err, want)
 			}
 		}
@@ -59,7 +47,7 @@ func TestEvaluate(t *testing.T) {
 
 func TestEvaluateNeverGuesses(t *testing.T) {
 	for name, c := range map[string]struct {
-		spec spec
+		code program
 		want string
 	}{
 		"loop":            {amd64("ebfe"), "no result after"},
@@ -68,9 +56,7 @@ func TestEvaluateNeverGuesses(t *testing.T) {
 		"stack":           {amd64("31c0 58 c3"), "not known"},
 		"thread-local":    {amd64("64488b042528000000 c3"), "not known"},
 		"stale flags":     {amd64("31c0 83c001 7400 c3"), "not known"},
-		"variable":        {amd64("488b0539042100 c3"), "reads the variable"},
-		"import":          {amd64("488b05f9032100 c3"), "not known before run time"},
-		"store":           {amd64("31c0 8907 c3"), "not in the file"},
+		"store":           {amd64("31c0 8907 c3"), "not a constant"},
 		"call":            {amd64("31c0 e800000000 c3"), "unsupported instruction CALL"},
 		"cut short":       {amd64("b80200"), "unknown instruction"},
 		"off the end":     {amd64("31c0"), "not code"},
@@ -78,8 +64,7 @@ func TestEvaluateNeverGuesses(t *testing.T) {
 		"arm64 call":      {arm64(0x94000001, ret), "unsupported instruction"},
 		"arm64 stack":     {arm64(0x910003e0, ret), "not known"},
 	} {
-		file, r := c.spec.read(t)
-		if got, err := file.Evaluate(r, codeAddr, 0); err == nil || !strings.Contains(err.Error(), c.want) {
+		if got, err := c.code.evaluate(0); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s = %#x, %v; want %q", name, got, err, c.want)
 		}
 	}
@@ -97,35 +82,14 @@ func TestPropertyBranchesAgreeWithGo(t *testing.T) {
 			{0x74, 0, a == b}, {0x72, 3, a < b}, {0x76, 9, a <= b}, {0x7c, 11, int32(a) < int32(b)}, {0x7e, 13, int32(a) <= int32(b)},
 		} {
 			for negate, want := range []bool{c.met, !c.met} { // on both, the low bit negates
-				x86 := spec{code: []byte{0xb8, 1, 0, 0, 0, 0x83, 0xff, byte(b), c.x86 ^ byte(negate), 2, 0x31, 0xc0, 0xc3}}
+				x86 := program{code: []byte{0xb8, 1, 0, 0, 0, 0x83, 0xff, byte(b), c.x86 ^ byte(negate), 2, 0x31, 0xc0, 0xc3}}
 				arm := arm64(0x7100001f|b<<10, 0x52800020, 0x54000040|c.arm^uint32(negate), 0x52800000, ret)
-				for _, s := range []spec{x86, arm} {
-					s.withoutCodeRoom = true
-					file, r := s.read(t)
-					if got, err := file.Evaluate(r, codeAddr, 7<<32|uint64(a)); err != nil || (got == 1) != want {
+				for _, s := range []program{x86, arm} {
+					if got, err := s.evaluate(7<<32 | uint64(a)); err != nil || (got == 1) != want {
 						t.Fatalf("% x: got %d, %v; want %v", s.code, got, err, want)
 					}
 				}
 			}
-		}
-	})
-}
-
-func FuzzEvaluate(f *testing.F) {
-	f.Add(amd64("83ff01 7718 488d1518000000 486304ba 4801d0 ffe0 c3").code, uint64(1), false)
-	f.Add(arm64(0x7100081f, 0x54000148, 0x10000161, 0x38604821, 0x8b218841, 0xd61f0020, ret).code, uint64(1), true)
-	f.Fuzz(func(t *testing.T, code []byte, arg uint64, arm bool) {
-		s := spec{code: code, withoutCodeRoom: true}
-		if arm {
-			s.machine = elf.EM_AARCH64
-		}
-		file, r := s.read(t)
-		counted := &countingReader{ReaderAt: r}
-		if got, err := file.Evaluate(counted, codeAddr, arg); err != nil && got != 0 {
-			t.Errorf("got both %#x and %v", got, err)
-		}
-		if counted.total > 2*maxSteps*codeChunk {
-			t.Errorf("read %d bytes", counted.total)
 		}
 	})
 }

@@ -1,9 +1,11 @@
-package symbols
+package elffile
 
 import (
 	"debug/elf"
 	"strconv"
 	"strings"
+
+	"jvmsight/internal/disasm"
 )
 
 // Byte offsets in the kernel's struct pt_regs.
@@ -37,9 +39,6 @@ var amd64Registers = [16]struct {
 	{[4]string{"r15b", "r15w", "r15d", "r15"}, 0},
 }
 
-// amd64Arguments numbers rdi, rsi, rdx, rcx, r8 and r9.
-var amd64Arguments = []int{7, 6, 2, 1, 8, 9}
-
 // Argument returns where the nth integer argument, from 0, is at a function's
 // entry on this architecture. A C++ method's first is this. Arguments past the
 // sixth (arm64: eighth) are on the stack, and so not valid at a [File.CheapSite].
@@ -52,10 +51,10 @@ func argument(machine elf.Machine, n int) Operand {
 		return inRegister(int16(8*n), 8)
 	case machine == elf.EM_AARCH64:
 		return inMemory(arm64SP, int64(8*(n-arm64Arguments)))
-	case n < len(amd64Arguments):
-		return inRegister(amd64Registers[amd64Arguments[n]].offset, 8)
+	case n < len(disasm.AMD64Arguments):
+		return inRegister(amd64Registers[disasm.AMD64Arguments[n]].offset, 8)
 	}
-	return inMemory(amd64Registers[amd64SP].offset, int64(8*(n-len(amd64Arguments)+1))) // past the return address
+	return inMemory(amd64Registers[amd64SP].offset, int64(8*(n-len(disasm.AMD64Arguments)+1))) // past the return address
 }
 
 // PC returns the program counter on this architecture. In a uprobe it is the

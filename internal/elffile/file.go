@@ -1,10 +1,10 @@
-// Package symbols finds probe sites and constants in 64-bit ELF files: symbols,
+// Package elffile finds probe sites and constants in 64-bit ELF files: symbols,
 // USDT notes, and what small functions return.
 //
 // Files are untrusted. Every table has a size limit, nothing is decompressed,
 // and the symbol and string tables pass through a fixed buffer. All addresses
 // are link-time addresses; see [File.Bias] and [File.Offset].
-package symbols
+package elffile
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package symbols
+package disasm
 
 import (
 	"bytes"
@@ -7,6 +7,9 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 )
+
+// AMD64Arguments numbers the registers that pass arguments: rdi, rsi, rdx, rcx, r8 and r9.
+var AMD64Arguments = []int{7, 6, 2, 1, 8, 9}
 
 // endbr64 starts each function that was built with control-flow protection.
 const endbr64 = "\xf3\x0f\x1e\xfa"
@@ -17,8 +20,8 @@ func decodeAMD64(code []byte) (x86asm.Inst, error) {
 		return x86asm.Inst{Op: x86asm.NOP, Len: len(endbr64)}, nil
 	}
 	// The decoder can index past a short slice, so it gets room to spare.
-	var room [2 * maxInstruction]byte
-	n := copy(room[:maxInstruction], code)
+	var room [2 * MaxInstruction]byte
+	n := copy(room[:MaxInstruction], code)
 	inst, err := x86asm.Decode(room[:], 64)
 	if err != nil || inst.Op == 0 || inst.Len > n {
 		return inst, errors.New("unknown instruction")
@@ -62,7 +65,7 @@ var amd64Conditions = map[x86asm.Op]condition{
 type amd64CPU struct{ *cpu }
 
 func (c amd64CPU) step() error {
-	code, err := c.code.at(c.pc)
+	code, err := c.program.Code(c.pc)
 	if err != nil {
 		return err
 	}

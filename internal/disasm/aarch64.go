@@ -1,6 +1,7 @@
-package symbols
+package disasm
 
 import (
+	"encoding/binary"
 	"fmt"
 	"io"
 	"math/bits"
@@ -45,14 +46,14 @@ func (i instruction) unsupported() error {
 type arm64CPU struct{ *cpu }
 
 func (c arm64CPU) step() error {
-	code, err := c.code.at(c.pc)
+	code, err := c.program.Code(c.pc)
 	if err != nil {
 		return err
 	}
 	if len(code) < 4 {
 		return io.ErrUnexpectedEOF
 	}
-	i, pc := instruction(le.Uint32(code)), c.pc
+	i, pc := instruction(binary.LittleEndian.Uint32(code)), c.pc
 	c.pc += 4
 	switch {
 	case i.is(0x1c000000, 0x10000000):
