@@ -22,15 +22,20 @@ GO_BUILD  = go build -ldflags '-s -w -X main.version=$(VERSION)'
 # jvmsight would launch the tests' commands as the user that sudo names.
 ROOT_TEST = go test -exec '$(CURDIR)/scripts/as-root env -u SUDO_UID -u SUDO_GID -u SUDO_USER' \
 	-p 1 -count 1 -timeout 30m $(TESTFLAGS)
-# The packages with a test that asks for root.
-ROOT_PACKAGES = $(shell grep -rlE 'Geteuid|e2e/harness' --include '*_test.go' cmd internal | sed 's|^|jvmsight/|; s|/[^/]*$$||' | sort -u)
+
+# A target selects its tests by package, and in no other way.
+E2E_PACKAGES  = $(addprefix ./internal/e2e/,core jvm targets stress omr cli views serve)
+JDK_PACKAGES  = ./internal/e2e/core ./internal/e2e/jvm ./internal/hotspot/...
+# Outside internal/e2e, the packages with a test that asks for root, and the rest.
+ROOT_PACKAGES = ./internal/kernel/... ./internal/launch ./internal/proc ./internal/hotspot/...
+UNIT_PACKAGES = $(filter-out $(shell go list $(ROOT_PACKAGES) ./internal/e2e/... ./internal/bench),$(shell go list ./...))
 
 JDK = $(or $(shell scripts/system-jdk),$(error no JDK))
 E2E = JVMSIGHT_BIN=$(CURDIR)/jvmsight JVMSIGHT_CLASSES=$(CURDIR)/build/classes
 WORKLOADS = $(wildcard internal/e2e/testdata/*.java)
 
 .PHONY: bench build demo install uninstall image dist generate check-generated lint \
-	test test-jdks test-containers test-exporters test-packages test-vm test-arm64 screenshots fault-pictures clean help
+	test test-jdks test-containers test-exporters test-packages test-vm test-arm64 screenshots clean help
 
 build: ## Build ./jvmsight; needs only Go
 	$(GO_BUILD) -o jvmsight ./cmd/jvmsight
@@ -73,53 +78,50 @@ check-generated: generate ## Fail if the committed BPF objects are out of date
 lint: ## Check the Go code and the scripts
 	scripts/need shellcheck
 	shellcheck --external-sources scripts/* .ci/run
-	go vet -tags containers,exporters,packages,screenshots ./...
-	"$$(scripts/fetch-tool golangci-lint 2.12.2)" run --build-tags containers,exporters,packages,screenshots ./...
+	go vet ./...
+	"$$(scripts/fetch-tool golangci-lint 2.12.2)" run ./...
 
 test: build build/classes ## Run the unit tests, and the end-to-end tests on this machine's JDK
 	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils tmux chromium
-	go test $(TESTFLAGS) $(filter-out $(ROOT_PACKAGES),$(shell go list ./...))
-	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) $(ROOT_PACKAGES)
+	go test $(TESTFLAGS) $(UNIT_PACKAGES)
+	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) $(ROOT_PACKAGES) $(E2E_PACKAGES)
 
 test-jdks: build build/classes ## Run the end-to-end tests on JDK 8 to 25 with every collector
 	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils
-	jdks=$$(scripts/fetch-jdks); $(E2E) JVMSIGHT_JDKS=$$jdks $(ROOT_TEST) -run '^TestJDK' ./internal/e2e ./internal/hotspot/pools
+	jdks=$$(scripts/fetch-jdks); $(E2E) JVMSIGHT_JDKS=$$jdks $(ROOT_TEST) $(JDK_PACKAGES)
 
 test-containers: build/classes ## Run the image with podman against JVMs in other containers
 	scripts/need podman runc
 	$(MAKE) image ENGINE='scripts/as-root podman' IMAGE=localhost/jvmsight:test
-	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -tags containers -run '^TestContainer' ./internal/e2e
+	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) ./internal/e2e/deploy/containers
 
 test-exporters: build build/classes ## Run serve and deploy/ against Prometheus, an OTLP receiver and kube-apiserver
 	scripts/need systemd-analyze=systemd
 	tools=$$(scripts/fetch-exporters); $(E2E) JVMSIGHT_JDKS=$(JDK) JVMSIGHT_EXPORTERS=$$tools \
-		$(ROOT_TEST) -tags exporters -run '^TestExporters' ./internal/e2e
+		$(ROOT_TEST) ./internal/e2e/deploy/exporters
 
 test-packages: build build/classes dist ## Install each package outside the checkout and run it
 	scripts/need rpm
-	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -tags packages -run '^TestPackage' ./internal/e2e
+	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) ./internal/e2e/deploy/packages
 
-GUEST_TEST = sh -c 'cd internal/e2e && exec ../../build/$(1)/e2e.test -test.run ^TestJDKCore -test.v'
+GUEST_TEST = sh -c 'cd internal/e2e/core && exec ../../../build/$(1)/core.test -test.v'
 
 test-vm: build build/classes ## Run the core end-to-end tests on each of KERNELS under QEMU
-	go test -c -o build/guest/ ./internal/e2e
+	go test -c -o build/guest/ ./internal/e2e/core
 	for kernel in $(KERNELS); do \
 		$(E2E) JVMSIGHT_JDKS=$(JDK) JVMSIGHT_SLOW=1 scripts/vm $$kernel $(call GUEST_TEST,guest); \
 	done
 
 test-arm64: build/classes ## The same on arm64, with Linux 6.12 and JDK 21
 	GOARCH=arm64 $(GO_BUILD) -o build/arm64/jvmsight ./cmd/jvmsight
-	GOARCH=arm64 go test -c -o build/arm64/ ./internal/e2e
+	GOARCH=arm64 go test -c -o build/arm64/ ./internal/e2e/core
 	$(E2E) JVMSIGHT_BIN=$(CURDIR)/build/arm64/jvmsight JVMSIGHT_JDKS=/jdk JVMSIGHT_SLOW=1 \
 		scripts/vm 6.12/arm64 $(call GUEST_TEST,arm64)
 
-screenshots: build build/classes ## Take the pictures in docs/images from a real JVM
+screenshots: build build/classes ## Take pictures of each fault in build/screenshots, and those in docs/images
 	scripts/need tmux chromium
-	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -tags screenshots -run '^TestScreenshots$$' ./internal/e2e
-
-fault-pictures: build build/classes ## Take pictures of top and the report for each fault, in build/screenshots
-	scripts/need tmux chromium
-	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -tags screenshots -run '^TestPicturesOfEachFault$$' ./internal/e2e
+	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) ./internal/e2e/screenshots
+	cp build/screenshots/docs/*.png docs/images/
 
 bench: build build/classes ## Measure jvmsight beside its peers; wants an idle machine
 	scripts/need /usr/sbin/cpudist=libbpf-tools bpftrace top=procps pidstat=sysstat wrk \

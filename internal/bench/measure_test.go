@@ -13,6 +13,7 @@ import (
 
 	"jvmsight/internal/e2e/harness"
 	"jvmsight/internal/proc"
+	"jvmsight/internal/testenv"
 )
 
 // contender is one thing to measure. Each call of its function gives one figure.
@@ -50,7 +51,7 @@ func median(figures []float64) float64 {
 
 // begin starts a benchmark, which runs once whatever b.N is, and returns the JDK.
 func begin(b *testing.B) harness.JDK {
-	harness.NeedRoot(b)
+	testenv.NeedRoot(b)
 	b.ReportMetric(0, "ns/op")
 	fmt.Println("\n" + b.Name())
 	return harness.DefaultJDK(b)
@@ -117,7 +118,7 @@ func bpfNanos(b *testing.B, pid int) float64 {
 
 // peer starts another tool, whose output is not kept.
 func peer(b *testing.B, name string, args ...string) *harness.Process {
-	cmd := exec.Command(harness.NeedTool(b, name), args...)
+	cmd := exec.Command(testenv.NeedTool(b, name), args...)
 	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	harness.Must(b, err)
 	defer null.Close()

@@ -12,6 +12,7 @@ import (
 
 	"jvmsight/internal/e2e/harness"
 	"jvmsight/internal/record"
+	"jvmsight/internal/testenv"
 )
 
 // The targets for jvmsight memory --heap.
@@ -70,7 +71,7 @@ func BenchmarkHeapWalkList(b *testing.B) {
 }
 
 func startShop(b *testing.B, heap string) (harness.JDK, *harness.JVM) {
-	harness.NeedRoot(b)
+	testenv.NeedRoot(b)
 	jdk := harness.DefaultJDK(b)
 	return jdk, jdk.Start(b, harness.Options{Log: true, Flags: []string{
 		"-XX:+UseG1GC", "-Xms" + heap, "-Xmx" + heap, "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0",

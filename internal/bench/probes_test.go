@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"jvmsight/internal/e2e/harness"
+	"jvmsight/internal/testenv"
 )
 
 // pauseMicros returns the median length, by the JVM's log, of the pauses that a call causes.
@@ -65,7 +66,7 @@ func BenchmarkProbeHit(b *testing.B) {
 	}
 	bpftrace := contender{"bpftrace counting the same function", func() float64 {
 		script := fmt.Sprintf(`uprobe:%s:_ZN2os22set_native_thread_nameEPKc { @n = count(); } interval:ms:50 { printf("attached\n"); }`, jdk.Library)
-		p := harness.Spawn(b, exec.Command(harness.NeedTool(b, "bpftrace"), "-B", "none", "-p", strconv.Itoa(other.PID), "-e", script))
+		p := harness.Spawn(b, exec.Command(testenv.NeedTool(b, "bpftrace"), "-B", "none", "-p", strconv.Itoa(other.PID), "-e", script))
 		defer p.Interrupt()
 		p.Stdout.AwaitLine("^attached")
 		return otherHit()

@@ -8,6 +8,7 @@ import (
 
 	"jvmsight/internal/e2e/harness"
 	"jvmsight/internal/record"
+	"jvmsight/internal/testenv"
 )
 
 const tomcatJars = "/usr/share/java/tomcat10-embed-core.jar:/usr/share/java/tomcat10-annotations-api.jar"
@@ -20,7 +21,7 @@ func BenchmarkServer(b *testing.B) {
 	server := harness.Spawn(b, exec.Command(jdk.Tool("java"), "-Xmx512m", "-cp", tomcatJars, "testdata/Server.java", b.TempDir()))
 	url, pid := "http://127.0.0.1:"+server.Stdout.AwaitLine(`^port (\d+)`)[1]+"/", strconv.Itoa(server.PID)
 	throughput := func() float64 {
-		return number(b, harness.Exec(b, harness.NeedTool(b, "wrk"), "-t1", "-c16", "-d"+load.String(), url), `Requests/sec:\s+([\d.]+)`)
+		return number(b, harness.Exec(b, testenv.NeedTool(b, "wrk"), "-t1", "-c16", "-d"+load.String(), url), `Requests/sec:\s+([\d.]+)`)
 	}
 	attach := func() *harness.Session {
 		watch := harness.Watch(b, "-p", pid)

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 
+	"jvmsight/internal/testenv"
+
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
@@ -97,10 +99,10 @@ type testGroup struct {
 }
 
 func rootGroup(t *testing.T) testGroup {
-	needRoot(t)
+	testenv.NeedRoot(t)
 	own := must(must(openSelf(t).Cgroup()).current())
 	if len(own.cpu.dirs) == 0 || unix.Access(own.cpu.dirs[len(own.cpu.dirs)-1], unix.W_OK) != nil {
-		skip(t, "needs a writable CPU controller")
+		testenv.Skip(t, "needs a writable CPU controller")
 	}
 	root := testGroup{t, own.cpu.dirs[len(own.cpu.dirs)-1], own.cpu.unified}
 	return root.child("jvmsight-test-" + rand.Text())

@@ -7,13 +7,15 @@ import (
 	"testing"
 	"unsafe"
 
+	"jvmsight/internal/testenv"
+
 	"golang.org/x/sys/unix"
 )
 
 func addressOf(b []byte) uint64 { return uint64(uintptr(unsafe.Pointer(&b[0]))) }
 
 func TestPagesReadsAFileWithoutMappingItIn(t *testing.T) {
-	needRoot(t)
+	testenv.NeedRoot(t)
 	page := os.Getpagesize()
 	want := bytes.Repeat([]byte("0123456"), 100*page)
 	name := filepath.Join(t.TempDir(), "data")

@@ -16,24 +16,10 @@ import (
 	"time"
 	"unsafe"
 
+	"jvmsight/internal/testenv"
+
 	"golang.org/x/sys/unix"
 )
-
-// skip ends a test that this machine cannot run. In CI that is a failure.
-func skip(t *testing.T, reason string) {
-	t.Helper()
-	if os.Getenv("CI") == "true" {
-		t.Fatal(reason)
-	}
-	t.Skip(reason)
-}
-
-func needRoot(t *testing.T) {
-	t.Helper()
-	if os.Geteuid() != 0 {
-		skip(t, "needs root")
-	}
-}
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -152,7 +138,7 @@ func TestSizeAgreesWithStatus(t *testing.T) {
 }
 
 func TestOpenImageOfReplacedFile(t *testing.T) {
-	needRoot(t)
+	testenv.NeedRoot(t)
 	content := must(os.ReadFile(must(exec.LookPath("cat"))))
 	name := filepath.Join(t.TempDir(), "odd \n dir", "cat")
 	if err := errors.Join(os.Mkdir(filepath.Dir(name), 0o755), os.WriteFile(name, content, 0o755)); err != nil {

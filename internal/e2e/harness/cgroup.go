@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"jvmsight/internal/testenv"
 )
 
 const cgroupRoot = "/sys/fs/cgroup"
@@ -31,7 +33,7 @@ type Cgroup struct {
 // it is moved out and it is removed.
 func NewCgroup(t testing.TB) *Cgroup {
 	t.Helper()
-	NeedRoot(t)
+	testenv.NeedRoot(t)
 	parent := &Cgroup{t: t, cpu: cgroupRoot, usage: cgroupRoot, memory: cgroupRoot}
 	if _, err := os.Stat(cgroupRoot + "/cgroup.controllers"); err == nil {
 		// Only the root may have both processes and children with controllers.
@@ -48,7 +50,7 @@ func ownCgroup(t testing.TB, controller string) string {
 	Must(t, err)
 	m := regexp.MustCompile(`(?m)^\d+:(?:\w+,)*` + controller + `(?:,\w+)*:(.*)$`).FindSubmatch(list)
 	if m == nil {
-		Skip(t, "needs the cgroup controller "+controller)
+		testenv.Skip(t, "needs the cgroup controller "+controller)
 	}
 	// Controllers that share a hierarchy are links to one directory.
 	dir, err := filepath.EvalSymlinks(filepath.Join(cgroupRoot, controller, string(m[1])))
@@ -162,4 +164,12 @@ func (c *Cgroup) CPUTime() time.Duration {
 func (c *Cgroup) write(dir, file, value string) {
 	c.t.Helper()
 	Must(c.t, os.WriteFile(filepath.Join(dir, file), []byte(value), 0))
+}
+
+// FavouredCgroup is for scenes whose figures a busy machine would otherwise change.
+func FavouredCgroup(t *testing.T) *Cgroup {
+	t.Helper()
+	cgroup := NewCgroup(t)
+	cgroup.Favour()
+	return cgroup
 }

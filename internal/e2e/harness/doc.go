@@ -2,7 +2,7 @@
 // internal/e2e. Whatever it starts ends with the test, every wait is for a
 // signal and has a time-out, and every failure fails the test that it was given.
 //
-//	func TestJDKThreadDumps(t *testing.T) {
+//	func TestThreadDumps(t *testing.T) {
 //		harness.EachJDK(t, func(t *testing.T, jdk harness.JDK) {
 //			jvm := jdk.Start(t, harness.Options{Flags: []string{"-Xmx64m"}})
 //			watch := jvm.Watch("--events", "pause") // returns at the jvm record
@@ -24,8 +24,10 @@
 // program, and [Watch] reads records as they come. A test that watches every JVM,
 // or selects by name, does so in a [Namespace], where it sees only its own.
 //
-// Tests that loop over the JDKs are named TestJDK*, and the few that also run in
-// emulated guests TestJDKCore*. Tests measure time, so they do not run in parallel.
+// A test's package decides which make targets run it; docs/development.md lists
+// them. One that loops over the JDKs belongs in internal/e2e/jvm. The packages
+// below this one hold assertions (check), comparisons with a JVM's own figures
+// (trial), and the readers of each output (browser, jfrtool, scrape).
 //
 // The environment:
 //

@@ -41,33 +41,6 @@ func Timeout() time.Duration {
 	return time.Minute
 }
 
-// Skip skips a test that lacks something it needs, and fails it in CI.
-func Skip(t testing.TB, reason string) {
-	t.Helper()
-	if os.Getenv("CI") == "true" {
-		t.Fatalf("cannot run, and CI=true forbids skipping: %s", reason)
-	}
-	t.Skip(reason)
-}
-
-// NeedRoot skips the test unless it runs as root.
-func NeedRoot(t testing.TB) {
-	t.Helper()
-	if os.Geteuid() != 0 {
-		Skip(t, "needs root")
-	}
-}
-
-// NeedTool returns the path of a program, and skips the test without it.
-func NeedTool(t testing.TB, name string) string {
-	t.Helper()
-	path, err := exec.LookPath(name)
-	if err != nil {
-		Skip(t, "needs "+name)
-	}
-	return path
-}
-
 // Must fails the test at once if err is not nil.
 func Must(t testing.TB, err error) {
 	t.Helper()
@@ -85,6 +58,21 @@ func SharedDir(t testing.TB) string {
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return dir
 }
+
+// InCheckout returns the absolute path of a file of the repository. A test runs in
+// the directory of its package, so the root is the nearest above with a go.mod.
+func InCheckout(path string) string {
+	dir, _ := os.Getwd() // Without one, opening the path fails and names it.
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return filepath.Join(dir, path)
+}
+
+// Testdata returns the absolute path of a file that the tests' packages share.
+func Testdata(name string) string { return InCheckout("internal/e2e/testdata/" + name) }
 
 // Binary returns the path of jvmsight.
 func Binary(t testing.TB) string {
@@ -120,11 +108,7 @@ var classes = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	module, err := output("go", "env", "GOMOD")
-	if err != nil {
-		return "", err
-	}
-	sources, err := filepath.Glob(filepath.Join(filepath.Dir(module), "internal/e2e/testdata/*.java"))
+	sources, err := filepath.Glob(Testdata("*.java"))
 	if err != nil {
 		return "", err
 	}

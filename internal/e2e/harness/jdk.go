@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+
+	"jvmsight/internal/testenv"
 )
 
 // JDK is an installed JDK.
@@ -44,7 +46,7 @@ func JDKs(t testing.TB) []JDK {
 	t.Helper()
 	all, err := jdks()
 	if errors.Is(err, exec.ErrNotFound) {
-		Skip(t, "needs java on PATH, or JVMSIGHT_JDKS")
+		testenv.Skip(t, "needs java on PATH, or JVMSIGHT_JDKS")
 	}
 	Must(t, err)
 	return all
@@ -59,7 +61,7 @@ func DefaultJDK(t testing.TB) JDK {
 // EachJDK runs test as root in a subtest for each JDK, named like "jdk17".
 func EachJDK(t *testing.T, test func(*testing.T, JDK)) {
 	t.Helper()
-	NeedRoot(t)
+	testenv.NeedRoot(t)
 	for _, jdk := range JDKs(t) {
 		t.Run(fmt.Sprint("jdk", jdk.Version), func(t *testing.T) { test(t, jdk) })
 	}

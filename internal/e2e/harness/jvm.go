@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"jvmsight/internal/testenv"
 )
 
 // Options says how to start a JVM. The zero value runs Workload.
@@ -136,4 +138,11 @@ func (j *JVM) Watch(args ...string) *Session {
 	}
 	s.Ready(pid)
 	return s
+}
+
+// Launch runs a workload under jvmsight with the given arguments.
+func Launch(t *testing.T, jdk JDK, o Options, args ...string) *JVM {
+	t.Helper()
+	testenv.NeedRoot(t)
+	return Drive(Spawn(t, Command(t, slices.Concat(args, []string{"--"}, jdk.Argv(t, o))...)))
 }

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -55,4 +56,31 @@ func (j JDK) ClassHistogram(t testing.TB, pid int, args ...string) map[string]re
 func (j JDK) JCmd(t testing.TB, pid int, command ...string) string {
 	t.Helper()
 	return Exec(t, j.Tool("jcmd"), append([]string{"-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", strconv.Itoa(pid)}, command...)...)
+}
+
+const CartChain = "static Shop.CARTS → HashMap.table → Node[] → Node.value → Cart"
+
+// ShopClasses picks the workload's classes, and the one class of the JDK whose
+// size depends on more than its fields and of which all are the workload's.
+func ShopClasses(classes []record.ClassCount) map[string]record.ClassCount {
+	picked := map[string]record.ClassCount{}
+	for _, c := range classes {
+		if strings.HasPrefix(c.Name, "Shop$") && !strings.Contains(c.Name, "Lambda") || c.Name == "jdk.internal.vm.StackChunk" {
+			picked[c.Name] = c
+		}
+	}
+	return picked
+}
+
+// CategoryBytes follows names down the tree, and gives 0 for what is not there.
+func CategoryBytes(m *record.Memory, names ...string) int64 {
+	node := record.MemoryCategory{Children: m.Categories}
+	for _, name := range names {
+		i := slices.IndexFunc(node.Children, func(c record.MemoryCategory) bool { return c.Name == name })
+		if i < 0 {
+			return 0
+		}
+		node = node.Children[i]
+	}
+	return node.ResidentBytes
 }

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"jvmsight/internal/testenv"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -22,8 +24,8 @@ type Namespace struct {
 // NewNamespace makes a Namespace. Everything in it is killed when the test ends.
 func NewNamespace(t testing.TB) *Namespace {
 	t.Helper()
-	NeedRoot(t)
-	cmd := exec.Command(NeedTool(t, "unshare"), "--mount-proc", "sh", "-c", "echo ready; exec cat")
+	testenv.NeedRoot(t)
+	cmd := exec.Command(testenv.NeedTool(t, "unshare"), "--mount-proc", "sh", "-c", "echo ready; exec cat")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID}
 	n := &Namespace{init: Spawn(t, cmd)}
 	n.init.Stdout.AwaitLine("^ready$")
@@ -39,7 +41,7 @@ func (n *Namespace) Spawn(t testing.TB, cmd *exec.Cmd) *Process {
 	}
 	// A Go program cannot enter a mount namespace, and nsenter would fork to
 	// enter a PID namespace: each does the part that it can.
-	nsenter := NeedTool(t, "nsenter")
+	nsenter := testenv.NeedTool(t, "nsenter")
 	cmd.Args = append([]string{nsenter, "--target", strconv.Itoa(n.init.PID), "--mount", "--wd=.", "--", cmd.Path}, cmd.Args[1:]...)
 	cmd.Path = nsenter
 	return spawn(t, cmd, func() error {

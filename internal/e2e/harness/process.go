@@ -161,3 +161,5 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 }
 
 func tail(text string) string { return text[max(0, len(text)-1500):] }
+
+func CommandOf(argv []string) *exec.Cmd { return exec.Command(argv[0], argv[1:]...) }

@@ -89,3 +89,48 @@ func (rs Records) JVM(t testing.TB, pid int) *record.JVM {
 	}
 	return found[len(found)-1]
 }
+
+func CollectorCounts(collectors []record.Collector) map[string]int64 {
+	counts := map[string]int64{}
+	for _, c := range collectors {
+		counts[c.Name] += c.Count
+	}
+	return counts
+}
+
+func ThreadNamed(t *testing.T, p *record.Period, name string) record.Thread {
+	t.Helper()
+	var names []string
+	for _, thread := range p.Threads {
+		if thread.Name == name {
+			return thread
+		}
+		names = append(names, thread.Name)
+	}
+	t.Errorf("no thread %q among %.40q", name, names[:min(len(names), 40)])
+	return record.Thread{}
+}
+
+func ThreadWithTID(t *testing.T, p *record.Period, tid int) record.Thread {
+	t.Helper()
+	for _, thread := range p.Threads {
+		if thread.TID == tid {
+			return thread
+		}
+	}
+	t.Errorf("no thread has tid %d", tid)
+	return record.Thread{}
+}
+
+func PoolNamed(t *testing.T, p *record.Period, name string) record.ThreadPool {
+	t.Helper()
+	var names []string
+	for _, pool := range p.ThreadPools {
+		if pool.Name == name {
+			return pool
+		}
+		names = append(names, pool.Name)
+	}
+	t.Errorf("no pool %q among %.40q", name, names[:min(len(names), 40)])
+	return record.ThreadPool{}
+}

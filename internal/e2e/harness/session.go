@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"jvmsight/internal/record"
+	"jvmsight/internal/testenv"
 )
 
 // Session is a running jvmsight that prints records. They are decoded only
@@ -27,7 +28,7 @@ type Session struct {
 // targets by -p or --container. It returns at the header.
 func Watch(t testing.TB, args ...string) *Session {
 	t.Helper()
-	NeedRoot(t)
+	testenv.NeedRoot(t)
 	if !slices.Contains(args, "-p") && !slices.Contains(args, "--container") {
 		t.Fatal("this would watch JVMs that are not the test's: use -p or a Namespace")
 	}
@@ -131,4 +132,15 @@ func (l *lineSource) Read(p []byte) (int, error) {
 		l.line.Reset(line)
 	}
 	return l.line.Read(p)
+}
+
+func AwaitOngoing(watch *Session, least time.Duration) {
+	Await(watch, "a pause in progress", func(s *record.Sample) bool { return record.Value(s.Pauses).Ongoing >= least })
+}
+
+// AwaitSamples lets a session run for some more intervals.
+func AwaitSamples(watch *Session, pid, count int) {
+	for range count {
+		watch.NextSample(pid)
+	}
 }

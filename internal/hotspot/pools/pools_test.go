@@ -25,6 +25,7 @@ import (
 	"jvmsight/internal/record"
 	"jvmsight/internal/record/recordtest"
 	"jvmsight/internal/remote"
+	"jvmsight/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -219,7 +220,7 @@ func (s *gatheringSpy) Gather(addrs []uint64, size int, out []byte, ok []bool) {
 }
 
 func startDefault(t testing.TB) *target {
-	harness.NeedRoot(t)
+	testenv.NeedRoot(t)
 	jdk := harness.DefaultJDK(t)
 	return start(t, jdk, compile(t, jdk), "-XX:+UseG1GC")
 }
@@ -255,7 +256,7 @@ func TestLifeOfAReader(t *testing.T) {
 }
 
 func TestDamagedMemoryGivesSaneSizesOrNone(t *testing.T) {
-	harness.NeedRoot(t)
+	testenv.NeedRoot(t)
 	jdk := harness.DefaultJDK(t)
 	classes := compile(t, jdk)
 	for _, collector := range jdk.Collectors() {
