@@ -5,6 +5,8 @@ import (
 	"io"
 	"strings"
 
+	"jvmsight/internal/view/layout"
+
 	"github.com/spf13/pflag"
 )
 
@@ -60,17 +62,9 @@ func printFlags(w io.Writer, flags *pflag.FlagSet) {
 			text += " (default " + f.DefValue + ")"
 		}
 		name := fmt.Sprintf("  %s --%s %s", short, f.Name, value)
-		names, texts, column = append(names, name), append(texts, text), max(column, len(name)+1)
+		names, texts, column = append(names, name), append(texts, text), max(column, len(name)+2)
 	})
 	for i, name := range names {
-		line := fmt.Sprintf("%-*s", column, name)
-		for word := range strings.FieldsSeq(texts[i]) {
-			if len(line)+1+len(word) > helpWidth {
-				fmt.Fprintln(w, line)
-				line = strings.Repeat(" ", column)
-			}
-			line += " " + word
-		}
-		fmt.Fprintln(w, line)
+		fmt.Fprintln(w, strings.Join(layout.Hang(layout.Fit(name, column), strings.Fields(texts[i]), helpWidth), "\n"))
 	}
 }

@@ -92,5 +92,5 @@ func threadChurn(p *record.Period) []scored {
 	}
 	return []scored{finding(record.ThreadChurn, min(0.2, rate/5000), nil, fmt.Sprintf(
 		"%s started and ended, %.0f a second, most often in %s, which used %s of CPU; reuse threads through a pool.",
-		units.Plural(int64(churned), "thread"), rate, units.Text(worst.Name), units.Duration(worst.CPU)))}
+		units.Plural(churned, "thread"), rate, units.Text(worst.Name), units.Duration(worst.CPU)))}
 }

@@ -125,7 +125,7 @@ func (p *player) warnings(damage record.Damage) (warnings []string) {
 	}
 	if damage.Lines > 0 {
 		warnings = append(warnings, fmt.Sprintf("skipped %s, the first at line %d: %s",
-			units.Plural(int64(damage.Lines), "damaged line"), damage.FirstLine, units.Text(damage.FirstCause)))
+			units.Plural(damage.Lines, "damaged line"), damage.FirstLine, units.Text(damage.FirstCause)))
 	}
 	const rebuilt = "the recording has no summary of %s: reporting from its samples and events"
 	switch {

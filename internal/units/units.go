@@ -44,6 +44,9 @@ func Bytes(n int64) string {
 	return digits(v) + " " + "KMGTPE"[unit:unit+1] + "iB"
 }
 
+// Resident gives the resident size of a process.
+func Resident(m record.ProcessMemory) string { return Bytes(m.ResidentBytes) }
+
 // Rate gives n bytes over d, as in "120 MiB/s".
 func Rate(n int64, d time.Duration) string {
 	if d <= 0 {
@@ -73,8 +76,8 @@ func Share[T ~int64 | ~int](part, whole T) float64 {
 func Cores(n float64) string { return strconv.FormatFloat(n, 'g', 4, 64) }
 
 // Count gives n with thousands separators.
-func Count(n int64) string {
-	s := strconv.FormatInt(n, 10)
+func Count[T ~int64 | ~int](n T) string {
+	s := strconv.FormatInt(int64(n), 10)
 	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
 		s = s[:i] + "," + s[i:]
 	}
@@ -82,7 +85,7 @@ func Count(n int64) string {
 }
 
 // Plural gives a count with its noun, as in "1 pause" or "1,200 pauses".
-func Plural(n int64, noun string) string {
+func Plural[T ~int64 | ~int](n T, noun string) string {
 	switch {
 	case n == 1:
 	case strings.HasSuffix(noun, "s"):
@@ -141,7 +144,7 @@ func Thread(t record.ThreadRef) string {
 func Late(t record.LateThread) string {
 	who := Thread(t.ThreadRef)
 	if t.Others > 0 {
-		who += " and " + Plural(int64(t.Others), "other thread")
+		who += " and " + Plural(t.Others, "other thread")
 	}
 	if t.Method != "" {
 		who += " in " + Text(t.Method)

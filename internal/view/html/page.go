@@ -74,7 +74,7 @@ func (r *Report) render() (markup, error) {
 func anchor(i int) string { return "jvm-" + strconv.Itoa(i+1) }
 
 func (r *Report) title(sections []*section) string {
-	subject := units.Plural(int64(len(sections)+r.omitted), "JVM")
+	subject := units.Plural(len(sections)+r.omitted, "JVM")
 	if len(sections) == 1 {
 		subject = sections[0].name()
 	}
@@ -84,14 +84,14 @@ func (r *Report) title(sections []*section) string {
 func (r *Report) masthead(sections []*section) markup {
 	h := r.header
 	parts := []markup{el("p", class("brand"), el("b", nil, "jvmsight"),
-		text(" "+dotted(h.Version, h.Host, "Linux "+h.Kernel, units.Plural(int64(h.CPUs), "CPU"))))}
+		text(" "+dotted(h.Version, h.Host, "Linux "+h.Kernel, units.Plural(h.CPUs, "CPU"))))}
 	warnings := slices.Clone(r.warnings)
 	switch {
 	case len(sections) == 0:
 		warnings = append(warnings, "The recording holds no JVM.")
 	case r.omitted > 0:
 		warnings = append(warnings, fmt.Sprintf("A page holds %d JVMs. It leaves out %s with less to show; jvmsight report without --html lists all.",
-			maxSections, units.Plural(int64(r.omitted), "other")))
+			maxSections, units.Plural(r.omitted, "other")))
 	}
 	for _, w := range warnings {
 		parts = append(parts, el("p", class("warning"), text(w)))

@@ -85,7 +85,7 @@ func index(sections []*section) markup {
 			cell(el("a", attrs{"href", "#" + anchor(i)}, name(s.name()))), cell(badges...), number(&s.jvm.PID, strconv.Itoa),
 			duration(&sum.Duration), duration(&sum.CPU.Total), duration(paused), duration(record.Value(sum.Pauses).Max), duration(sum.CPU.Throttled)))
 	}
-	return table("index", units.Plural(int64(len(sections)), "JVM"),
+	return table("index", units.Plural(len(sections), "JVM"),
 		[]string{"Name", "Findings", "#Pid", "#Watched", "#CPU", "#Paused", "#Longest pause", "#Throttled"}, rows, "")
 }
 
@@ -128,7 +128,7 @@ func rowsOf(shown, all int, which string) string {
 	if shown >= all {
 		return ""
 	}
-	return "The " + count(shown) + " " + which + " of " + count(all) + "."
+	return "The " + units.Count(shown) + " " + which + " of " + units.Count(all) + "."
 }
 
 func (s *section) threadTable() markup {
@@ -156,7 +156,7 @@ func (s *section) poolTable() markup {
 	var rows []markup
 	for _, p := range s.summary.ThreadPools {
 		share := units.Share(p.CPU, s.summary.CPU.Total)
-		rows = append(rows, row(cell(name(p.Name)), cell(text(roleClass(p.Role))), number(&p.Threads, count), number(&p.Exited, count),
+		rows = append(rows, row(cell(name(p.Name)), cell(text(roleClass(p.Role))), number(&p.Threads, units.Count), number(&p.Exited, units.Count),
 			bar(p.CPU, units.Percent(share), share, p.Role), duration(&p.CPU), duration(&p.Wait), number(p.AllocatedBytes, units.Bytes)))
 	}
 	return table("pools", "Thread pools", []string{"Name", "Role", "#Threads", "#Exited", "#Of the JVM", "#CPU*", "#Waiting for a CPU", "#Allocated"},

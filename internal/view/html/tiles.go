@@ -36,7 +36,7 @@ func (s *section) tiles() markup {
 		tile("Longest pause", longest, phrase("median ", record.Value(sum.Pauses).P50, units.Duration, ""), pauseKinds...),
 		tile("Heap at end", units.Maybe(heap.UsedBytes, units.Bytes), phrase("of ", heap.MaxBytes, units.Bytes, ""), record.HeapNearLimit),
 		tile("Allocation", units.Maybe(heap.AllocatedBytes, s.rate), phrase("", heap.AllocatedBytes, units.Bytes, " in all"), record.AllocatingThread),
-		tile("Threads", units.Maybe(sum.ThreadCount, count), count(sum.ThreadsStarted)+" started", record.ThreadChurn),
+		tile("Threads", units.Maybe(sum.ThreadCount, units.Count), units.Count(sum.ThreadsStarted)+" started", record.ThreadChurn),
 		tile("Classes", units.Maybe(classes.Current, units.Count), phrase("", sum.Classes, func(c record.Classes) string { return units.Count(c.Loaded) }, " loaded"), record.ClassGrowth),
 	)
 }
@@ -61,5 +61,3 @@ func (s *section) share(d time.Duration) string {
 }
 
 func (s *section) rate(bytes int64) string { return units.Rate(bytes, s.summary.Duration) }
-
-func count(n int) string { return units.Count(int64(n)) }

@@ -8,12 +8,13 @@ import (
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 // figures gives the totals of a period, a subject to a paragraph.
 func figures(p *record.Period, o Options) (list []paragraph) {
 	add := func(label string, text phrases) {
-		list = append(list, paragraph{cells.FillRight(label, 8), cmp.Or(text.String(), units.Unknown)})
+		list = append(list, paragraph{layout.Fit(label, 8), cmp.Or(text.String(), units.Unknown)})
 	}
 	// Without a sample there are no CPU figures, rather than figures of zero.
 	if p.CPU.Total > 0 || p.SinceStart.CPU != nil {

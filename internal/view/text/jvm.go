@@ -9,13 +9,14 @@ import (
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 // PS prints a table of JVMs, and under it why some things cannot be seen.
 func PS(w io.Writer, jvms []*record.JVM, o Options) error {
-	columns := []column{
-		{title: "PID", left: true}, {title: "NAME", left: true}, {title: "JDK", left: true},
-		{title: "GC", left: true}, {title: "CONTAINER", left: true}, {title: "VISIBLE", left: true},
+	columns := layout.Table{
+		layout.Left("PID", 0), layout.Left("NAME", 0), layout.Left("JDK", 0),
+		layout.Left("GC", 0), layout.Left("CONTAINER", 0), layout.Left("VISIBLE", 0),
 	}
 	var rows [][]string
 	var notes []string
@@ -35,7 +36,7 @@ func PS(w io.Writer, jvms []*record.JVM, o Options) error {
 		}
 	}
 	v := newView(w, modeReport, o)
-	v.print(fitted(columns, rows)...)
+	v.print(columns.Fitted(rows)...)
 	for _, note := range notes {
 		v.section(wrap("", "pid "+strings.Join(pids[note], ", ")+": "+note, o.Width))
 	}

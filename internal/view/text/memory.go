@@ -7,6 +7,7 @@ import (
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 // Memory prints a memory record, with at most top classes and top chains.
@@ -42,7 +43,7 @@ func residentLines(m *record.Memory, width int) []string {
 		}
 	}
 	add(m.Categories, "")
-	lines := append([]string{title}, fitted([]column{{title: "RESIDENT"}, {title: "SHARE"}, {title: "WHERE", left: true}}, rows)...)
+	lines := append([]string{title}, layout.Table{layout.Right("RESIDENT", 0), layout.Right("SHARE", 0), layout.Left("WHERE", 0)}.Fitted(rows)...)
 	for _, note := range m.Notes {
 		lines = append(lines, wrap("", units.Text(note), width)...)
 	}
@@ -54,7 +55,7 @@ func histogramLines(classes []record.ClassCount, top int) []string {
 	shown := classes[:min(top, len(classes)):min(top, len(classes))]
 	if rest := classes[len(shown):]; len(rest) > 0 {
 		others := sumClasses(rest)
-		others.Name = "(" + units.Plural(int64(len(rest)), "other class") + ")"
+		others.Name = "(" + units.Plural(len(rest), "other class") + ")"
 		shown = append(shown, others)
 	}
 	var rows [][]string
@@ -62,7 +63,7 @@ func histogramLines(classes []record.ClassCount, top int) []string {
 		rows = append(rows, []string{units.Bytes(c.Bytes), units.Percent(units.Share(c.Bytes, all.Bytes)), units.Count(c.Instances), units.Text(c.Name)})
 	}
 	return append([]string{"Reachable: " + units.Plural(all.Instances, "object") + ", " + units.Bytes(all.Bytes)},
-		fitted([]column{{title: "BYTES"}, {title: "SHARE"}, {title: "INSTANCES"}, {title: "CLASS", left: true}}, rows)...)
+		layout.Table{layout.Right("BYTES", 0), layout.Right("SHARE", 0), layout.Right("INSTANCES", 0), layout.Left("CLASS", 0)}.Fitted(rows)...)
 }
 
 func sumClasses(classes []record.ClassCount) (sum record.ClassCount) {
@@ -89,7 +90,7 @@ func holderLines(m *record.Memory, top, width int) []string {
 		lines = append(lines, chain...)
 	}
 	if rest > 0 {
-		lines = append(lines, "  "+units.Plural(int64(len(m.Holders)-top), "other chain")+": "+units.Count(rest))
+		lines = append(lines, "  "+units.Plural(len(m.Holders)-top, "other chain")+": "+units.Count(rest))
 	}
 	return lines
 }

@@ -6,6 +6,7 @@ import (
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 const (
@@ -21,10 +22,10 @@ const (
 	narrowColumns = 9
 )
 
-var statColumns = []column{
-	{"TIME", 8, true}, {"PID", 7, false}, {"CPU", 5, false}, {"WAIT", 5, false},
-	{"PAUSED", 7, false}, {"MAX", 7, false}, {"GCS", 4, false}, {"HEAP", 8, false}, {"ALLOC/S", 8, false},
-	{"RSS", 8, false}, {"LOAD", 5, false}, {"THROTTLED", 9, false}, {"THREADS", 7, false}, {"CLASSES", 7, false},
+var statColumns = layout.Table{
+	layout.Left("TIME", 8), layout.Right("PID", 7), layout.Right("CPU", 5), layout.Right("WAIT", 5),
+	layout.Right("PAUSED", 7), layout.Right("MAX", 7), layout.Right("GCS", 4), layout.Right("HEAP", 8), layout.Right("ALLOC/S", 8),
+	layout.Right("RSS", 8), layout.Right("LOAD", 5), layout.Right("THROTTLED", 9), layout.Right("THREADS", 7), layout.Right("CLASSES", 7),
 }
 
 // statValues gives a sample's cells in the order of statColumns.
@@ -46,7 +47,7 @@ func statValues(s *record.Sample) []string {
 	return []string{
 		s.Time.Format(time.TimeOnly), strconv.Itoa(s.PID), share(s.CPU.Total, s.Duration), share(s.CPU.Wait, s.Duration),
 		paused, longest, collections, units.Maybe(heap.UsedBytes, units.Bytes), perSecond(heap.AllocatedBytes, s.Duration),
-		units.Maybe(s.Memory, func(m record.ProcessMemory) string { return units.Bytes(m.ResidentBytes) }),
+		units.Maybe(s.Memory, units.Resident),
 		units.Maybe(s.CPU.ProcessLoad, units.Percent),
 		units.Maybe(s.CPU.Throttled, func(d time.Duration) string { return share(d, s.Duration) }),
 		units.Maybe(s.ThreadCount, strconv.Itoa),
@@ -60,11 +61,11 @@ func (v *View) statLine(s *record.Sample) {
 		columns = columns[:narrowColumns]
 	}
 	if v.untilTitles <= 0 {
-		v.print(titles(columns) + " NAME")
+		v.print(columns.Row(columns.Titles()...) + " NAME")
 		v.untilTitles = titlesEvery
 	}
-	line := row(columns, statValues(s)[:len(columns)]...) + " "
-	v.statPrint(line + v.options.name(orUnknown(v.jvm(s.PID).Name), cells.StringWidth(line)))
+	line := columns.Row(statValues(s)[:len(columns)]...) + " "
+	v.statPrint(line + v.options.name(orUnknown(v.jvm(s.PID).Name), layout.Width(line)))
 }
 
 // statThreads puts the busiest threads under their JVM's line, with tid, CPU and
@@ -81,7 +82,7 @@ func (v *View) statThreads(s *record.Sample) {
 		if t.Exited {
 			notes.add("exited")
 		}
-		line := row(statColumns, "", strconv.Itoa(t.TID), share(t.CPU, s.Duration), share(t.Wait, s.Duration)) + "  " + units.Thread(t.ThreadRef)
+		line := statColumns.Row("", strconv.Itoa(t.TID), share(t.CPU, s.Duration), share(t.Wait, s.Duration)) + "  " + units.Thread(t.ThreadRef)
 		if notes != nil {
 			line += " (" + notes.String() + ")"
 		}

@@ -5,6 +5,7 @@ import (
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 const (
@@ -30,10 +31,10 @@ func summaryTables(p *record.Period, o Options) (tables [][]string) {
 }
 
 // table lays out the first of items under the titles of columns.
-func table[T comparable](columns []column, items []T, values func(T) []string) []string {
-	lines := []string{titles(columns)}
+func table[T comparable](columns layout.Table, items []T, values func(T) []string) []string {
+	lines := columns.Lines()
 	for _, item := range items[:min(len(items), fullTableRows)] {
-		lines = append(lines, row(columns, values(item)...))
+		lines = append(lines, columns.Row(values(item)...))
 	}
 	return lines
 }
@@ -47,7 +48,7 @@ func (o Options) label(s string, rest int) string {
 }
 
 func threadTable(p *record.Period, o Options) []string {
-	columns := []column{{"TID", 7, false}, {"CPU", 8, false}, {"CORE", 5, false}, {"WAIT", 8, false}, {"ALLOC", 9, false}, {" THREAD", 0, true}}
+	columns := layout.Table{layout.Right("TID", 7), layout.Right("CPU", 8), layout.Right("CORE", 5), layout.Right("WAIT", 8), layout.Right("ALLOC", 9), layout.Left(" THREAD", 0)}
 	return table(columns, p.Threads, func(t record.Thread) []string {
 		return []string{
 			strconv.Itoa(t.TID), units.Duration(t.CPU), share(t.CPU, p.Duration), units.Duration(t.Wait),
@@ -57,10 +58,10 @@ func threadTable(p *record.Period, o Options) []string {
 }
 
 func poolTable(p *record.Period, o Options) []string {
-	columns := []column{{"THREADS", 7, false}, {"CPU", 8, false}, {"CORE", 5, false}, {"WAIT", 8, false}, {"ALLOC", 9, false}, {" POOL", 0, true}}
+	columns := layout.Table{layout.Right("THREADS", 7), layout.Right("CPU", 8), layout.Right("CORE", 5), layout.Right("WAIT", 8), layout.Right("ALLOC", 9), layout.Left(" POOL", 0)}
 	return table(columns, p.ThreadPools, func(t record.ThreadPool) []string {
 		return []string{
-			units.Count(int64(t.Threads)), units.Duration(t.CPU), share(t.CPU, p.Duration), units.Duration(t.Wait),
+			units.Count(t.Threads), units.Duration(t.CPU), share(t.CPU, p.Duration), units.Duration(t.Wait),
 			units.Maybe(t.AllocatedBytes, units.Bytes), " " + o.label(orUnknown(t.Name)+roleNote(record.Thread{Role: t.Role}), 43),
 		}
 	})
@@ -74,7 +75,7 @@ func roleNote(t record.Thread) string {
 }
 
 func pauseTable(p *record.Period, o Options) []string {
-	columns := []column{{"PAUSES", 7, false}, {"TOTAL", 8, false}, {"MAX", 8, false}, {" OPERATION", 0, true}}
+	columns := layout.Table{layout.Right("PAUSES", 7), layout.Right("TOTAL", 8), layout.Right("MAX", 8), layout.Left(" OPERATION", 0)}
 	return table(columns, record.Value(p.Pauses).Groups, func(g record.PauseGroup) []string {
 		what := operation(g.Operation, g.Cause, g.GC)
 		if o.Full && g.RequestedBy != nil {
@@ -85,14 +86,14 @@ func pauseTable(p *record.Period, o Options) []string {
 }
 
 func lateTable(p *record.Period) []string {
-	columns := []column{{"PAUSES", 7, false}, {"DELAY", 8, false}, {"MAX", 8, false}, {" LAST TO REACH THE SAFEPOINT", 0, true}}
+	columns := layout.Table{layout.Right("PAUSES", 7), layout.Right("DELAY", 8), layout.Right("MAX", 8), layout.Left(" LAST TO REACH THE SAFEPOINT", 0)}
 	return table(columns, record.Value(p.Pauses).LateThreads, func(t record.LateThread) []string {
 		return []string{units.Count(t.Count), units.Duration(t.Delay), units.Duration(t.Max), " " + units.Late(t)}
 	})
 }
 
 func heapTable(p *record.Period) []string {
-	columns := []column{{"USED", 8, false}, {"COMMITTED", 10, false}, {"MAX", 9, false}, {" MEMORY POOL", 0, true}}
+	columns := layout.Table{layout.Right("USED", 8), layout.Right("COMMITTED", 10), layout.Right("MAX", 9), layout.Left(" MEMORY POOL", 0)}
 	return table(columns, record.Value(p.Heap).Pools, func(h record.HeapPool) []string {
 		return []string{units.Bytes(h.UsedBytes), units.Maybe(h.CommittedBytes, units.Bytes), units.Maybe(h.MaxBytes, units.Bytes), " " + orUnknown(h.Name)}
 	})
@@ -103,7 +104,7 @@ func classTimeTable(p *record.Period) []string {
 	if t == nil {
 		return nil
 	}
-	columns := []column{{"CLASSES", 7, false}, {"LOAD", 8, false}, {"DEFINE", 8, false}, {"LINK", 8, false}, {"VERIFY", 8, false}, {"INIT", 8, false}}
-	return []string{titles(columns), row(columns, units.Count(p.Classes.Loaded),
-		units.Duration(t.Load), units.Duration(t.Define), units.Duration(t.Link), units.Duration(t.Verify), units.Duration(t.Init))}
+	columns := layout.Table{layout.Right("CLASSES", 7), layout.Right("LOAD", 8), layout.Right("DEFINE", 8), layout.Right("LINK", 8), layout.Right("VERIFY", 8), layout.Right("INIT", 8)}
+	return columns.Lines([]string{units.Count(p.Classes.Loaded),
+		units.Duration(t.Load), units.Duration(t.Define), units.Duration(t.Link), units.Duration(t.Verify), units.Duration(t.Init)})
 }

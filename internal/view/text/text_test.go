@@ -20,6 +20,7 @@ import (
 	"jvmsight/internal/record"
 	"jvmsight/internal/record/recordtest"
 	"jvmsight/internal/replay"
+	"jvmsight/internal/view/layout"
 )
 
 func TestMain(m *testing.M) { recordtest.Main(m) }
@@ -115,7 +116,7 @@ func TestSummaryFitsAScreenAndEndsWithFindings(t *testing.T) {
 		rows := len(lines) // a terminal must not have to wrap any
 		if width == 0 {
 			rows = height(lines)
-		} else if slices.ContainsFunc(lines, func(line string) bool { return cells.StringWidth(line) > width }) {
+		} else if slices.ContainsFunc(lines, func(line string) bool { return layout.Width(line) > width }) {
 			t.Fatalf("wider than %d:\n%s", width, all)
 		}
 		if rows > screenRows || len(s.Findings) > 0 && (!ends || !strings.Contains(all, "1. F0")) {
@@ -130,7 +131,7 @@ func TestShortenKeepsBothEnds(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		width := rapid.IntRange(12, 40).Draw(t, "width")
-		if got := shorten(rapid.StringOf(rapid.SampledFrom([]rune("a结é🙂"))).Draw(t, "name"), width); cells.StringWidth(got) > width {
+		if got := shorten(rapid.StringOf(rapid.SampledFrom([]rune("a结é🙂🏿\u0301"))).Draw(t, "name"), width); layout.Width(got) > width {
 			t.Fatal(got)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 func (v *View) traceLine(m record.Meta, kind, detail string) {
@@ -43,7 +44,7 @@ func (v *View) event(r record.Record) {
 }
 
 func timed(d *time.Duration, what string) string {
-	return cells.FillLeft(units.Maybe(d, units.Duration), 7) + " " + what
+	return layout.Right("", 7).Pad(units.Maybe(d, units.Duration)) + " " + what
 }
 
 // operation gives a pause's operation with its cause.

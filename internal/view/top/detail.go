@@ -5,6 +5,7 @@ import (
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 // page is one of the screens of an opened JVM.
@@ -27,10 +28,10 @@ func (m *model) drawJVM(j *jvm, w, h int) []string {
 	var banner []string
 	switch {
 	case m.exited:
-		banner = []string{inverse.on(fit(" This JVM has exited. These are its last figures; Esc goes to the list.", w))}
+		banner = []string{inverse.on(layout.Fit(" This JVM has exited. These are its last figures; Esc goes to the list.", w))}
 	case j.ongoing >= visiblePause:
 		operation := units.Text(record.Value(j.last.Pauses).OngoingOperation)
-		banner = []string{badge.on(fit(join(w, ": ", " PAUSED for "+units.Duration(j.ongoing)+" and counting", operation), w))}
+		banner = []string{badge.on(layout.Fit(join(w, ": ", " PAUSED for "+units.Duration(j.ongoing)+" and counting", operation), w))}
 	}
 	h -= len(banner)
 	switch m.page {
@@ -74,21 +75,21 @@ func (m *model) gauges(j *jvm, w, h int) []string {
 }
 
 func (m *model) cpuGauge(j *jvm, w, h int) []string {
-	var figures []string
+	var legend []string
 	for i, d := range byRole(j.last.CPU.Roles) {
 		figure := m.pen.swatch(roleColours, i, 1) + roles[i].label
 		if w >= 40 && j.last.CPU.Total > 0 {
-			figure += " " + count(steps(units.Share(d, j.last.CPU.Total), 100)) + "%"
+			figure += " " + units.Count(steps(units.Share(d, j.last.CPU.Total), 100)) + "%"
 		}
-		figures = append(figures, figure)
+		legend = append(legend, figure)
 	}
-	footer := []string{join(w-4, " ", figures...)}
+	footer := []string{join(w-4, " ", legend...)}
 	if record.Value(j.throttled()) > 0 {
-		footer = slices.Insert(footer, 0, "throttled "+share(j.throttled(), highThrottled))
+		footer = slices.Insert(footer, 0, "throttled "+units.Maybe(j.throttled(), formatThrottled))
 	}
 	title, note, layers := bold.on("CPU")+" "+cpuOfLimit(j), "", cpuLayers(j)
 	// A graph that stops short of the limit must have room to say so.
-	if j.load() != nil && width(title) <= w-13 {
+	if j.load() != nil && layout.Width(title) <= w-13 {
 		layers, note = magnified(j.history, w-4, layers)
 	}
 	if j.load() != nil && w >= 36 {
@@ -98,7 +99,7 @@ func (m *model) cpuGauge(j *jvm, w, h int) []string {
 }
 
 func (m *model) pauseGauge(j *jvm, w, h int) []string {
-	title := bold.on("Paused") + " " + share(j.paused(), highPaused)
+	title := bold.on("Paused") + " " + units.Maybe(j.paused(), formatPaused)
 	if j.recent.Pauses == nil {
 		return box(title, "", dim.wrap(unavailable(j, record.CapPauses, ""), w-4), w, h)
 	}
@@ -134,7 +135,7 @@ func (m *model) threadsBox(j *jvm, w, h int) []string {
 	}
 	note := ""
 	if j.last.ThreadCount != nil {
-		note = dim.on(count(*j.last.ThreadCount) + " Java threads")
+		note = dim.on(units.Count(*j.last.ThreadCount) + " Java threads")
 	}
 	return box(bold.on(title)+" "+t.tally()+dim.on(" active in the last "+lookback(j)), note, t.draw(w-4, h-2, m.page == pageThreads || t.cursor.index > 0, "No thread has run yet."), w, h)
 }

@@ -14,6 +14,7 @@ import (
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/record/recordtest"
+	"jvmsight/internal/view/layout"
 	"jvmsight/internal/view/viewtest"
 )
 
@@ -54,7 +55,7 @@ func TestAnyScreenFits(t *testing.T) {
 			for _, line := range lines {
 				text := sgr.ReplaceAllString(line, "")
 				broken := strings.HasPrefix(text, "│") && !strings.HasSuffix(text, "│")
-				if width(text) != w || broken || strings.ContainsFunc(text, unicode.IsControl) || strings.Contains(text, "\u202e") {
+				if layout.Width(text) != w || broken || strings.ContainsFunc(text, unicode.IsControl) || strings.Contains(text, "\u202e") {
 					rt.Fatalf("at width %d: %q", w, line)
 				}
 			}

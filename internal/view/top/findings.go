@@ -7,6 +7,7 @@ import (
 	"jvmsight/internal/diagnose"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 // visiblePause is the age from which a pause in progress is announced. A younger
@@ -53,18 +54,18 @@ func finding(f record.Finding, worst bool, w, h int) []string {
 	}
 	title, indent := " "+strings.ToUpper(diagnose.Title(f.Kind))+" ", 0
 	if w >= 110 {
-		title = fit(title, len(" ALLOCATING THREAD "))
-		indent = width(title)
+		title = layout.Fit(title, len(" ALLOCATING THREAD "))
+		indent = layout.Width(title)
 	}
-	title = cut(title, w-2)
+	title = layout.Cut(title, w-2)
 	// The first word holds the place of the badge.
-	holder := repeat("x", max(0, width(title)-indent-1))
+	holder := layout.Repeat("x", max(0, layout.Width(title)-indent-1))
 	lines := plain.wrap(holder+" "+units.Text(f.Text), w-indent-1)
 	if len(lines) > h {
-		lines = append(lines[:h-1], cut(strings.Join(lines[h-1:], " "), w-indent-1))
+		lines = append(lines[:h-1], layout.Cut(strings.Join(lines[h-1:], " "), w-indent-1))
 	}
 	for i, line := range lines {
-		start := repeat(" ", indent)
+		start := layout.Repeat(" ", indent)
 		if line = " " + line; i == 0 {
 			start, line = look.on(title), strings.TrimPrefix(line, strings.TrimRight(" "+holder, " "))
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 var (
@@ -18,9 +19,9 @@ type pen struct{ mono bool }
 // swatch draws n cells of a layer.
 func (p pen) swatch(colours []style, layer, n int) string {
 	if p.mono {
-		return repeat(shades[layer], n)
+		return layout.Repeat(shades[layer], n)
 	}
-	return colours[layer].on(repeat("■", n))
+	return colours[layer].on(layout.Repeat("■", n))
 }
 
 // meter draws layers, each a share of the whole, end to end in w cells.
@@ -33,7 +34,7 @@ func (p pen) meter(w int, colours []style, layers ...float64) string {
 		b.WriteString(p.swatch(colours, i, end-drawn))
 		drawn = end
 	}
-	return b.String() + dim.on(repeat("·", w-drawn))
+	return b.String() + dim.on(layout.Repeat("·", w-drawn))
 }
 
 // fullness is a meter of one layer that turns red when nearly full.
@@ -52,9 +53,9 @@ func (p pen) graph(history []point, w, h int, colours []style, layers func(point
 	for row := range lines {
 		var b strings.Builder
 		if row == h-1 {
-			b.WriteString(dim.on(repeat("·", w-len(history))))
+			b.WriteString(dim.on(layout.Repeat("·", w-len(history))))
 		} else {
-			b.WriteString(repeat(" ", w-len(history)))
+			b.WriteString(layout.Repeat(" ", w-len(history)))
 		}
 		for _, pt := range history {
 			b.WriteString(p.cell(layers(pt), colours, h-1-row, h))

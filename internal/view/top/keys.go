@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 const maxFilter = 200
@@ -153,7 +154,7 @@ func (m *model) keyBar(w int) string {
 	}
 	var hints []string
 	if t != nil && *t.query() != "" {
-		hints = append(hints, hint("Filter:", cut(units.Text(*t.query()), 16)))
+		hints = append(hints, hint("Filter:", layout.Cut(units.Text(*t.query()), 16)))
 	}
 	switch {
 	case m.help:
@@ -170,7 +171,7 @@ func (m *model) keyBar(w int) string {
 		hints = append(hints, hint("s", "sort"), hint("/", "filter"), hint("Space", "freeze"))
 	}
 	right := hint("?", "help") + "  " + hint("q", "quit")
-	return spread(join(w-width(right)-1, "  ", hints...), right, w)
+	return spread(join(w-layout.Width(right)-1, "  ", hints...), right, w)
 }
 
 // tabs names the pages. On a narrow screen, a page with a table names only itself,
@@ -212,7 +213,7 @@ func helpLines() []string {
 		{"THRT", "Share of the time that a CPU quota held threads back"},
 		{"-", "Not known; the findings page says why"},
 	} {
-		lines = append(lines, accent.on(fit(row[0], 13))+row[1])
+		lines = append(lines, accent.on(layout.Fit(row[0], 13))+row[1])
 	}
 	return lines
 }

@@ -9,14 +9,15 @@ import (
 	"jvmsight/internal/diagnose"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
-// The levels from which a figure is shown as an alarm.
-const (
-	highLoad      = 0.90
-	highPaused    = 0.10
-	highThrottled = 0.05
-	highWait      = 0.25
+// The formats of ratios that can be an alarm.
+var (
+	formatLoad      = alarmFrom(0.90)
+	formatPaused    = alarmFrom(0.10)
+	formatThrottled = alarmFrom(0.05)
+	formatWait      = alarmFrom(0.25)
 )
 
 // The columns of the list that its second lines are aligned with.
@@ -33,36 +34,30 @@ func newList() *table[*jvm] {
 		text:   func(j *jvm) string { return strconv.Itoa(j.info.PID) + " " + j.info.Name + " " + place(j.info) },
 		sorted: listCPU,
 		columns: []column[*jvm]{
-			{title: "PID", width: 7, right: true, order: ascending(func(j *jvm) int { return j.info.PID }),
+			{Column: layout.Right("PID", 7), order: ascending(func(j *jvm) int { return j.info.PID }),
 				cell: func(j *jvm, _ int) string { return strconv.Itoa(j.info.PID) }},
-			{title: "NAME", width: 12, grow: 2, most: 36, order: ascending(func(j *jvm) string { return j.info.Name }),
+			{Column: layout.Column{Title: "NAME", Width: 12, Grow: 2, Most: 36}, order: ascending(func(j *jvm) string { return j.info.Name }),
 				cell: func(j *jvm, w int) string { return bold.on(fitName(units.Text(j.info.Name), w)) }},
-			{title: "CPU", width: 12, grow: 1, most: 28, order: descending((*jvm).cores),
+			{Column: layout.Column{Title: "CPU", Width: 12, Grow: 1, Most: 28}, order: descending((*jvm).cores),
 				cell: func(j *jvm, _ int) string { return cpuOfLimit(j) }},
-			{title: "HEAP", width: 13, grow: 1, most: 22, order: descending(func(j *jvm) int64 { return record.Value(j.heap().UsedBytes) }),
+			{Column: layout.Column{Title: "HEAP", Width: 13, Grow: 1, Most: 22}, order: descending(func(j *jvm) int64 { return record.Value(j.heap().UsedBytes) }),
 				cell: func(j *jvm, w int) string { return heapOfMax(j.heap(), w) }},
-			{title: "ALLOC", width: 10, right: true, order: descending(func(j *jvm) int64 { return record.Value(j.heap().AllocatedBytes) }),
+			{Column: layout.Right("ALLOC", 10), order: descending(func(j *jvm) int64 { return record.Value(j.heap().AllocatedBytes) }),
 				cell: func(j *jvm, _ int) string { return units.Maybe(j.rate(j.heap().AllocatedBytes), perSecond) }},
-			{title: "PAUSE", width: 6, grow: 1, most: 9, right: true, order: descending(func(j *jvm) float64 { return record.Value(j.paused()) }),
-				cell: func(j *jvm, _ int) string { return share(j.paused(), highPaused) }},
-			{title: "LONGEST", width: 8, grow: 1, most: 10, right: true, order: descending(func(j *jvm) int64 { return int64(record.Value(j.longest())) }),
-				cell: func(j *jvm, _ int) string { return units.Maybe(j.longest(), units.Duration) }},
-			{title: "THRT", width: 5, grow: 1, most: 8, right: true, order: descending(func(j *jvm) float64 { return record.Value(j.throttled()) }),
-				cell: func(j *jvm, _ int) string { return share(j.throttled(), highThrottled) }},
-			{title: "RESIDENT", width: 10, from: 110, right: true, order: descending(func(j *jvm) int64 { return record.Value(j.last.Memory).ResidentBytes }),
-				cell: func(j *jvm, _ int) string {
-					return units.Maybe(j.last.Memory, func(m record.ProcessMemory) string { return units.Bytes(m.ResidentBytes) })
-				}},
-			{title: "THREADS", width: 8, from: 120, right: true, order: descending(func(j *jvm) int { return record.Value(j.last.ThreadCount) }),
-				cell: func(j *jvm, _ int) string { return units.Maybe(j.last.ThreadCount, count) }},
+			figures(layout.Column{Title: "PAUSE", Width: 6, Right: true, Grow: 1, Most: 9}, (*jvm).paused, formatPaused),
+			figures(layout.Column{Title: "LONGEST", Width: 8, Right: true, Grow: 1, Most: 10}, (*jvm).longest, units.Duration),
+			figures(layout.Column{Title: "THRT", Width: 5, Right: true, Grow: 1, Most: 8}, (*jvm).throttled, formatThrottled),
+			{Column: layout.Column{Title: "RESIDENT", Width: 10, Right: true, From: 110}, order: descending(func(j *jvm) int64 { return record.Value(j.last.Memory).ResidentBytes }),
+				cell: func(j *jvm, _ int) string { return units.Maybe(j.last.Memory, units.Resident) }},
+			figures(layout.Column{Title: "THREADS", Width: 8, Right: true, From: 120}, func(j *jvm) *int { return j.last.ThreadCount }, units.Count),
 		},
 	}
 }
 
 // drawList gives each JVM two lines, and below them the findings of the selected one.
 func (m *model) drawList(w, h int) []string {
-	widths := m.list.widths(w)
-	lines := []string{m.list.heading(widths)}
+	columns := m.list.stretch(w)
+	lines := []string{m.list.heading(columns)}
 	current, ok := m.list.current()
 	if !ok {
 		return append(lines, "", " "+m.list.nothing("No JVM to show yet. One that starts will appear here."))
@@ -70,7 +65,7 @@ func (m *model) drawList(w, h int) []string {
 	below := min(max(5, h-2-2*len(m.list.rows)), h/3)
 	from, to := m.list.cursor.show(len(m.list.rows), (h-1-below)/2)
 	for _, j := range m.list.rows[from:to] {
-		lines = append(lines, m.list.row(widths, j, j == current), m.secondLine(j, widths, w))
+		lines = append(lines, m.list.row(columns, j, j == current), m.secondLine(j, columns, w))
 	}
 	findings := findingLines(current, w-4, below-2)
 	below = min(below, len(findings)+2)
@@ -81,16 +76,16 @@ func (m *model) drawList(w, h int) []string {
 
 // secondLine goes under a JVM's figures: where it runs, its meters, its history
 // and what is wrong with it.
-func (m *model) secondLine(j *jvm, widths []int, w int) string {
+func (m *model) secondLine(j *jvm, columns layout.Table, w int) string {
 	heap := j.heap()
 	line := strings.Join([]string{
-		repeat(" ", widths[listPID]),
-		dim.on(fit(cmp.Or(place(j.info), product(j.info)), widths[listName])),
-		m.pen.meter(widths[listCPU]-1, roleColours, cpuLayers(j)(latest(j))...) + " ",
-		m.pen.fullness(widths[listHeap]-1, units.Share(record.Value(heap.UsedBytes), record.Value(heap.MaxBytes))) + " ",
+		layout.Repeat(" ", columns[listPID].Width),
+		dim.on(layout.Fit(cmp.Or(place(j.info), product(j.info)), columns[listName].Width)),
+		m.pen.meter(columns[listCPU].Width-1, roleColours, cpuLayers(j)(latest(j))...) + " ",
+		m.pen.fullness(columns[listHeap].Width-1, units.Share(record.Value(heap.UsedBytes), record.Value(heap.MaxBytes))) + " ",
 		dim.on("cpu ") + m.pen.graph(j.history, max(8, (w-60)/3), 1, roleColours, coresOf(peak(j)))[0],
 	}, " ")
-	return line + " " + verdict(j, w-width(line)-1)
+	return line + " " + verdict(j, w-layout.Width(line)-1)
 }
 
 func verdict(j *jvm, w int) string {
@@ -161,7 +156,7 @@ func cpuOfLimit(j *jvm) string {
 	case j.load() == nil:
 		return strconv.FormatFloat(j.cores(), 'f', 2, 64) + " cores"
 	}
-	return share(j.load(), highLoad) + dim.on(" of "+units.Cores(*j.last.CPU.LimitCores))
+	return units.Maybe(j.load(), formatLoad) + dim.on(" of "+units.Cores(*j.last.CPU.LimitCores))
 }
 
 // heapOfMax gives the heap in use and its maximum, in short if w is small.
@@ -186,5 +181,3 @@ func place(j *record.JVM) string {
 func product(j *record.JVM) string {
 	return units.Text(strings.TrimSpace(cmp.Or(j.Version, j.Runtime) + " " + j.Collector))
 }
-
-func count(n int) string { return units.Count(int64(n)) }

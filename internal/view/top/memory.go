@@ -6,6 +6,7 @@ import (
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 // heapPools gives a line of w cells to each pool, those of the heap first. A
@@ -16,27 +17,19 @@ func (m *model) heapPools(j *jvm, w int) []string {
 		return dim.wrap(unavailable(j, record.CapHeap, "No figures yet."), w)
 	}
 	slices.SortStableFunc(pools, func(a, b record.HeapPool) int { return cmp.Compare(a.Type, b.Type) })
-	const figure = 9
-	wide := w >= 70
-	nameWidth, figures := min(32, w-figure-9), figure
-	if wide {
-		figures = 3*figure + 4
+	columns := layout.Table{
+		layout.Left("POOL", min(32, w-18)), {Width: 1, Grow: 1}, layout.Right("USED", 8),
+		{Title: "COMMITTED", Width: 10, Right: true, From: 70}, {Title: "MAX", Width: 10, Right: true, From: 70},
 	}
-	line := func(name, meter, used, committed, limit string) string {
-		text := name + " " + fit(meter, w-nameWidth-figures-1) + fitRight(used, figure)
-		if wide {
-			text += fitRight(committed, figure+2) + fitRight(limit, figure+2)
-		}
-		return text
-	}
-	lines := []string{bold.on(line(fit("POOL", nameWidth), "", "USED", "COMMITTED", "MAX"))}
+	columns.Stretch(w)
+	lines := []string{bold.on(columns.Clipped(columns.Titles()...))}
 	for _, p := range pools {
-		name, colour := fit(units.Text(p.Name), nameWidth), cyan
+		name, colour := layout.Fit(units.Text(p.Name), columns[0].Width), cyan
 		if p.Type != record.PoolHeap {
 			name, colour = dim.on(name), blue
 		}
 		ratio := units.Share(p.UsedBytes, record.Value(cmp.Or(p.MaxBytes, p.CommittedBytes)))
-		lines = append(lines, line(name, m.pen.meter(w-nameWidth-figures-1, []style{colour}, ratio),
+		lines = append(lines, columns.Clipped(name, m.pen.meter(columns[1].Width, []style{colour}, ratio),
 			units.Bytes(p.UsedBytes), units.Maybe(p.CommittedBytes, units.Bytes), units.Maybe(p.MaxBytes, units.Bytes)))
 	}
 	return lines
@@ -45,7 +38,7 @@ func (m *model) heapPools(j *jvm, w int) []string {
 // memoryPage gives the pools, the collectors, the process's size and the classes.
 func (m *model) memoryPage(j *jvm, w int) []string {
 	lines := append(m.heapPools(j, w), "")
-	row := func(label, text string) { lines = append(lines, bold.on(fit(label, 11))+text) }
+	row := func(label, text string) { lines = append(lines, bold.on(layout.Fit(label, 11))+text) }
 	heap := j.heap()
 	row("Heap", heapOfMax(heap, w)+", "+units.Maybe(heap.CommittedBytes, units.Bytes)+" committed, "+
 		units.Maybe(heap.AfterGCBytes, units.Bytes)+" after GC")

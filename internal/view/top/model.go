@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 // The smallest screen that is drawn on.
@@ -139,12 +140,12 @@ func (m *model) draw() []string {
 		screen[0], screen[h-1] = m.titleBar(w), m.keyBar(w)
 		body := screen[1 : h-1]
 		if m.shown.notice != "" {
-			body, screen[h-2] = body[:h-3], bold.on(cut(m.shown.notice, w))
+			body, screen[h-2] = body[:h-3], bold.on(layout.Cut(m.shown.notice, w))
 		}
 		copy(body, m.body(w, len(body)))
 	}
 	for i, line := range screen {
-		screen[i] = fit(line, w)
+		screen[i] = layout.Fit(line, w)
 	}
 	return screen
 }
@@ -167,19 +168,19 @@ func (m *model) titleBar(w int) string {
 	if m.frozen {
 		right = selected.on(" FROZEN ") + " " + right
 	}
-	room, brand := w-width(right)-1, selected.on(" jvmsight ")
+	room, brand := w-layout.Width(right)-1, selected.on(" jvmsight ")
 	j, header := m.open, m.shown.header
 	if j == nil {
 		jvms := m.list.tally() + " JVMs"
 		if jvms == "1 JVMs" {
 			jvms = "1 JVM"
 		}
-		return spread(join(room, "  ", brand, bold.on(jvms), units.Text(header.Host), dim.on(units.Plural(int64(header.CPUs), "CPU"))), right, w)
+		return spread(join(room, "  ", brand, bold.on(jvms), units.Text(header.Host), dim.on(units.Plural(header.CPUs, "CPU"))), right, w)
 	}
 	missing := ""
 	if n := len(j.info.Unavailable); n > 0 {
-		missing = dim.on(count(n) + " unavailable (5)")
+		missing = dim.on(units.Count(n) + " unavailable (5)")
 	}
-	name := bold.on(cut(units.Text(j.info.Name), room/2))
+	name := bold.on(layout.Cut(units.Text(j.info.Name), room/2))
 	return spread(join(room, "  ", brand, name, "pid "+strconv.Itoa(j.info.PID), lostEvents(j), place(j.info), dim.on(product(j.info)), missing), right, w)
 }

@@ -10,6 +10,7 @@ import (
 	"jvmsight/internal/diagnose"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 // pauseRow is a pause with its length as a share of the longest one listed.
@@ -34,7 +35,7 @@ func pauseRows(pauses []*record.Pause) []pauseRow {
 
 func (r pauseRow) purpose() string { return diagnose.Purpose(r.Operation, r.Cause, r.GC) }
 
-func (r pauseRow) duration() time.Duration { return r.Duration }
+func boldDuration(d time.Duration) string { return bold.on(units.Duration(d)) }
 
 func (r pauseRow) end() int64 { return r.Time.UnixNano() }
 
@@ -43,15 +44,14 @@ func newPauses(p pen) *table[pauseRow] {
 		id:   func(r pauseRow) string { return strconv.FormatUint(r.ID, 10) },
 		text: func(r pauseRow) string { return r.Operation + " " + r.purpose() + " " + diagnose.Explain(r.Pause) },
 		columns: []column[pauseRow]{
-			{title: "TIME", width: 8, order: descending(pauseRow.end),
+			{Column: layout.Left("TIME", 8), order: descending(pauseRow.end),
 				cell: func(r pauseRow, _ int) string { return dim.on(r.Time.Format(time.TimeOnly)) }},
-			{title: "PAUSE", width: 7, right: true, order: descending(pauseRow.duration),
-				cell: func(r pauseRow, _ int) string { return bold.on(units.Duration(r.Duration)) }},
-			{width: 10, from: 100, cell: func(r pauseRow, w int) string {
+			figures(layout.Right("PAUSE", 7), func(r pauseRow) *time.Duration { return &r.Duration }, boldDuration),
+			{Column: layout.Column{Width: 10, From: 100}, cell: func(r pauseRow, w int) string {
 				sync := r.length * units.Share(record.Value(r.Sync), r.Duration)
 				return p.meter(w, pauseColours, sync, r.length-sync)
 			}},
-			{title: "WHY", width: 20, grow: 1, order: ascending(pauseRow.purpose), cell: why},
+			{Column: layout.Column{Title: "WHY", Width: 20, Grow: 1}, order: ascending(pauseRow.purpose), cell: why},
 		},
 	}
 }
@@ -63,7 +63,7 @@ func why(r pauseRow, w int) string {
 	colour := blue
 	if r.GC {
 		colour = magenta
-		if lead, _, _ := strings.Cut(explanation, ";"); width(purpose)+2+width(lead) > w {
+		if lead, _, _ := strings.Cut(explanation, ";"); layout.Width(purpose)+2+layout.Width(lead) > w {
 			purpose = "GC"
 		}
 	}
@@ -72,10 +72,10 @@ func why(r pauseRow, w int) string {
 
 // pauseDetails gives all that is known of a pause, in lines of w cells.
 func pauseDetails(p *record.Pause, w int) []string {
-	var figures []string
+	var parts []string
 	add := func(label string, d *time.Duration) {
 		if d != nil {
-			figures = append(figures, label+" "+bold.on(units.Duration(*d))+" ")
+			parts = append(parts, label+" "+boldDuration(*d)+" ")
 		}
 	}
 	add("reaching the safepoint", p.Sync)
@@ -87,10 +87,10 @@ func pauseDetails(p *record.Pause, w int) []string {
 	add("waited for a CPU", p.Wait)
 	add("mean idle", p.MeanIdle)
 	if p.HaltedThreads != nil {
-		figures = append(figures, "threads halted "+bold.on(count(*p.HaltedThreads)))
+		parts = append(parts, "threads halted "+bold.on(units.Count(*p.HaltedThreads)))
 	}
 	head := join(math.MaxInt, ", ", units.Text(p.Operation), units.Text(p.Cause), diagnose.Explain(p))
-	return slices.Concat(plain.wrap(head, w), flow(figures, w))
+	return slices.Concat(plain.wrap(head, w), flow(parts, w))
 }
 
 func (m *model) pauseLegend() string {
@@ -107,9 +107,9 @@ func (m *model) recentPauses(j *jvm, w, h int) []string {
 	if len(j.worst) < min(room, maxWorst) {
 		pauses = j.pauses[max(0, len(j.pauses)-room):]
 	}
-	widths, lines := m.pauses.widths(w-4), []string{}
+	columns, lines := m.pauses.stretch(w-4), []string{}
 	for _, row := range pauseRows(pauses) {
-		lines = append(lines, m.pauses.row(widths, row, false))
+		lines = append(lines, m.pauses.row(columns, row, false))
 	}
 	if len(lines) == 0 {
 		lines = dim.wrap(noPause(j), w-4)
@@ -127,6 +127,6 @@ func (m *model) pausesPage(j *jvm, w, h int) []string {
 		return m.pausesBox(j, w, h)
 	}
 	const below = 7
-	title := bold.on(units.Duration(row.Duration)) + " ending " + row.Time.Format("15:04:05.000")
+	title := boldDuration(row.Duration) + " ending " + row.Time.Format("15:04:05.000")
 	return slices.Concat(m.pausesBox(j, w, h-below), box(title, "", pauseDetails(row.Pause, w-4), w, below))
 }

@@ -7,6 +7,7 @@ import (
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 // style holds SGR parameters. Only the terminal's own eight colours are used,
@@ -62,53 +63,32 @@ func roleIndex(role record.Role) int {
 	return 0
 }
 
-// share spells a ratio, as an alarm from the given level.
-func share(ratio *float64, level float64) string {
-	text := units.Maybe(ratio, units.Percent)
-	if record.Value(ratio) >= level {
-		return alarm.on(text)
+// alarmFrom returns a format for ratios that styles them as an alarm from level up.
+func alarmFrom(level float64) func(float64) string {
+	return func(ratio float64) string {
+		if ratio >= level {
+			return alarm.on(units.Percent(ratio))
+		}
+		return units.Percent(ratio)
 	}
-	return text
 }
 
-func width(s string) int { return ansi.StringWidthWc(s) }
-
-func repeat(s string, n int) string { return strings.Repeat(s, max(0, n)) }
-
-func cut(s string, w int) string {
-	if w <= 0 {
-		return ""
-	}
-	return ansi.TruncateWc(s, w, "…")
-}
-
-// fit cuts or pads s to exactly w cells.
-func fit(s string, w int) string {
-	s = cut(s, w)
-	return s + repeat(" ", w-width(s))
-}
-
-func fitRight(s string, w int) string {
-	s = cut(s, w)
-	return repeat(" ", w-width(s)) + s
-}
-
-// fitName is fit for a name without styles. It cuts the middle, since threads
+// fitName is layout.Fit for a name without styles. It cuts the middle, since threads
 // of one pool differ at the end.
 func fitName(name string, w int) string {
-	if extra := width(name) - w; extra > 0 && w >= 8 {
-		tail := ansi.TruncateLeftWc(name, width(name)-w/2+1, "")
-		name = cut(name, w-width(tail)) + tail
+	if extra := layout.Width(name) - w; extra > 0 && w >= 8 {
+		tail := ansi.TruncateLeftWc(name, layout.Width(name)-w/2+1, "")
+		name = layout.Cut(name, w-layout.Width(tail)) + tail
 	}
-	return fit(name, w)
+	return layout.Fit(name, w)
 }
 
 // spread puts left and right at the ends of w cells. Left is cut first.
 func spread(left, right string, w int) string {
 	if right == "" {
-		return fit(left, w)
+		return layout.Fit(left, w)
 	}
-	return fit(fit(left, w-width(right)-1)+" "+right, w)
+	return layout.Fit(layout.Fit(left, w-layout.Width(right)-1)+" "+right, w)
 }
 
 // join joins as many of the parts that are not empty as fit in w cells.
@@ -119,7 +99,7 @@ func join(w int, separator string, parts ...string) string {
 		case part == "":
 		case line == "":
 			line = part
-		case width(line+separator+part) <= w:
+		case layout.Width(line+separator+part) <= w:
 			line += separator + part
 		}
 	}
@@ -128,19 +108,11 @@ func join(w int, separator string, parts ...string) string {
 
 // flow fills lines of w cells with words, of which only one longer than a line is split.
 func flow(words []string, w int) []string {
-	lines := []string{""}
+	var pieces []string
 	for _, word := range words {
-		switch last := &lines[len(lines)-1]; {
-		case *last != "" && width(*last)+1+width(word) <= w:
-			*last += " " + word
-		case *last == "":
-			lines = lines[:len(lines)-1]
-			fallthrough
-		default:
-			lines = append(lines, strings.Split(ansi.HardwrapWc(word, max(w, 2), true), "\n")...)
-		}
+		pieces = append(pieces, strings.Split(ansi.HardwrapWc(word, max(w, 2), true), "\n")...)
 	}
-	return lines
+	return layout.Wrap(pieces, w)
 }
 
 // wrap breaks text, which must hold no styles, into lines of w cells.
@@ -158,22 +130,22 @@ func box(title, note string, lines []string, w, h int) []string {
 	if h < 2 {
 		return make([]string, max(h, 0))
 	}
-	title = " " + cut(title, w-6) + " "
+	title = " " + layout.Cut(title, w-6) + " "
 	if note != "" {
 		note = " " + note + " "
 	}
-	if width(title)+width(note) > w-4 {
+	if layout.Width(title)+layout.Width(note) > w-4 {
 		note = ""
 	}
-	out := []string{dim.on("╭─") + title + dim.on(repeat("─", w-4-width(title)-width(note))) + note + dim.on("─╮")}
+	out := []string{dim.on("╭─") + title + dim.on(layout.Repeat("─", w-4-layout.Width(title)-layout.Width(note))) + note + dim.on("─╮")}
 	for i := range h - 2 {
 		line := ""
 		if i < len(lines) {
 			line = lines[i]
 		}
-		out = append(out, dim.on("│")+" "+fit(line, w-4)+" "+dim.on("│"))
+		out = append(out, dim.on("│")+" "+layout.Fit(line, w-4)+" "+dim.on("│"))
 	}
-	return append(out, dim.on("╰"+repeat("─", w-2)+"╯"))
+	return append(out, dim.on("╰"+layout.Repeat("─", w-2)+"╯"))
 }
 
 // beside joins boxes of one height from left to right.

@@ -5,21 +5,30 @@ import (
 	"slices"
 	"strings"
 
+	"jvmsight/internal/record"
+	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
+
 	"github.com/charmbracelet/x/ansi"
 )
 
-// column describes one column of a table of T.
+// column is a column of a table of T.
 type column[T any] struct {
-	title string
-	// width is the least. Columns share the rest by their grow, up to most if set.
-	width, grow, most int
-	// from is the narrowest table that has room for the column.
-	from  int
-	right bool
+	layout.Column
 	// cell gives the text for w cells; the table cuts and pads it.
 	cell func(row T, w int) string
 	// order is nil if the table cannot be sorted by the column.
 	order func(a, b T) int
+}
+
+// figures returns a column that shows a figure, which may be unknown, and sorts
+// the largest first.
+func figures[T any, K cmp.Ordered](c layout.Column, figure func(T) *K, format func(K) string) column[T] {
+	return column[T]{
+		Column: c,
+		cell:   func(row T, _ int) string { return units.Maybe(figure(row), format) },
+		order:  descending(func(row T) K { return record.Value(figure(row)) }),
+	}
 }
 
 func ascending[T any, K cmp.Ordered](key func(T) K) func(a, b T) int {
@@ -115,15 +124,15 @@ func (t *table[T]) move(rows, pages int) {
 
 func (t *table[T]) sortNext(step int) {
 	for n, i := len(t.columns), 1; i < n; i++ {
-		if c := t.columns[(t.sorted+n+i*step)%n]; c.order != nil && c.from <= t.drawn {
-			t.sortBy(c.title)
+		if c := t.columns[(t.sorted+n+i*step)%n]; c.order != nil && c.From <= t.drawn {
+			t.sortBy(c.Title)
 			return
 		}
 	}
 }
 
 func (t *table[T]) sortBy(title string) {
-	if i := slices.IndexFunc(t.columns, func(c column[T]) bool { return c.title == title }); i >= 0 {
+	if i := slices.IndexFunc(t.columns, func(c column[T]) bool { return c.Title == title }); i >= 0 {
 		t.sorted, t.reversed = i, false
 		t.rewind()
 	}
@@ -141,78 +150,54 @@ func (t *table[T]) rewind() {
 
 func (t *table[T]) query() *string { return &t.filter }
 
-// widths shares w cells among the columns. One that has no room gets 0.
-func (t *table[T]) widths(w int) []int {
+// stretch shares w cells among the columns.
+func (t *table[T]) stretch(w int) (columns layout.Table) {
 	t.drawn = w
-	widths, spare := make([]int, len(t.columns)), w+1
-	for i, c := range t.columns {
-		if c.from <= w {
-			widths[i] = c.width
-			spare -= c.width + 1
-		}
+	for _, c := range t.columns {
+		columns = append(columns, c.Column)
 	}
-	for before := 0; spare > 0 && spare != before; {
-		before = spare
-		for i, c := range t.columns {
-			for range c.grow {
-				if spare > 0 && widths[i] > 0 && (c.most == 0 || widths[i] < c.most) {
-					widths[i]++
-					spare--
-				}
-			}
-		}
-	}
-	return widths
+	columns.Stretch(w)
+	return columns
 }
 
-func (t *table[T]) heading(widths []int) string {
-	var cells []string
-	for i, c := range t.columns {
-		title := bold.on(c.title)
-		if i == t.sorted && t.reversed {
-			title = accent.on(c.title + "▲")
-		} else if i == t.sorted {
-			title = accent.on(c.title + "▼")
-		}
-		if widths[i] > 0 {
-			cells = append(cells, c.align(title, widths[i]))
+func (t *table[T]) heading(columns layout.Table) string {
+	titles := columns.Titles()
+	for i, title := range titles {
+		switch {
+		case i != t.sorted:
+			titles[i] = bold.on(title)
+		case t.reversed:
+			titles[i] = accent.on(title + "▲")
+		default:
+			titles[i] = accent.on(title + "▼")
 		}
 	}
-	return strings.Join(cells, " ")
+	return columns.Clipped(titles...)
 }
 
 // row draws one row. If it is selected, the first two columns, which name it, are highlighted.
-func (t *table[T]) row(widths []int, row T, marked bool) string {
-	var cells []string
-	for i, c := range t.columns {
-		if widths[i] > 0 {
-			cells = append(cells, c.align(c.cell(row, widths[i]), widths[i]))
-		}
+func (t *table[T]) row(columns layout.Table, row T, marked bool) string {
+	cells := make([]string, len(columns))
+	for i, c := range columns {
+		cells[i] = t.columns[i].cell(row, c.Width)
 	}
 	if marked {
-		cells = slices.Replace(cells, 0, 2, selected.on(ansi.Strip(cells[0]+" "+cells[1])))
+		return selected.on(ansi.Strip(columns.Clipped(cells[:2]...))) + " " + columns[2:].Clipped(cells[2:]...)
 	}
-	return strings.Join(cells, " ")
-}
-
-func (c column[T]) align(text string, w int) string {
-	if c.right {
-		return fitRight(text, w)
-	}
-	return fit(text, w)
+	return columns.Clipped(cells...)
 }
 
 // draw gives the heading and the rows in view, in w by h cells. empty stands in
 // for the rows if there are none.
 func (t *table[T]) draw(w, h int, focused bool, empty string) []string {
-	widths := t.widths(w)
-	lines := []string{t.heading(widths)}
+	columns := t.stretch(w)
+	lines := []string{t.heading(columns)}
 	if len(t.rows) == 0 {
 		return append(lines, t.nothing(empty))
 	}
 	from, to := t.cursor.show(len(t.rows), h-1)
 	for i := from; i < to; i++ {
-		lines = append(lines, t.row(widths, t.rows[i], focused && i == t.cursor.index))
+		lines = append(lines, t.row(columns, t.rows[i], focused && i == t.cursor.index))
 	}
 	return lines
 }
@@ -227,7 +212,7 @@ func (t *table[T]) nothing(reason string) string {
 // tally says how many rows there are, and how many of them the filter leaves.
 func (t *table[T]) tally() string {
 	if t.filter == "" {
-		return count(len(t.all))
+		return units.Count(len(t.all))
 	}
-	return count(len(t.rows)) + " of " + count(len(t.all))
+	return units.Count(len(t.rows)) + " of " + units.Count(len(t.all))
 }

@@ -7,6 +7,7 @@ import (
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/layout"
 )
 
 // worker is a row of the thread table: a thread, or a pool of them. Figures are
@@ -94,7 +95,7 @@ func poolRows(j *jvm) []*worker {
 			rows[i].alloc = new(int64)
 		}
 		if p.Exited > 0 {
-			rows[i].note = count(p.Exited) + " exited"
+			rows[i].note = units.Count(p.Exited) + " exited"
 		} else if p.Threads == 0 && p.Role == record.RoleGC {
 			// The thread that runs pauses has a second row, for its share of collecting.
 			rows[i].note = "collecting"
@@ -105,38 +106,33 @@ func poolRows(j *jvm) []*worker {
 
 // newWorkers returns the table of threads or, if pools is set, of their pools.
 func newWorkers(p pen, pools bool) *table[*worker] {
-	number := column[*worker]{title: "TID", width: 7, right: true, order: ascending(func(w *worker) int { return w.number }),
+	number := column[*worker]{Column: layout.Right("TID", 7), order: ascending(func(w *worker) int { return w.number }),
 		cell: func(w *worker, _ int) string { return dim.on(strconv.Itoa(w.number)) }}
-	system := column[*worker]{title: "SYS", width: 5, from: 104, right: true, order: descending(func(w *worker) float64 { return w.system }),
-		cell: func(w *worker, _ int) string { return units.Percent(w.system) }}
 	id := func(w *worker) string { return strconv.Itoa(w.number) }
 	text := func(w *worker) string { return id(w) + " " + w.name + " " + roles[roleIndex(w.role)].label }
 	if pools {
-		number.title, number.order = "SIZE", descending(func(w *worker) int { return w.number })
+		number.Title, number.order = "SIZE", descending(func(w *worker) int { return w.number })
 		id = func(w *worker) string { return w.name + " " + string(w.role) }
 	}
 	t := &table[*worker]{id: id, text: text, columns: []column[*worker]{
 		number,
-		{title: "NAME", width: 20, grow: 12, order: ascending(func(w *worker) string { return w.name }), cell: workerName},
-		{title: "ROLE", width: 5, from: 92, order: ascending(func(w *worker) int { return roleIndex(w.role) }),
+		{Column: layout.Column{Title: "NAME", Width: 20, Grow: 12}, order: ascending(func(w *worker) string { return w.name }), cell: workerName},
+		{Column: layout.Column{Title: "ROLE", Width: 5, From: 92}, order: ascending(func(w *worker) int { return roleIndex(w.role) }),
 			cell: func(w *worker, _ int) string {
 				return roleColours[roleIndex(w.role)].on(roles[roleIndex(w.role)].label)
 			}},
-		{title: "CPU", width: 5, right: true, order: descending(func(w *worker) float64 { return w.cpu }),
-			cell: func(w *worker, _ int) string { return units.Percent(w.cpu) }},
-		{width: 6, grow: 1, most: 20, from: 60, cell: func(w *worker, cells int) string {
+		figures(layout.Right("CPU", 5), func(w *worker) *float64 { return &w.cpu }, units.Percent),
+		{Column: layout.Column{Width: 6, Grow: 1, Most: 20, From: 60}, cell: func(w *worker, cells int) string {
 			var layers [len(roles)]float64
 			layers[roleIndex(w.role)] = w.cpu
 			return p.meter(cells, roleColours, layers[:]...)
 		}},
-		{title: "AVG", width: 5, from: 84, right: true, order: descending(func(w *worker) float64 { return w.average }),
-			cell: func(w *worker, _ int) string { return units.Percent(w.average) }},
-		{title: "WAIT", width: 5, right: true, order: descending(func(w *worker) float64 { return w.wait }),
-			cell: func(w *worker, _ int) string { return share(&w.wait, highWait) }},
-		{title: "ALLOC", width: 10, right: true, order: descending(func(w *worker) int64 { return record.Value(w.alloc) }),
-			cell: func(w *worker, _ int) string { return units.Maybe(w.alloc, perSecond) }},
+		figures(layout.Column{Title: "AVG", Width: 5, Right: true, From: 84}, func(w *worker) *float64 { return &w.average }, units.Percent),
+		figures(layout.Right("WAIT", 5), func(w *worker) *float64 { return &w.wait }, formatWait),
+		figures(layout.Right("ALLOC", 10), func(w *worker) *int64 { return w.alloc }, perSecond),
 	}}
 	if !pools {
+		system := figures(layout.Column{Title: "SYS", Width: 5, Right: true, From: 104}, func(w *worker) *float64 { return &w.system }, units.Percent)
 		t.columns = slices.Insert(t.columns, 6, system)
 	}
 	t.sortBy("CPU")
@@ -149,7 +145,7 @@ func workerName(w *worker, cells int) string {
 	if w.blamed {
 		name, note = alarm, alarm.on("◀ "+w.note)
 	}
-	if room := cells - width(w.name) - 1; w.note == "" || room < 1 {
+	if room := cells - layout.Width(w.name) - 1; w.note == "" || room < 1 {
 		return name.on(fitName(w.name, cells))
 	}
 	return name.on(w.name) + " " + note
