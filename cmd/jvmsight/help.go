@@ -18,7 +18,7 @@ Usage: jvmsight COMMAND [flags]
 
 Commands:
 `)
-	for _, c := range commands() {
+	for _, c := range commands {
 		fmt.Fprintf(w, "  %-8s%s\n", c.name, c.summary)
 	}
 	fmt.Fprint(w, `
@@ -58,7 +58,7 @@ func printFlags(w io.Writer, flags *pflag.FlagSet) {
 		value, text := pflag.UnquoteUsage(f)
 		if f.NoOptDefVal != "" {
 			value = ""
-		} else if f.DefValue != "" && f.DefValue != "0" && f.DefValue != "[]" {
+		} else if f.DefValue != "" && f.DefValue != "0" {
 			text += " (default " + f.DefValue + ")"
 		}
 		name := fmt.Sprintf("  %s --%s %s", short, f.Name, value)

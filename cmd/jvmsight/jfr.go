@@ -42,7 +42,8 @@ func (o *jfrOutput) create(jvm *record.JVM) (jfr.File, error) {
 	}
 	ext := filepath.Ext(o.path)
 	stem := fmt.Sprint(strings.TrimSuffix(o.path, ext), "-", jvm.PID)
-	if o.files[jvm.PID]++; o.files[jvm.PID] > 1 {
+	o.files[jvm.PID]++
+	if o.files[jvm.PID] > 1 {
 		stem += fmt.Sprint("-", o.files[jvm.PID])
 	}
 	f, err := createFile(stem+ext, o.force)

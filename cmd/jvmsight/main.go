@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -23,18 +22,7 @@ import (
 var version = "dev"
 
 // commands lists the commands in the order of the help.
-func commands() []command {
-	return []command{
-		psCommand(),
-		statCommand(),
-		traceCommand(),
-		recordCommand(),
-		reportCommand(),
-		topCommand(),
-		serveCommand(),
-		memoryCommand(),
-	}
-}
+var commands = []command{psCommand, statCommand, traceCommand, recordCommand, reportCommand, topCommand, serveCommand, memoryCommand}
 
 // command is one verb of the program.
 type command struct {
@@ -121,16 +109,15 @@ func dispatch(name string, args []string, in *invocation) error {
 		}
 		name, args = args[0], []string{"--help"}
 	}
-	all := commands()
-	if i := slices.IndexFunc(all, func(c command) bool { return c.name == name }); i >= 0 {
-		return all[i].run(args, in)
+	var names []string
+	for _, c := range commands {
+		if c.name == name {
+			return c.run(args, in)
+		}
+		names = append(names, c.name)
 	}
 	if strings.HasPrefix(name, "-") {
 		return usagef("a command must come before %s, as in jvmsight stat -p PID; see jvmsight --help", name)
-	}
-	var names []string
-	for _, c := range all {
-		names = append(names, c.name)
 	}
 	return usagef("unknown command %q: use one of %s", name, strings.Join(names, ", "))
 }

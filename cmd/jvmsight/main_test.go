@@ -79,7 +79,7 @@ func TestErrorsAreOneLineWithTheFix(t *testing.T) {
 
 func TestHelpAndVersion(t *testing.T) {
 	overview := jvmsight("", "--help")
-	for _, c := range commands() {
+	for _, c := range commands {
 		got := jvmsight("", c.name, "--help")
 		if got.status != 0 || !strings.Contains(got.stdout, "jvmsight "+c.name) || !strings.Contains(overview.stdout, c.summary) || got != jvmsight("", "help", c.name) {
 			t.Errorf("%s: %+v", c.name, got)
@@ -95,7 +95,7 @@ func TestHelpAndVersion(t *testing.T) {
 
 func TestFlagHelpKeepsItsColumns(t *testing.T) {
 	lead := regexp.MustCompile(`^ +((-\w, )?--\S+( \S+)?  +)?`)
-	for _, c := range commands() {
+	for _, c := range commands {
 		_, flags, _ := strings.Cut(jvmsight("", c.name, "-h").stdout, "Flags:\n")
 		flags, _, _ = strings.Cut(flags, "\n\n")
 		column := len(lead.FindString(flags))
@@ -154,7 +154,7 @@ func TestReport(t *testing.T) {
 func TestUnwritableStdout(t *testing.T) {
 	r, closed, err := os.Pipe()
 	full, fullErr := os.OpenFile("/dev/full", os.O_WRONLY, 0)
-	if err = errors.Join(err, fullErr, r.Close()); err != nil {
+	if err := errors.Join(err, fullErr, r.Close()); err != nil {
 		t.Fatal(err)
 	}
 	defer closed.Close()

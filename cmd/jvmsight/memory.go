@@ -18,27 +18,26 @@ import (
 	"jvmsight/internal/view/text"
 )
 
-func memoryCommand() command {
-	return command{
-		name:    "memory",
-		summary: "Show where a JVM's memory is, and what holds it",
-		about: "Divides one JVM's resident memory into categories. It can also count the\n" +
-			"reachable objects by class, and find what keeps a class's instances alive.\n" +
-			"The JVM is not paused, and nothing is attached to it.",
-		examples: `  sudo jvmsight memory -p 4242
+var memoryCommand = command{
+	name:    "memory",
+	summary: "Show where a JVM's memory is, and what holds it",
+	about: "Divides one JVM's resident memory into categories. It can also count the\n" +
+		"reachable objects by class, and find what keeps a class's instances alive.\n" +
+		"The JVM is not paused, and nothing is attached to it.",
+	examples: `  sudo jvmsight memory -p 4242
   sudo jvmsight memory -p 4242 --heap
   sudo jvmsight memory -p 4242 --holders com.example.Cart`,
-		setup: setupMemory,
-	}
+	setup: setupMemory,
 }
 
 func setupMemory(flags *pflag.FlagSet) func(*invocation) error {
-	var pids pidList
+	var pids []int
 	var options inspect.Options
-	flags.VarP(&pids, "pid", "p", "the JVM with this `PID`")
+	flags.FuncP("pid", "p", "the JVM with this `PID`", parsePIDs(&pids))
 	flags.BoolVar(&options.Heap, "heap", false, "count the reachable objects by class")
 	flags.Func("holders", "show what keeps instances of `CLASS` alive; implies --heap", func(s string) error {
-		if options.Walk.Holders = strings.TrimSpace(s); options.Walk.Holders == "" || s[0] == '-' {
+		options.Walk.Holders = strings.TrimSpace(s)
+		if options.Walk.Holders == "" || s[0] == '-' {
 			return errors.New("give the name of a class, as --heap lists it")
 		}
 		return nil

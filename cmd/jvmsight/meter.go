@@ -60,7 +60,7 @@ func (m *meter) Close() error {
 
 func (m *meter) erase() {
 	if m.drawn {
-		fmt.Fprint(m.terminal, "\r\x1b[K")
+		fmt.Fprint(m.terminal, clearLine)
 		m.drawn = false
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"os"
 	"syscall"
 
-	"golang.org/x/sys/unix"
+	"github.com/charmbracelet/x/term"
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/view/text"
@@ -20,13 +20,6 @@ type output interface {
 	record.Sink
 	Close() error
 }
-
-// jsonLines is the output of --json.
-type jsonLines struct{ *record.Writer }
-
-func newJSONLines(w io.Writer) output { return jsonLines{record.NewWriter(w)} }
-
-func (j jsonLines) Close() error { return j.Flush() }
 
 // display returns where stat and trace print: a launched command keeps stdout.
 func (in *invocation) display() io.Writer {
@@ -40,22 +33,19 @@ func (in *invocation) display() io.Writer {
 func show(w io.Writer, asJSON bool, view func(io.Writer, text.Options) *text.View, o text.Options) output {
 	o.Width = terminalWidth(w)
 	if asJSON {
-		return newJSONLines(explained{w})
+		return record.NewWriter(explained{w})
 	}
 	return view(explained{w}, o)
 }
 
 // terminalWidth returns 0 if w is not a terminal.
 func terminalWidth(w io.Writer) int {
-	f, ok := w.(*os.File)
-	if !ok {
-		return 0
-	}
-	size, err := unix.IoctlGetWinsize(int(f.Fd()), unix.TIOCGWINSZ)
+	f, _ := w.(*os.File)
+	width, _, err := term.GetSize(f.Fd())
 	if err != nil {
 		return 0
 	}
-	return cmp.Or(int(size.Col), 80)
+	return cmp.Or(width, 80)
 }
 
 // createFile opens path for writing. Unless force, it refuses to replace a file;

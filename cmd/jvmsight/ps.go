@@ -8,15 +8,13 @@ import (
 	"jvmsight/internal/view/text"
 )
 
-func psCommand() command {
-	return command{
-		name:    "ps",
-		summary: "List JVMs, and what can be seen of each",
-		about:   "Lists the running JVMs, what can be seen of each, and why the rest cannot.\nIt attaches nothing.",
-		examples: `  sudo jvmsight ps
+var psCommand = command{
+	name:    "ps",
+	summary: "List JVMs, and what can be seen of each",
+	about:   "Lists the running JVMs, what can be seen of each, and why the rest cannot.\nIt attaches nothing.",
+	examples: `  sudo jvmsight ps
   sudo jvmsight ps --match kafka --json`,
-		setup: setupPS,
-	}
+	setup: setupPS,
 }
 
 func setupPS(flags *pflag.FlagSet) func(*invocation) error {

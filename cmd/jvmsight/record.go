@@ -5,23 +5,23 @@ import (
 	"path/filepath"
 	"strings"
 
+	"jvmsight/internal/record"
+
 	"github.com/spf13/pflag"
 )
 
-func recordCommand() command {
-	return command{
-		name:     "record",
-		summary:  "Write samples and events to a file",
-		operands: "-o FILE " + watchOperands,
-		about: `Writes samples, events and summaries to a file as JSON Lines, flushed every
+var recordCommand = command{
+	name:     "record",
+	summary:  "Write samples and events to a file",
+	operands: "-o FILE " + watchOperands,
+	about: `Writes samples, events and summaries to a file as JSON Lines, flushed every
 interval. With no target it watches every JVM, including those that start later.
 A name that ends in .jfr gives a Flight Recorder file, one for each JVM.`,
-		examples: `  sudo jvmsight record -p 4242 -d 5m -o incident.jsonl
+	examples: `  sudo jvmsight record -p 4242 -d 5m -o incident.jsonl
   sudo jvmsight record --events all -o start.jsonl -- java -jar app.jar
   sudo jvmsight record -p 4242 -o incident.jfr
   sudo jvmsight record -o - | gzip > night.jsonl.gz`,
-		setup: setupRecord,
-	}
+	setup: setupRecord,
 }
 
 func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
@@ -36,7 +36,7 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 		case *path == "-" && in.launch != nil:
 			return usagef("-o - would mix records with the command's own output: give -o a file")
 		case *path == "-":
-			return w.run(context.Background(), in, func() (output, error) { return newJSONLines(explained{in.stdout}), nil })
+			return w.run(context.Background(), in, func() (output, error) { return record.NewWriter(explained{in.stdout}), nil })
 		}
 		asJFR, err := isJFR(*path)
 		if err != nil {
@@ -53,7 +53,7 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 			if asJFR {
 				return newJFROutput(f, w.config.PIDs, *force, in.notice), nil
 			}
-			return fileOutput{newJSONLines(explained{f}), f}, nil
+			return fileOutput{record.NewWriter(explained{f}), f}, nil
 		})
 	}
 }

@@ -16,17 +16,15 @@ import (
 	"jvmsight/internal/view/text"
 )
 
-func reportCommand() command {
-	return command{
-		name:     "report",
-		summary:  "Print the summary of a recording",
-		operands: "FILE",
-		about:    "Prints the summary and findings of each JVM in a .jsonl recording, or in stdin\nif FILE is -. It needs no root.",
-		examples: `  jvmsight report incident.jsonl
+var reportCommand = command{
+	name:     "report",
+	summary:  "Print the summary of a recording",
+	operands: "FILE",
+	about:    "Prints the summary and findings of each JVM in a .jsonl recording, or in stdin\nif FILE is -. It needs no root.",
+	examples: `  jvmsight report incident.jsonl
   jvmsight report incident.jsonl --html incident.html
   zcat night.jsonl.gz | jvmsight report --full -`,
-		setup: setupReport,
-	}
+	setup: setupReport,
 }
 
 func setupReport(flags *pflag.FlagSet) func(*invocation) error {

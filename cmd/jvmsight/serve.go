@@ -24,19 +24,17 @@ import (
 
 const minPushInterval = 100 * time.Millisecond
 
-func serveCommand() command {
-	return command{
-		name:     "serve",
-		summary:  "Export metrics to Prometheus, or push them over OTLP",
-		operands: watchOperands,
-		about: `Serves /metrics and /healthz. With --otlp-endpoint or the variable
+var serveCommand = command{
+	name:     "serve",
+	summary:  "Export metrics to Prometheus, or push them over OTLP",
+	operands: watchOperands,
+	about: `Serves /metrics and /healthz. With --otlp-endpoint or the variable
 OTEL_EXPORTER_OTLP_ENDPOINT it also pushes over OTLP/HTTP. With no target it
 watches every JVM, including those that start later.`,
-		examples: `  sudo jvmsight serve
+	examples: `  sudo jvmsight serve
   sudo jvmsight serve --listen :10779 --web-config web.yml
   sudo jvmsight serve --listen off --otlp-endpoint http://localhost:4318`,
-		setup: setupServe,
-	}
+	setup: setupServe,
 }
 
 // serveOptions is what the flags of serve give.
@@ -49,13 +47,13 @@ type serveOptions struct {
 
 func setupServe(flags *pflag.FlagSet) func(*invocation) error {
 	o := serveOptions{listen: "127.0.0.1:10779"}
-	flags.Var(&o.listen, "listen", "`ADDR` to serve on, or off")
+	flags.Func("listen", "`ADDR` to serve on, or off (default "+string(o.listen)+")", o.listen.Set)
 	flags.StringVar(&o.webConfig, "web-config", "", "exporter-toolkit `FILE` for TLS and basic auth")
-	flags.Var(&o.store.Names, "metric-names", "`SET`: otel or micrometer")
+	flags.Func("metric-names", "`SET`: otel or micrometer (default otel)", o.store.Names.Set)
 	flags.BoolVar(&o.store.RolesOnly, "no-thread-pools", false, "export roles only, no thread names")
 	endpoint := flags.String("otlp-endpoint", "", "push to this OTLP/HTTP `URL`")
 	var interval time.Duration
-	flags.Var(timeValue{&interval, minPushInterval}, "otlp-interval", fmt.Sprintf("`TIME` between pushes (default %v)", metrics.DefaultPushInterval))
+	flags.Func("otlp-interval", fmt.Sprintf("`TIME` between pushes (default %v)", metrics.DefaultPushInterval), parseTime(&interval, minPushInterval))
 	w := watchFlags(flags)
 	w.config.Events = observe.Events{Pause: true, GC: true}
 	return func(in *invocation) (err error) {
@@ -96,12 +94,14 @@ func (o serveOptions) open(in *invocation, endsWithJVMs bool, abort func()) (out
 		err    error
 	)
 	if o.push.URL != "" {
-		if pusher, err = metrics.NewPusher(e.Store, o.push, in.notice); err != nil {
+		pusher, err = metrics.NewPusher(e.Store, o.push, in.notice)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if o.listen != "" {
-		if server, err = metrics.Listen(e.Store, string(o.listen), o.webConfig, in.notice); err != nil {
+		server, err = metrics.Listen(e.Store, string(o.listen), o.webConfig, in.notice)
+		if err != nil {
 			return nil, explainListen(err)
 		}
 	}
@@ -170,6 +170,3 @@ func (a *listenAddress) Set(s string) error {
 	*a = listenAddress(s)
 	return nil
 }
-
-func (a *listenAddress) String() string { return string(*a) }
-func (*listenAddress) Type() string     { return "address" }

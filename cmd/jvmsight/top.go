@@ -16,16 +16,14 @@ import (
 	"jvmsight/internal/view/top"
 )
 
-func topCommand() command {
-	return command{
-		name:    "top",
-		summary: "Show JVMs live; also what plain jvmsight does on a terminal",
-		about: `Shows each JVM's findings, CPU, heap, threads and pauses as they change. With
+var topCommand = command{
+	name:    "top",
+	summary: "Show JVMs live; also what plain jvmsight does on a terminal",
+	about: `Shows each JVM's findings, CPU, heap, threads and pauses as they change. With
 no target it lists every JVM. Press ? for the keys and q to quit.`,
-		examples: `  sudo jvmsight top
+	examples: `  sudo jvmsight top
   sudo jvmsight top -p 4242 -i 500ms`,
-		setup: setupTop,
-	}
+	setup: setupTop,
 }
 
 func setupTop(flags *pflag.FlagSet) func(*invocation) error {

@@ -29,8 +29,8 @@ type watch struct {
 func watchFlags(flags *pflag.FlagSet) *watch {
 	w := &watch{config: observe.Config{Interval: time.Second, Version: version}}
 	targetFlags(flags, &w.config)
-	flags.VarP(timeValue{&w.config.Interval, minInterval}, "interval", "i", "`TIME` between samples: seconds, or 500ms, 2m")
-	flags.VarP(timeValue{&w.duration, time.Millisecond}, "duration", "d", "stop after this `TIME`")
+	flags.FuncP("interval", "i", "`TIME` between samples: seconds, or 500ms, 2m (default 1s)", parseTime(&w.config.Interval, minInterval))
+	flags.FuncP("duration", "d", "stop after this `TIME`", parseTime(&w.duration, time.Millisecond))
 	flags.BoolVar(&w.config.NoProbes, "no-probes", false, "no probes, so no pauses: for JVMs to be checkpointed")
 	return w
 }
@@ -59,11 +59,12 @@ func (w *watch) run(ctx context.Context, in *invocation, open func() (output, er
 	if err != nil {
 		return errors.Join(err, observer.Close())
 	}
-	if w.config.Launched {
-		return w.runLaunched(ctx, in, observer, out)
-	}
 	seen := &progress{output: out, begun: make(chan struct{})}
-	if err = w.observe(ctx, observer, seen); err == nil && !seen.jvm {
+	if w.config.Launched {
+		return w.runLaunched(ctx, in, observer, seen)
+	}
+	err = w.observe(ctx, observer, seen)
+	if err == nil && !seen.jvm {
 		in.notice("saw no JVM; jvmsight ps lists their pids, names and containers")
 	}
 	return err
@@ -97,10 +98,9 @@ func (w *watch) observe(ctx context.Context, observer *observe.Observer, out *pr
 }
 
 // runLaunched observes a command, and returns only when that has ended.
-func (w *watch) runLaunched(ctx context.Context, in *invocation, observer *observe.Observer, out output) error {
+func (w *watch) runLaunched(ctx context.Context, in *invocation, observer *observe.Observer, seen *progress) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	seen := &progress{output: out, begun: make(chan struct{})}
 	over := make(chan struct{})
 	var failure int
 	go func() {
@@ -114,7 +114,7 @@ func (w *watch) runLaunched(ctx context.Context, in *invocation, observer *obser
 			return exitStatus(failure)
 		}
 	}
-	command, err := launch.Start(in.launch, func(pid int) bool {
+	status, err := launch.Run(in.launch, func(pid int) bool {
 		select {
 		case <-over:
 			return true // nobody is watching: let it go
@@ -122,10 +122,6 @@ func (w *watch) runLaunched(ctx context.Context, in *invocation, observer *obser
 			return observer.Attach(pid)
 		}
 	})
-	status := 0
-	if err == nil {
-		status = command.Wait()
-	}
 	cancel()
 	<-over
 	if err != nil {
@@ -167,16 +163,7 @@ func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
 		signals = append(signals, syscall.SIGHUP)
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	caught := make(chan os.Signal, 1)
-	signal.Notify(caught, signals...)
-	go func() {
-		select {
-		case <-caught:
-			cancel()
-		case <-ctx.Done():
-		}
-		time.Sleep(time.Second)
-		signal.Stop(caught)
-	}()
+	ctx, stop := signal.NotifyContext(ctx, signals...)
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	return ctx, cancel
 }

@@ -3,6 +3,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -47,16 +48,16 @@ func (s *Summariser) Add(r record.Record) {
 }
 
 func (s *Summariser) addSample(r *record.Sample) {
-	t := &s.total
+	t := &s.total // sums add up; of other figures, the latest that is known stays
 	s.sampled, s.unsampled, s.collecting = r.Time, record.Pauses{}, nil
 	t.Duration += r.Duration
 	t.Lost += r.Lost
 	t.ThreadsStarted += r.ThreadsStarted
-	latest(&t.ThreadCount, r.ThreadCount)
-	latest(&t.Memory, r.Memory)
-	latest(&t.SinceStart.CPU, r.SinceStart.CPU)
-	latest(&t.SinceStart.ClassesLoaded, r.SinceStart.ClassesLoaded)
-	latest(&t.SinceStart.ClassesUnloaded, r.SinceStart.ClassesUnloaded)
+	t.ThreadCount = cmp.Or(r.ThreadCount, t.ThreadCount)
+	t.Memory = cmp.Or(r.Memory, t.Memory)
+	t.SinceStart.CPU = cmp.Or(r.SinceStart.CPU, t.SinceStart.CPU)
+	t.SinceStart.ClassesLoaded = cmp.Or(r.SinceStart.ClassesLoaded, t.SinceStart.ClassesLoaded)
+	t.SinceStart.ClassesUnloaded = cmp.Or(r.SinceStart.ClassesUnloaded, t.SinceStart.ClassesUnloaded)
 	if r.SinceStart.Collectors != nil {
 		t.SinceStart.Collectors = r.SinceStart.Collectors
 	}
@@ -84,7 +85,7 @@ func (s *Summariser) addCPU(c *record.CPU, period time.Duration) {
 	t.System += c.System
 	t.Wait += c.Wait
 	Sum(&t.Throttled, c.Throttled)
-	latest(&t.LimitCores, c.LimitCores)
+	t.LimitCores = cmp.Or(c.LimitCores, t.LimitCores)
 	t.Roles.Application += c.Roles.Application
 	t.Roles.GC += c.Roles.GC
 	t.Roles.JIT += c.Roles.JIT
@@ -139,10 +140,10 @@ func addCollector(list []record.Collector, c record.Collector) []record.Collecto
 }
 
 func addHeap(t record.Heap, h *record.Heap) *record.Heap {
-	latest(&t.UsedBytes, h.UsedBytes)
-	latest(&t.CommittedBytes, h.CommittedBytes)
-	latest(&t.MaxBytes, h.MaxBytes)
-	latest(&t.AfterGCBytes, h.AfterGCBytes)
+	t.UsedBytes = cmp.Or(h.UsedBytes, t.UsedBytes)
+	t.CommittedBytes = cmp.Or(h.CommittedBytes, t.CommittedBytes)
+	t.MaxBytes = cmp.Or(h.MaxBytes, t.MaxBytes)
+	t.AfterGCBytes = cmp.Or(h.AfterGCBytes, t.AfterGCBytes)
 	Sum(&t.AllocatedBytes, h.AllocatedBytes)
 	if h.Pools != nil {
 		t.Pools = h.Pools
@@ -153,7 +154,7 @@ func addHeap(t record.Heap, h *record.Heap) *record.Heap {
 func addClasses(t record.Classes, c *record.Classes, period time.Duration) *record.Classes {
 	t.Loaded += c.Loaded
 	Sum(&t.Unloaded, c.Unloaded)
-	latest(&t.Current, c.Current)
+	t.Current = cmp.Or(c.Current, t.Current)
 	if c.Loaded > record.Value(c.Unloaded) {
 		t.Growing += period
 	}
@@ -175,12 +176,6 @@ func addClasses(t record.Classes, c *record.Classes, period time.Duration) *reco
 func Sum[T ~int64](total **T, n *T) {
 	if n != nil {
 		*total = new(record.Value(*total) + *n)
-	}
-}
-
-func latest[T comparable](field **T, v *T) {
-	if v != nil {
-		*field = v
 	}
 }
 

@@ -65,7 +65,7 @@ func (t *pauseTotals) add(p *record.Pause) {
 	g.Sync += record.Value(p.Sync)
 	g.Throttled += record.Value(p.Throttled)
 	if p.RequestedBy != nil {
-		tally(g.requests, *p.RequestedBy, 1, compareRefs)
+		tally(g.requests, *p.RequestedBy, 1)
 	}
 	if p.LastThread != nil {
 		t.addLate(p.LastThread, record.Value(cmp.Or(p.LastThread.Delay, p.Sync)))
@@ -91,7 +91,7 @@ func (t *pauseTotals) addLate(last *record.LastThread, delay time.Duration) {
 	late.Delay += delay
 	late.Max = max(late.Max, delay)
 	late.Wait += record.Value(last.Wait)
-	tally(late.threads, last.ThreadRef, delay, compareRefs)
+	tally(late.threads, last.ThreadRef, delay)
 }
 
 func (t *pauseTotals) describe(p *record.Pauses) {
@@ -99,7 +99,7 @@ func (t *pauseTotals) describe(p *record.Pauses) {
 	p.Groups, p.LateThreads = nil, nil
 	for _, g := range t.groups {
 		out := g.PauseGroup
-		if ranked := rank(g.requests, compareRefs); len(ranked) > 0 {
+		if ranked := rank(g.requests); len(ranked) > 0 {
 			out.RequestedBy, out.Requests = &ranked[0], g.requests[ranked[0]]
 		}
 		p.Groups = append(p.Groups, out)
@@ -109,7 +109,7 @@ func (t *pauseTotals) describe(p *record.Pauses) {
 	})
 	for _, late := range t.late {
 		out := late.LateThread
-		out.ThreadRef = rank(late.threads, compareRefs)[0]
+		out.ThreadRef = rank(late.threads)[0]
 		// Threads that were only briefly late here are no part of the story.
 		for ref, delay := range late.threads {
 			if ref.TID != out.TID && delay >= late.Max/4 {
@@ -123,22 +123,18 @@ func (t *pauseTotals) describe(p *record.Pauses) {
 }
 
 // tally adds n to a bounded table, in which a new key replaces the least.
-func tally[K comparable, N ~int64](table map[K]N, key K, n N, tie func(K, K) int) {
+func tally[N ~int64](table map[record.ThreadRef]N, key record.ThreadRef, n N) {
 	if _, ok := table[key]; !ok && len(table) >= maxTallied {
-		delete(table, rank(table, tie)[len(table)-1])
+		delete(table, rank(table)[len(table)-1])
 	}
 	table[key] += n
 }
 
 // rank returns the keys of table, greatest value first.
-func rank[K comparable, N ~int64](table map[K]N, tie func(K, K) int) []K {
-	return slices.SortedFunc(maps.Keys(table), func(a, b K) int {
-		return cmp.Or(cmp.Compare(table[b], table[a]), tie(a, b))
+func rank[N ~int64](table map[record.ThreadRef]N) []record.ThreadRef {
+	return slices.SortedFunc(maps.Keys(table), func(a, b record.ThreadRef) int {
+		return cmp.Or(cmp.Compare(table[b], table[a]), cmp.Compare(a.TID, b.TID), cmp.Compare(a.Name, b.Name))
 	})
-}
-
-func compareRefs(a, b record.ThreadRef) int {
-	return cmp.Or(cmp.Compare(a.TID, b.TID), cmp.Compare(a.Name, b.Name))
 }
 
 func compareLate(a, b record.LateThread) int {

@@ -27,10 +27,7 @@ type poolKey struct {
 func (p *Pools) Get(name string, role record.Role) *record.ThreadPool {
 	key := poolKey{name, role}
 	if p.byKey[key] == nil && len(p.byKey) >= record.MaxPools {
-		key.name = record.OtherPool
-		if role != record.RoleGC && role != record.RoleJIT && role != record.RoleVM {
-			key.role = record.RoleApplication
-		}
+		key = poolKey{record.OtherPool, role.Known()}
 	}
 	pool := p.byKey[key]
 	if pool == nil {

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -17,10 +18,7 @@ func throttled(p *record.Period) []scored {
 	if share < throttledShare {
 		return nil
 	}
-	quota, inPauses := "its cgroup's CPU quota", ""
-	if p.CPU.LimitCores != nil {
-		quota = "its CPU limit of " + units.Cores(*p.CPU.LimitCores) + " cores"
-	}
+	quota, inPauses := cmp.Or(units.Phrase("its CPU limit of ", p.CPU.LimitCores, units.Cores, " cores"), "its cgroup's CPU quota"), ""
 	if pauses := record.Value(p.Pauses); record.Value(pauses.Throttled) > 0 {
 		inPauses = fmt.Sprintf(", including %s of the %s spent in pauses", units.Duration(*pauses.Throttled), units.Duration(pauses.Total))
 	}
@@ -58,7 +56,8 @@ func hotThreads(p *record.Period) (found []scored) {
 			units.Share(t.CPU, p.CPU.Roles.Application) < hotOfOthers {
 			continue
 		}
-		if candidates++; candidates > maxPerKind {
+		candidates++
+		if candidates > maxPerKind {
 			break
 		}
 		median, peers := peerMedian(p, t, cpu)
@@ -81,7 +80,8 @@ func threadChurn(p *record.Period) []scored {
 	var worst record.ThreadPool
 	exited := 0
 	for _, pool := range p.ThreadPools {
-		if exited += pool.Exited; pool.Exited > worst.Exited {
+		exited += pool.Exited
+		if pool.Exited > worst.Exited {
 			worst = pool
 		}
 	}

@@ -24,17 +24,17 @@ var rules = []func(*record.Period) []scored{
 // Findings returns what is wrong with a JVM over a period, worst first. Names in
 // the texts are already safe to print on a terminal.
 func Findings(p *record.Period) []record.Finding {
+	findings := []record.Finding{}
 	if p.Duration < minPeriod {
-		return []record.Finding{}
+		return findings
 	}
 	var found []scored
 	for _, rule := range rules {
 		found = append(found, rule(p)...)
 	}
 	slices.SortStableFunc(found, func(a, b scored) int { return cmp.Compare(b.harm, a.harm) })
-	findings := make([]record.Finding, len(found))
-	for i, f := range found {
-		findings[i] = f.Finding
+	for _, f := range found {
+		findings = append(findings, f.Finding)
 	}
 	return findings
 }

@@ -43,7 +43,7 @@ func Purpose(operation, cause string, gc bool) string {
 	case gc && cause != "":
 		return "GC: " + units.Text(cause)
 	case gc:
-		return "GC" + prefixed(": ", units.Text(operation))
+		return "GC" + units.Prefixed(": ", units.Text(operation))
 	case operation == "":
 		return "safepoint"
 	}
@@ -78,9 +78,9 @@ func lateArrival(last *record.LastThread, sync time.Duration) string {
 	waited := "waited " + units.Duration(sync) + " for " + units.Thread(last.ThreadRef)
 	switch wait := record.Value(last.Wait); {
 	case wait <= sync/2:
-		return waited + prefixed(" in ", units.Text(last.Method))
+		return waited + units.Prefixed(" in ", units.Text(last.Method))
 	case sync-wait >= slowArrival:
-		return waited + prefixed(" in ", units.Text(last.Method)) + ", short of CPU"
+		return waited + units.Prefixed(" in ", units.Text(last.Method)) + ", short of CPU"
 	}
 	// A thread that was late only for want of a CPU is a victim, and its method no lead.
 	return waited + ", which had no CPU"

@@ -64,7 +64,8 @@ func peerMedian(p *record.Period, t record.Thread, figure func(record.Thread) in
 		idle = max(0, p.ThreadPools[i].Live-1-len(values))
 	}
 	slices.Sort(values)
-	if peers = idle + len(values); peers > 0 && peers/2 >= idle {
+	peers = idle + len(values)
+	if peers > 0 && peers/2 >= idle {
 		median = values[peers/2-idle]
 	}
 	return median, peers

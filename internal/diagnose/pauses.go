@@ -32,7 +32,7 @@ func slowSafepoint(p *record.Period) (found []scored) {
 			advice = "all threads have stopped, so look at the operation, at swapping, or for a stopped or frozen process"
 		}
 		found = append(found, finding(record.SlowSafepoint, 1, nil, fmt.Sprintf("A pause%s has lasted %s and is not over; %s.",
-			prefixed(" for ", units.Text(pauses.OngoingOperation)), units.Duration(pauses.Ongoing), advice)))
+			units.Prefixed(" for ", units.Text(pauses.OngoingOperation)), units.Duration(pauses.Ongoing), advice)))
 	}
 	var rest time.Duration
 	what := "collections"
@@ -202,11 +202,4 @@ func requester(g record.PauseGroup) (phrase string, thread *record.ThreadRef) {
 		return fmt.Sprintf(", %s of them requested by %s", units.Count(g.Requests), units.Thread(*g.RequestedBy)), g.RequestedBy
 	}
 	return ", requested by " + units.Thread(*g.RequestedBy), g.RequestedBy
-}
-
-func prefixed(prefix, s string) string {
-	if s == "" {
-		return ""
-	}
-	return prefix + s
 }

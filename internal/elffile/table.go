@@ -138,7 +138,8 @@ func (t *tableReader) choose(names elf.Section64, refs []uint64) ([]choice, erro
 		if n <= 0 || !t.keep(raw[:n:n]) {
 			continue
 		}
-		if t.spent += n + keptOverhead; t.spent > maxKept {
+		t.spent += n + keptOverhead
+		if t.spent > maxKept {
 			return nil, fmt.Errorf("matching symbols are over the limit of %d bytes", maxKept)
 		}
 		chosen = append(chosen, choice{uint32(ref), string(raw[:n])})

@@ -81,7 +81,8 @@ func (file *File) addProbe(note string, base uint64) error {
 		return nil
 	}
 	var err error
-	if p.Args, err = parseOperands(file.machine, text[2]); err != nil {
+	p.Args, err = parseOperands(file.machine, text[2])
+	if err != nil {
 		p.Err = fmt.Errorf("probe at %#x: %w", p.Addr, err)
 	}
 	file.Probes = append(file.Probes, p)

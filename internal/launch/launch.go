@@ -60,59 +60,43 @@ func Find(name string) (string, error) {
 	return path, nil
 }
 
-// Command is a command that has been started.
-type Command struct {
-	// PID is the command's process.
-	PID int
-
-	done   chan struct{}
-	status int
-}
-
-// Start runs args with this process's standard streams and, under sudo, as the
+// Run runs args with this process's standard streams and, under sudo, as the
 // user who invoked it. Until the command ends, it gets the signals sent to this
 // process. The program must call Trampoline first thing in main.
 //
 // Whenever the command or a descendant execs or creates a thread, it waits
 // while attach is called with its pid. If attach returns true, the process and
 // its later children are traced no more. Calls are made one at a time.
-func Start(args []string, attach func(pid int) bool) (*Command, error) {
+//
+// Run returns the command's exit status, or 128 plus the number of the signal
+// that ended it. Processes that it left behind run on.
+func Run(args []string, attach func(pid int) bool) (int, error) {
 	path, err := Find(args[0])
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	signals := catchSignals()
-	c := &Command{done: make(chan struct{})}
-	started := make(chan error)
+	defer signal.Stop(signals)
+	var pid int
+	started, exited := make(chan error), make(chan unix.WaitStatus, 1)
 	go func() {
 		// A tracer is a thread, and this one ends with the goroutine.
 		runtime.LockOSThread()
 		var err error
-		c.PID, err = spawn(path, args)
-		if started <- err; err == nil {
-			trace(c.PID, attach, c.exited)
+		pid, err = spawn(path, args)
+		started <- err
+		if err == nil {
+			trace(pid, attach, exited)
 		}
 	}()
 	if err := <-started; err != nil {
-		signal.Stop(signals)
-		return nil, err
+		return 0, err
 	}
-	go c.forward(signals)
-	return c, nil
-}
-
-// Wait returns the command's exit status, or 128 plus the number of the signal
-// that ended it. Processes that it left behind run on.
-func (c *Command) Wait() int {
-	<-c.done
-	return c.status
-}
-
-func (c *Command) exited(status unix.WaitStatus) {
-	if c.status = status.ExitStatus(); status.Signaled() {
-		c.status = 128 + int(status.Signal())
+	status := forwardSignals(pid, signals, exited)
+	if status.Signaled() {
+		return 128 + int(status.Signal()), nil
 	}
-	close(c.done)
+	return status.ExitStatus(), nil
 }
 
 // spawn starts the trampoline, traces it from the calling thread, and lets it
@@ -134,7 +118,7 @@ func spawn(path string, args []string) (pid int, err error) {
 		return 0, fmt.Errorf("start the command: %w", err)
 	}
 	var tid int32
-	if binary.Read(ours, binary.NativeEndian, &tid) != nil {
+	if err := binary.Read(ours, binary.NativeEndian, &tid); err != nil {
 		return pid, nil // it has ended, and its status says how
 	}
 	if err := seize(int(tid)); err != nil {

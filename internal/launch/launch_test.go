@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 
 // launcher stands for jvmsight. A JVM is a process whose first argument is "jvm".
 func launcher(args []string, stuck bool) int {
-	c, err := Start(args, func(pid int) bool {
+	status, err := Run(args, func(pid int) bool {
 		if cmdline, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); !strings.Contains(string(cmdline), "\x00jvm\x00") {
 			return false
 		}
@@ -49,7 +49,7 @@ func launcher(args []string, stuck bool) int {
 		fmt.Println(err)
 		return 1
 	}
-	return c.Wait()
+	return status
 }
 
 // fakeJVM says whether it runs traced. With "wait" it then echoes a signal.
@@ -100,7 +100,7 @@ func start(t *testing.T, part, script string, env ...string) *session {
 	s.cmd.Stdout, s.cmd.Stderr = w, w
 	s.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	s.stdin, err = s.cmd.StdinPipe()
-	if err = errors.Join(err, r.SetReadDeadline(time.Now().Add(time.Minute)), s.cmd.Start()); err != nil {
+	if err := errors.Join(err, r.SetReadDeadline(time.Now().Add(time.Minute)), s.cmd.Start()); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
@@ -198,7 +198,8 @@ func TestJobControlOfATracedProcess(t *testing.T) {
 		if err != nil {
 			t.Fatal("it ran on after SIGSTOP")
 		}
-		if stopped++; !strings.Contains(string(stat), ") t ") {
+		stopped++
+		if !strings.Contains(string(stat), ") t ") {
 			stopped = 0
 		}
 	}
@@ -244,7 +245,7 @@ func TestCommandsThatCannotRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]int{"no-such-command": 127, dir + "/missing": 127, plain: 126, dir: 126} {
-		_, err := Start([]string{name}, nil)
+		_, err := Run([]string{name}, nil)
 		if failed, ok := errors.AsType[*Error](err); !ok || failed.Status() != want {
 			t.Errorf("%s: got %v, want status %d", name, err, want)
 		}

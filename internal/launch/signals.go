@@ -19,15 +19,15 @@ func catchSignals() chan os.Signal {
 	return signals
 }
 
-func (c *Command) forward(signals chan os.Signal) {
-	defer signal.Stop(signals)
-	process, _ := os.FindProcess(c.PID) // cannot fail on Linux
+// forwardSignals passes signals on to pid until it has exited.
+func forwardSignals(pid int, signals <-chan os.Signal, exited <-chan unix.WaitStatus) unix.WaitStatus {
+	process, _ := os.FindProcess(pid) // cannot fail on Linux
 	for {
 		select {
-		case <-c.done:
-			return
+		case status := <-exited:
+			return status
 		case sig := <-signals:
-			if typed := sig == unix.SIGINT || sig == unix.SIGQUIT; !typed || !inForeground(c.PID) {
+			if typed := sig == unix.SIGINT || sig == unix.SIGQUIT; !typed || !inForeground(pid) {
 				_ = process.Signal(sig) // fails only if it has ended
 			}
 		}

@@ -25,8 +25,8 @@ type process struct {
 	released bool
 }
 
-// trace calls exited when the command ends, and returns once nothing is traced.
-func trace(command int, attach func(pid int) bool, exited func(unix.WaitStatus)) {
+// trace sends to exited when the command ends, and returns once nothing is traced.
+func trace(command int, attach func(pid int) bool, exited chan<- unix.WaitStatus) {
 	t := tracer{attach: attach, tracees: map[int]*process{}}
 	for {
 		var status unix.WaitStatus
@@ -42,7 +42,7 @@ func trace(command int, attach func(pid int) bool, exited func(unix.WaitStatus))
 			for tid := range t.tracees {
 				request(unix.PTRACE_INTERRUPT, tid, 0)
 			}
-			exited(status)
+			exited <- status
 		default:
 			delete(t.tracees, tid)
 		}
@@ -66,8 +66,10 @@ func (t *tracer) stopped(tid int, status unix.WaitStatus) {
 	// Neither may run before attach has answered.
 	created := event == unix.PTRACE_EVENT_CLONE || !known && tid != p.pid
 	// A program that links its runtime may never create a thread.
-	if (created || event == unix.PTRACE_EVENT_EXEC) && !p.released && !t.ended && t.attach(p.pid) {
-		t.release(p)
+	if (created || event == unix.PTRACE_EVENT_EXEC) && !p.released && !t.ended {
+		if attached := t.attach(p.pid); attached {
+			t.release(p)
+		}
 	}
 	deliver := 0
 	if event == 0 {

@@ -10,10 +10,10 @@ import (
 	"syscall"
 )
 
-// trampolineName is the argv[0] under which Start runs this program again.
+// trampolineName is the argv[0] under which Run runs this program again.
 const trampolineName = "jvmsight-launch"
 
-// Trampoline returns at once unless this process was made by Start. Then it
+// Trampoline returns at once unless this process was made by Run. Then it
 // waits to be traced and becomes the command.
 //
 // The detour is needed because os/exec can only ask for PTRACE_TRACEME, under
@@ -44,7 +44,7 @@ func become(socket, path string, args []string) error {
 	}
 	runtime.LockOSThread()
 	tracer := os.NewFile(uintptr(fd), "tracer")
-	if binary.Write(tracer, binary.NativeEndian, int32(syscall.Gettid())) != nil {
+	if err := binary.Write(tracer, binary.NativeEndian, int32(syscall.Gettid())); err != nil {
 		return nil
 	}
 	if n, _ := tracer.Read(make([]byte, 1)); n == 0 {

@@ -154,7 +154,8 @@ func TestLimitsFollowChangesAndMoves(t *testing.T) {
 	var one unix.CPUSet
 	for cpu := 0; cpu < 1024; cpu++ {
 		one.Zero()
-		if one.Set(cpu); unix.SchedSetaffinity(p.PID, &one) == nil {
+		one.Set(cpu)
+		if err := unix.SchedSetaffinity(p.PID, &one); err == nil {
 			break
 		}
 	}

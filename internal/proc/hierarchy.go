@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -54,9 +55,7 @@ func groupsSeenBy(p *Process, viewer int, root string) (groups, error) {
 	}
 	mounts, err := procfs.GetProcMounts(viewer)
 	g := locate(parseMembership(string(membership)), mounts, root)
-	if err != nil {
-		g.hidden = err
-	}
+	g.hidden = cmp.Or(err, g.hidden)
 	return g, nil
 }
 
@@ -110,9 +109,7 @@ func locate(members []member, mounts []*procfs.MountInfo, root string) groups {
 	var cpuErr, memoryErr error
 	g.cpu, cpuErr = findLineage("cpu", members, mounts, root)
 	g.memory, memoryErr = findLineage("memory", members, mounts, root)
-	if g.hidden = cpuErr; cpuErr == nil {
-		g.hidden = memoryErr
-	}
+	g.hidden = cmp.Or(cpuErr, memoryErr)
 	return g
 }
 
@@ -125,9 +122,10 @@ func findLineage(controller string, members []member, mounts []*procfs.MountInfo
 	})
 	best := lineage{unified: i < 0}
 	if best.unified {
-		if i = slices.IndexFunc(members, func(m member) bool { return m.controllers == "" }); i < 0 {
-			return best, nil
-		}
+		i = slices.IndexFunc(members, func(m member) bool { return m.controllers == "" })
+	}
+	if i < 0 {
+		return best, nil
 	}
 	for _, mount := range mounts {
 		_, has := mount.SuperOptions[controller]

@@ -74,13 +74,15 @@ func parseMaps(r io.Reader, visit func(Mapping) error) error {
 				return err
 			}
 		}
-		if count++; count > maxMappings {
+		count++
+		if count > maxMappings {
 			return fmt.Errorf("more than %d mappings", maxMappings)
 		}
-		var ok bool
-		if current, ok = parseMapping(string(line)); !ok {
+		next, ok := parseMapping(string(line))
+		if !ok {
 			return fmt.Errorf("malformed line %q", line)
 		}
+		current = next
 	}
 	if err := lines.Err(); err != nil || count == 0 {
 		return err

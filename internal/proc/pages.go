@@ -83,7 +83,8 @@ func (v *Pages) Anonymous(start, end uint64) (int64, error) {
 	for page := start / v.pageSize; page < end/v.pageSize; page++ {
 		if group == nil || page%groupPages == 0 {
 			var err error
-			if group, err = v.group(page, false); err != nil {
+			group, err = v.group(page, false)
+			if err != nil {
 				return 0, err
 			}
 		}
@@ -113,7 +114,8 @@ func (v *Pages) ReadAt(b []byte, addr int64) (int, error) {
 		default:
 			run, err = v.readAbsent(b[done:min(len(b), done+int(v.pageSize-at%v.pageSize))], at)
 		}
-		if done += run; err != nil {
+		done += run
+		if err != nil {
 			return done, err
 		}
 		if run > 0 && (at+uint64(run))%(groupPages*v.pageSize) == 0 {
@@ -182,10 +184,9 @@ func (v *Pages) readAbsent(b []byte, addr uint64) (int, error) {
 	if m.Inode == 0 {
 		return len(b), nil
 	}
-	f := v.files[m.Start]
-	if f == nil {
-		var err error
-		if f, err = v.process.OpenImage(Image{Name: m.Path, Start: m.Start, End: m.End}); err != nil {
+	if v.files[m.Start] == nil {
+		f, err := v.process.OpenImage(Image{Name: m.Path, Start: m.Start, End: m.End})
+		if err != nil {
 			return 0, err
 		}
 		if len(v.files) == maxOpenFiles {
@@ -194,7 +195,7 @@ func (v *Pages) readAbsent(b []byte, addr uint64) (int, error) {
 		v.files[m.Start] = f
 	}
 	// The last page of a file is filled up with zeros.
-	if _, err := f.ReadAt(b, int64(m.Offset+addr-m.Start)); err != nil && !errors.Is(err, io.EOF) {
+	if _, err := v.files[m.Start].ReadAt(b, int64(m.Offset+addr-m.Start)); err != nil && !errors.Is(err, io.EOF) {
 		return 0, err
 	}
 	return len(b), nil

@@ -63,7 +63,8 @@ func TestPagesOfAnonymousMemory(t *testing.T) {
 		t.Errorf("%d bytes resident, want the two pages written", got)
 	}
 	got := bytes.Repeat([]byte{9}, len(mapped))
-	if must(pages.ReadAt(got, int64(start))); !bytes.Equal(got, mapped) {
+	must(pages.ReadAt(got, int64(start)))
+	if !bytes.Equal(got, mapped) {
 		t.Error("contents differ")
 	}
 	for _, addr := range []int64{0, -8, 1 << 62} {

@@ -114,7 +114,7 @@ func (p *Process) Wait(ctx context.Context) error {
 	var dup int
 	var dupErr error
 	err := p.control(func(fd uintptr) { dup, dupErr = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
-	if err = errors.Join(err, dupErr); err != nil {
+	if err := errors.Join(err, dupErr); err != nil {
 		return wrap(p.PID, "wait for", err)
 	}
 	f := os.NewFile(uintptr(dup), "pidfd")
@@ -166,7 +166,8 @@ func (p *Process) DescendsFrom(pid int) bool {
 		if stat.PPID == pid {
 			return true
 		}
-		if current, err = procfs.NewProc(stat.PPID); err != nil {
+		current, err = procfs.NewProc(stat.PPID)
+		if err != nil {
 			return false
 		}
 	}

@@ -18,6 +18,9 @@ type JVM struct {
 	Unavailable map[Capability]string `json:"unavailable,omitempty"`
 }
 
+// ShortContainer abbreviates the container's id as docker ps does.
+func (j *JVM) ShortContainer() string { return j.Container[:min(len(j.Container), 12)] }
+
 // Capability is one kind of thing that can be seen of a JVM.
 type Capability string
 

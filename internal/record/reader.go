@@ -80,7 +80,8 @@ func (r *Reader) Next() (Record, error) {
 		}
 		r.hasHeader, r.damage.CutOff = true, err != nil && r.unended
 		if err != nil {
-			if r.damage.Lines++; r.damage.Lines == 1 {
+			r.damage.Lines++
+			if r.damage.Lines == 1 {
 				r.damage.FirstLine, r.damage.FirstCause = r.line, cause(err)
 			}
 		} else if rec != nil {
@@ -140,15 +141,12 @@ func decode(line []byte) (Record, error) {
 		name, _, _ := bytes.Cut(rest, []byte(`"`))
 		head.Type = Type(name)
 	}
-	rec := blank(head.Type)
-	if rec == nil {
-		if err := json.Unmarshal(line, &head); err != nil {
+	if constructors[head.Type] == nil {
+		if err := json.Unmarshal(line, &head); err != nil || constructors[head.Type] == nil {
 			return nil, err
 		}
-		if rec = blank(head.Type); rec == nil {
-			return nil, nil
-		}
 	}
+	rec := constructors[head.Type]()
 	if err := json.Unmarshal(line, rec); err != nil {
 		return rec, err
 	}
@@ -156,32 +154,4 @@ func decode(line []byte) (Record, error) {
 		return nil, errors.New("two types in one record")
 	}
 	return rec, nil
-}
-
-func blank(t Type) Record {
-	switch t {
-	case TypeHeader:
-		return &Header{}
-	case TypeJVM:
-		return &JVM{}
-	case TypeSample:
-		return &Sample{}
-	case TypeSummary:
-		return &Summary{}
-	case TypePause:
-		return &Pause{}
-	case TypeGC:
-		return &GC{}
-	case TypeClassLoad, TypeClassUnload:
-		return &Class{}
-	case TypeThreadStart, TypeThreadExit:
-		return &ThreadEvent{}
-	case TypeCompile:
-		return &Compile{}
-	case TypeMemory:
-		return &Memory{}
-	case TypeExit:
-		return &Exit{}
-	}
-	return nil
 }

@@ -127,7 +127,7 @@ func FuzzReader(f *testing.F) {
 		var buf bytes.Buffer
 		w := record.NewWriter(&buf)
 		for _, r := range first {
-			if w.Write(r) != nil {
+			if err := w.Write(r); err != nil {
 				return // Go parses some time zones that it will not write
 			}
 		}

@@ -30,8 +30,24 @@ const (
 	TypeExit        Type = "exit"
 )
 
-// Record is one of *Header, *JVM, *Sample, *Summary, *Pause, *GC, *Class,
-// *ThreadEvent, *Compile, *Memory and *Exit.
+// constructors gives an empty record of each type.
+var constructors = map[Type]func() Record{
+	TypeHeader:      func() Record { return &Header{} },
+	TypeJVM:         func() Record { return &JVM{} },
+	TypeSample:      func() Record { return &Sample{} },
+	TypeSummary:     func() Record { return &Summary{} },
+	TypePause:       func() Record { return &Pause{} },
+	TypeGC:          func() Record { return &GC{} },
+	TypeClassLoad:   func() Record { return &Class{} },
+	TypeClassUnload: func() Record { return &Class{} },
+	TypeThreadStart: func() Record { return &ThreadEvent{} },
+	TypeThreadExit:  func() Record { return &ThreadEvent{} },
+	TypeCompile:     func() Record { return &Compile{} },
+	TypeMemory:      func() Record { return &Memory{} },
+	TypeExit:        func() Record { return &Exit{} },
+}
+
+// Record is a pointer to one of the structs in constructors.
 type Record interface {
 	Head() Meta
 }

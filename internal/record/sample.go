@@ -92,6 +92,14 @@ const (
 	RoleVM          Role = "vm"
 )
 
+// Known returns r, or RoleApplication if r is none of the roles.
+func (r Role) Known() Role {
+	if r == RoleGC || r == RoleJIT || r == RoleVM {
+		return r
+	}
+	return RoleApplication
+}
+
 // Roles splits CPU time by role.
 type Roles struct {
 	Application time.Duration `json:"application"`

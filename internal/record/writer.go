@@ -25,3 +25,6 @@ func (w *Writer) Write(r Record) error { return w.enc.Encode(r) }
 
 // Flush passes the buffered lines on.
 func (w *Writer) Flush() error { return w.buf.Flush() }
+
+// Close flushes. It does not close the underlying writer.
+func (w *Writer) Close() error { return w.Flush() }

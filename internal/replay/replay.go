@@ -49,7 +49,7 @@ type player struct {
 	open map[int]*aggregate.Summariser
 	// rebuilt counts the summaries that the recording lacked.
 	jvms, rebuilt int64
-	firstRebuilt  int
+	lastRebuilt   int
 }
 
 func (p *player) play(rec record.Record) error {
@@ -101,9 +101,8 @@ func (p *player) finish(pid int) error {
 	if summariser == nil {
 		return nil
 	}
-	if p.rebuilt++; p.rebuilt == 1 {
-		p.firstRebuilt = pid
-	}
+	p.rebuilt++
+	p.lastRebuilt = pid
 	summary := summariser.Summary()
 	summary.Findings = diagnose.Findings(&summary.Period)
 	return p.sink.Write(summary)
@@ -132,7 +131,7 @@ func (p *player) warnings(damage record.Damage) (warnings []string) {
 	case p.jvms == 0:
 		warnings = append(warnings, "the recording holds no JVM")
 	case p.rebuilt == 1:
-		warnings = append(warnings, fmt.Sprintf(rebuilt, fmt.Sprint("pid ", p.firstRebuilt)))
+		warnings = append(warnings, fmt.Sprintf(rebuilt, fmt.Sprint("pid ", p.lastRebuilt)))
 	case p.rebuilt > 1:
 		warnings = append(warnings, fmt.Sprintf(rebuilt, units.Plural(p.rebuilt, "JVM")))
 	}

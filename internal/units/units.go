@@ -104,6 +104,22 @@ func Maybe[T comparable](p *T, format func(T) string) string {
 	return format(*p)
 }
 
+// Phrase puts *p between two texts, or gives "" if p is nil.
+func Phrase[T comparable](before string, p *T, format func(T) string, after string) string {
+	if p == nil {
+		return ""
+	}
+	return before + format(*p) + after
+}
+
+// Prefixed puts prefix before s, unless s is empty.
+func Prefixed(prefix, s string) string {
+	if s == "" {
+		return ""
+	}
+	return prefix + s
+}
+
 // Text makes a string from the target safe to print on a terminal: control
 // characters, direction overrides and invalid bytes become Go escapes.
 func Text(s string) string {
@@ -146,10 +162,7 @@ func Late(t record.LateThread) string {
 	if t.Others > 0 {
 		who += " and " + Plural(t.Others, "other thread")
 	}
-	if t.Method != "" {
-		who += " in " + Text(t.Method)
-	}
-	return who
+	return who + Prefixed(" in ", Text(t.Method))
 }
 
 func digits(v float64) string {

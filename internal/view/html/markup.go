@@ -3,8 +3,8 @@ package html
 import (
 	"html"
 	"strings"
-	"unicode/utf8"
 
+	"jvmsight/internal/javatext"
 	"jvmsight/internal/units"
 )
 
@@ -51,8 +51,5 @@ func clip(s string, n int) string {
 	if len(s) <= n {
 		return s
 	}
-	for n > 0 && !utf8.RuneStart(s[n]) {
-		n--
-	}
-	return s[:n] + "…"
+	return javatext.Cut(s, n) + "…"
 }

@@ -36,7 +36,8 @@ var (
 // WriteTo writes the page.
 func (r *Report) WriteTo(w io.Writer) (int64, error) {
 	page, err := r.render()
-	for err == nil && len(page) > maxPage && r.tighten() {
+	for err == nil && len(page) > maxPage && r.quota != leastQuota {
+		r.tighten()
 		page, err = r.render()
 	}
 	if err != nil {
@@ -130,10 +131,7 @@ func (s *section) heading() markup {
 	if s.exited {
 		period += ", when it exited"
 	}
-	where := ""
-	if j.Container != "" {
-		where = "container " + j.Container[:min(len(j.Container), 12)]
-	}
+	where := units.Prefixed("container ", j.ShortContainer())
 	return el("div", class("heading"), el("h1", nil, name(s.name())),
 		el("p", nil, text(dotted("pid "+strconv.Itoa(j.PID), strings.TrimSpace(j.Runtime+" "+j.Version), j.Collector, where, period))))
 }

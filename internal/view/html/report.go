@@ -40,6 +40,8 @@ type quota struct {
 	points, events, rows int
 }
 
+var leastQuota = quota{points: 8, events: 4, rows: 3}
+
 // NewReport returns an empty Report.
 func NewReport() *Report {
 	return &Report{live: map[int]*section{}, quota: quota{points: 8192, events: 4096, rows: 500}}
@@ -70,8 +72,10 @@ func (r *Report) Write(rec record.Record) error {
 			}
 		}
 	}
-	if r.unchecked++; r.unchecked > 1024+len(r.live) {
-		if r.unchecked = 0; r.held() > maxHeld {
+	r.unchecked++
+	if r.unchecked > 1024+len(r.live) {
+		r.unchecked = 0
+		if r.held() > maxHeld {
 			r.tighten()
 		}
 	}
@@ -106,14 +110,13 @@ func (r *Report) held() (n int) {
 	return n
 }
 
-// tighten lowers the quota, and reports false if it was at its least already.
-func (r *Report) tighten() bool {
+// tighten lowers the quota, and brings every section within it.
+func (r *Report) tighten() {
 	was := r.quota
-	r.quota = quota{points: max(8, was.points/2), events: max(4, was.events/2), rows: max(3, was.rows*2/3)}
+	r.quota = quota{points: max(leastQuota.points, was.points/2), events: max(leastQuota.events, was.events/2), rows: max(leastQuota.rows, was.rows*2/3)}
 	for _, s := range r.sections() {
 		s.shrink()
 	}
-	return r.quota != was
 }
 
 // retire moves a JVM that has its summary to the page, in place of the least

@@ -218,7 +218,8 @@ func BenchmarkReport(b *testing.B) {
 				r := NewReport()
 				busy(r, 1, hours*3600)
 				var err error
-				if size, err = r.WriteTo(io.Discard); err != nil {
+				size, err = r.WriteTo(io.Discard)
+				if err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -30,20 +30,7 @@ type section struct {
 	// longest is longest first.
 	longest []*record.Pause
 	// The distributions of all pauses, those for GC and not, and their times to safepoint.
-	all, forGC, notGC, syncs tally
-}
-
-// tally is a distribution with its size.
-type tally struct {
-	aggregate.Distribution
-	count int64
-	total time.Duration
-}
-
-func (t *tally) add(d time.Duration) {
-	t.Add(d)
-	t.count++
-	t.total += d
+	all, forGC, notGC, syncs aggregate.Distribution
 }
 
 // pauseMark is the longest of some pauses that were close in time.
@@ -95,14 +82,14 @@ func (s *section) addSample(r *record.Sample) {
 
 func (s *section) addPause(p *record.Pause) {
 	s.pauses.add(s.offset(p.Time), pauseMark{p}, s.quota.events)
-	s.all.add(p.Duration)
+	s.all.Add(p.Duration)
 	if p.GC {
-		s.forGC.add(p.Duration)
+		s.forGC.Add(p.Duration)
 	} else {
-		s.notGC.add(p.Duration)
+		s.notGC.Add(p.Duration)
 	}
 	if p.Sync != nil {
-		s.syncs.add(*p.Sync)
+		s.syncs.Add(*p.Sync)
 	}
 	limit := min(maxLongest, s.quota.rows)
 	if i := sort.Search(len(s.longest), func(i int) bool { return s.longest[i].Duration < p.Duration }); i < limit {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"jvmsight/internal/aggregate"
 	"jvmsight/internal/diagnose"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
@@ -54,14 +55,7 @@ func duration(d *time.Duration) markup { return number(d, units.Duration) }
 // bar gives a cell with a figure over a bar of the given length, from 0 to 1.
 func bar(d time.Duration, label string, length float64, role record.Role) markup {
 	style := fmt.Sprintf("--w:%.0f%%", 100*max(0, min(1, length)))
-	return el("td", attrs{"class", "n bar " + roleClass(role), "data-v", strconv.FormatInt(int64(d), 10), "style", style}, text(label))
-}
-
-func roleClass(role record.Role) string {
-	if slices.Contains([]record.Role{record.RoleGC, record.RoleJIT, record.RoleVM}, role) {
-		return string(role)
-	}
-	return string(record.RoleApplication)
+	return el("td", attrs{"class", "n bar " + string(role.Known()), "data-v", strconv.FormatInt(int64(d), 10), "style", style}, text(label))
 }
 
 func badge(style, label string) markup { return " " + el("span", class("badge "+style), name(label)) }
@@ -93,15 +87,15 @@ func (s *section) pauseTables() markup {
 	var percentiles, causes, longest []markup
 	for _, t := range []struct {
 		label string
-		*tally
+		*aggregate.Distribution
 	}{{"All pauses", &s.all}, {"For GC", &s.forGC}, {"Not for GC", &s.notGC}, {"Reaching the safepoint", &s.syncs}} {
-		if t.count > 0 {
-			percentiles = append(percentiles, row(cell(text(t.label)), number(&t.count, units.Count), duration(&t.total),
+		if t.Count > 0 {
+			percentiles = append(percentiles, row(cell(text(t.label)), number(&t.Count, units.Count), duration(&t.Total),
 				duration(t.Quantile(0.5)), duration(t.Quantile(0.9)), duration(t.Quantile(0.99)), duration(t.Quantile(0.999)), duration(t.Quantile(1))))
 		}
 	}
 	for _, g := range first(record.Value(s.summary.Pauses).Groups, s.quota.rows) {
-		requester := phrase("", g.RequestedBy, units.Thread, " ("+units.Count(g.Requests)+")")
+		requester := units.Phrase("", g.RequestedBy, units.Thread, " ("+units.Count(g.Requests)+")")
 		causes = append(causes, row(cell(name(diagnose.Purpose(g.Operation, g.Cause, g.GC))), cell(name(g.Operation)), cell(name(requester)),
 			number(&g.Count, units.Count), duration(&g.Total), duration(&g.Sync), duration(&g.Max)))
 	}
@@ -109,7 +103,7 @@ func (s *section) pauseTables() markup {
 		longest = append(longest, s.pauseRow(p))
 	}
 	return table("percentiles", "Pause percentiles", []string{"Of", "#Count", "#Total", "#50%", "#90%", "#99%", "#99.9%", "#Longest"}, percentiles, "") +
-		table("longest", "Longest pauses", []string{"Ended", "#Length*", "#To safepoint", "For", "Why"}, longest, rowsOf(len(longest), int(s.all.count), "longest")) +
+		table("longest", "Longest pauses", []string{"Ended", "#Length*", "#To safepoint", "For", "Why"}, longest, rowsOf(len(longest), int(s.all.Count), "longest")) +
 		table("causes", "Pauses by cause", []string{"For", "Operation", "Most often requested by", "#Count", "#Total*", "#To safepoint", "#Longest"}, causes, "")
 }
 
@@ -145,7 +139,7 @@ func (s *section) threadTable() markup {
 			label += badge("", "exited")
 		}
 		share := units.Share(t.CPU, s.summary.Duration)
-		rows = append(rows, el("tr", class(style), cell(label), number(&t.TID, strconv.Itoa), cell(text(roleClass(t.Role))),
+		rows = append(rows, el("tr", class(style), cell(label), number(&t.TID, strconv.Itoa), cell(text(string(t.Role.Known()))),
 			bar(t.CPU, units.Percent(share), share, t.Role), duration(&t.CPU), duration(&t.System), duration(&t.Wait), number(t.AllocatedBytes, units.Bytes)))
 	}
 	return table("threads", "Threads", []string{"Name", "#Tid", "Role", "#Of a core", "#CPU*", "#In the kernel", "#Waiting for a CPU", "#Allocated"},
@@ -156,7 +150,7 @@ func (s *section) poolTable() markup {
 	var rows []markup
 	for _, p := range s.summary.ThreadPools {
 		share := units.Share(p.CPU, s.summary.CPU.Total)
-		rows = append(rows, row(cell(name(p.Name)), cell(text(roleClass(p.Role))), number(&p.Threads, units.Count), number(&p.Exited, units.Count),
+		rows = append(rows, row(cell(name(p.Name)), cell(text(string(p.Role.Known()))), number(&p.Threads, units.Count), number(&p.Exited, units.Count),
 			bar(p.CPU, units.Percent(share), share, p.Role), duration(&p.CPU), duration(&p.Wait), number(p.AllocatedBytes, units.Bytes)))
 	}
 	return table("pools", "Thread pools", []string{"Name", "Role", "#Threads", "#Exited", "#Of the JVM", "#CPU*", "#Waiting for a CPU", "#Allocated"},

@@ -29,24 +29,16 @@ func (s *section) tiles() markup {
 	}
 	pauseKinds := []record.FindingKind{record.SlowSafepoint, record.NonGCPauses, record.ExplicitGC, record.GCOverhead}
 	return el("dl", class("tiles"),
-		tile("CPU", cores(sum.CPU.Total, sum.Duration), phrase("cores of ", sum.CPU.LimitCores, units.Cores, ""), record.HotThread),
-		tile("Throttled", units.Maybe(sum.CPU.Throttled, s.share), phrase("", sum.CPU.Throttled, units.Duration, " in all"), record.Throttled),
+		tile("CPU", cores(sum.CPU.Total, sum.Duration), units.Phrase("cores of ", sum.CPU.LimitCores, units.Cores, ""), record.HotThread),
+		tile("Throttled", units.Maybe(sum.CPU.Throttled, s.share), units.Phrase("", sum.CPU.Throttled, units.Duration, " in all"), record.Throttled),
 		tile("CPU wait", units.Duration(sum.CPU.Wait), "ran "+units.Duration(sum.CPU.Total), record.CPUStarved),
 		tile("Paused", paused, pauses, pauseKinds...),
-		tile("Longest pause", longest, phrase("median ", record.Value(sum.Pauses).P50, units.Duration, ""), pauseKinds...),
-		tile("Heap at end", units.Maybe(heap.UsedBytes, units.Bytes), phrase("of ", heap.MaxBytes, units.Bytes, ""), record.HeapNearLimit),
-		tile("Allocation", units.Maybe(heap.AllocatedBytes, s.rate), phrase("", heap.AllocatedBytes, units.Bytes, " in all"), record.AllocatingThread),
+		tile("Longest pause", longest, units.Phrase("median ", record.Value(sum.Pauses).P50, units.Duration, ""), pauseKinds...),
+		tile("Heap at end", units.Maybe(heap.UsedBytes, units.Bytes), units.Phrase("of ", heap.MaxBytes, units.Bytes, ""), record.HeapNearLimit),
+		tile("Allocation", units.Maybe(heap.AllocatedBytes, s.rate), units.Phrase("", heap.AllocatedBytes, units.Bytes, " in all"), record.AllocatingThread),
 		tile("Threads", units.Maybe(sum.ThreadCount, units.Count), units.Count(sum.ThreadsStarted)+" started", record.ThreadChurn),
-		tile("Classes", units.Maybe(classes.Current, units.Count), phrase("", sum.Classes, func(c record.Classes) string { return units.Count(c.Loaded) }, " loaded"), record.ClassGrowth),
+		tile("Classes", units.Maybe(classes.Current, units.Count), units.Phrase("", sum.Classes, func(c record.Classes) string { return units.Count(c.Loaded) }, " loaded"), record.ClassGrowth),
 	)
-}
-
-// phrase puts a figure between two texts, and is empty if it is not known.
-func phrase[T comparable](before string, v *T, format func(T) string, after string) string {
-	if v == nil {
-		return ""
-	}
-	return before + format(*v) + after
 }
 
 func cores(cpu, period time.Duration) string {

@@ -104,7 +104,8 @@ func (r *recording) takePauses(cycle *record.GC) []gcPause {
 // endG1Cycle writes a marking cycle. No MXBean counts those, so it runs from
 // its first pause to its last.
 func (r *recording) endG1Cycle() {
-	if held := r.take(g1Family); len(held) > 0 {
+	held := r.take(g1Family)
+	if len(held) > 0 {
 		first, last := held[0], held[len(held)-1]
 		r.writeCollection(collection{period: period{first.start, last.end}, name: "G1Old", pauses: held, before: first.gc, after: last.gc})
 	}

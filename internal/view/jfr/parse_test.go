@@ -44,7 +44,8 @@ func (c *cursor) take(n uint64) []byte {
 func (c *cursor) varint() (v uint64) {
 	for shift := 0; shift < 56; shift += 7 {
 		b := c.take(1)[0]
-		if v |= uint64(b&0x7f) << shift; b < 0x80 {
+		v |= uint64(b&0x7f) << shift
+		if b < 0x80 {
 			return v
 		}
 	}
@@ -52,7 +53,8 @@ func (c *cursor) varint() (v uint64) {
 }
 
 func (c *cursor) text() any {
-	if c.take(1)[0] == 0 {
+	encoding := c.take(1)[0]
+	if encoding == 0 {
 		return nil
 	}
 	return string(c.take(c.varint()))

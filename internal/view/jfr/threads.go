@@ -1,6 +1,7 @@
 package jfr
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -28,12 +29,12 @@ type threads struct {
 
 // get returns the thread that ref is about, under the best name seen so far.
 func (ts *threads) get(ref record.ThreadRef) *thread {
-	t := ts.recent[ref.TID]
+	t := cmp.Or(ts.recent[ref.TID], ts.older[ref.TID])
 	if t == nil {
-		if t = ts.older[ref.TID]; t == nil {
-			ts.last++
-			t = &thread{id: ts.last, ThreadRef: ref}
-		}
+		ts.last++
+		t = &thread{id: ts.last, ThreadRef: ref}
+	}
+	if ts.recent[ref.TID] == nil {
 		delete(ts.older, ref.TID)
 		if ts.recent == nil || len(ts.recent) >= threadGeneration {
 			ts.older, ts.recent = ts.recent, map[int]*thread{}
@@ -48,7 +49,8 @@ func (ts *threads) get(ref record.ThreadRef) *thread {
 
 // start is get for a thread that has just started.
 func (ts *threads) start(ref record.ThreadRef, at time.Time) *thread {
-	if t := ts.get(ref); t.exited.IsZero() || t.exited.After(at) {
+	t := ts.get(ref)
+	if t.exited.IsZero() || t.exited.After(at) {
 		return t
 	}
 	delete(ts.recent, ref.TID)

@@ -161,9 +161,9 @@ func (o *output) rotate(metadata buffer) error {
 	return err
 }
 
-func (o *output) close(metadata buffer) error {
-	var err error
-	if o.endCycles(); len(o.events) > 0 && !o.failed {
+func (o *output) close(metadata buffer) (err error) {
+	o.endCycles()
+	if len(o.events) > 0 && !o.failed {
 		err = o.rotate(metadata)
 	}
 	return errors.Join(err, o.file.Close())

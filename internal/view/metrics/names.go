@@ -7,22 +7,14 @@ import (
 )
 
 // Names selects the convention for the metrics that a Java agent also gives.
-// The conventions clash, so only one is served. A *Names is a flag value.
-type Names int
+// The conventions clash, so only one is served. The default is OpenTelemetry.
+type Names string
 
 // The conventions.
 const (
-	OpenTelemetry Names = iota
-	Micrometer
+	OpenTelemetry Names = "otel"
+	Micrometer    Names = "micrometer"
 )
-
-// String gives the name that Set accepts.
-func (n Names) String() string {
-	if n == Micrometer {
-		return "micrometer"
-	}
-	return "otel"
-}
 
 // Set parses the name of a convention.
 func (n *Names) Set(s string) error {
@@ -36,9 +28,6 @@ func (n *Names) Set(s string) error {
 	}
 	return nil
 }
-
-// Type names the value in a flag's help.
-func (*Names) Type() string { return "NAMES" }
 
 // convention maps figures to the families of one set of names. A nil family is
 // a figure that the convention lacks.
@@ -99,40 +88,37 @@ func openTelemetryConvention() *convention {
 }
 
 func micrometerConvention() *convention {
-	pool, gc := []string{"area", "id"}, []string{"gc", "action", "cause"}
+	otel, gc := openTelemetryConvention(), []string{"gc", "action", "cause"}
 	return &convention{
-		nonHeap: "nonheap",
-		used: &family{otlp: "jvm.memory.used", prometheus: "jvm_memory_used_bytes", unit: "By", kind: gauge,
-			labels: pool, limit: maxMemoryPools, help: "Memory in use in the pool."},
-		committed: &family{otlp: "jvm.memory.committed", prometheus: "jvm_memory_committed_bytes", unit: "By", kind: gauge,
-			labels: pool, limit: maxMemoryPools, help: "Memory committed to the pool."},
-		limit: &family{otlp: "jvm.memory.max", prometheus: "jvm_memory_max_bytes", unit: "By", kind: gauge,
-			labels: pool, limit: maxMemoryPools, help: "The most that the pool can hold."},
+		nonHeap:         "nonheap",
+		used:            renamed(*otel.used, "jvm.memory.used", "jvm_memory_used_bytes", "By", "area", "id"),
+		committed:       renamed(*otel.committed, "jvm.memory.committed", "jvm_memory_committed_bytes", "By", "area", "id"),
+		limit:           renamed(*otel.limit, "jvm.memory.max", "jvm_memory_max_bytes", "By", "area", "id"),
+		allocated:       renamed(heapAllocated, "jvm.gc.memory.allocated", "jvm_gc_memory_allocated_bytes_total", "By"),
+		classesUnloaded: renamed(*otel.classesUnloaded, "jvm.classes.unloaded", "jvm_classes_unloaded_classes_total", "classes"),
+		classes:         renamed(*otel.classes, "jvm.classes.loaded", "jvm_classes_loaded_classes", "classes"),
+		threads:         renamed(*otel.threads, "jvm.threads.live", "jvm_threads_live_threads", "threads"),
+		cpuCount:        renamed(*otel.cpuCount, "system.cpu.count", "system_cpu_count", ""),
+		processLoad:     renamed(*otel.processLoad, "process.cpu.usage", "process_cpu_usage", ""),
+		systemLoad:      renamed(*otel.systemLoad, "system.cpu.usage", "system_cpu_usage", ""),
+		resident:        renamed(*otel.resident, "process.memory.rss", "process_memory_rss_bytes", "By"),
+		virtual:         renamed(*otel.virtual, "process.memory.vss", "process_memory_vss_bytes", "By"),
 		gcPause: &family{otlp: "jvm.gc.pause", prometheus: "jvm_gc_pause_seconds", unit: "s", kind: summary,
 			labels: gc, limit: maxGCCauses, help: "Collections that stopped the application."},
 		gcPauseMax: &family{otlp: "jvm.gc.pause.max", prometheus: "jvm_gc_pause_seconds_max", unit: "s", kind: gauge,
 			labels: gc, help: "The longest such collection of the last one to two minutes."},
-		allocated: &family{otlp: "jvm.gc.memory.allocated", prometheus: "jvm_gc_memory_allocated_bytes_total", unit: "By",
-			help: "Heap that the JVM allocated."},
-		classesUnloaded: &family{otlp: "jvm.classes.unloaded", prometheus: "jvm_classes_unloaded_classes_total", unit: "classes", sinceStart: true,
-			help: "Classes unloaded since the JVM started."},
-		classes: &family{otlp: "jvm.classes.loaded", prometheus: "jvm_classes_loaded_classes", unit: "classes", kind: gauge,
-			help: "Classes loaded now."},
-		threads: &family{otlp: "jvm.threads.live", prometheus: "jvm_threads_live_threads", unit: "threads", kind: gauge,
-			help: "Live platform threads."},
-		cpuCount: &family{otlp: "system.cpu.count", prometheus: "system_cpu_count", kind: gauge,
-			help: "The process's CPU limit, rounded up."},
-		processLoad: &family{otlp: "process.cpu.usage", prometheus: "process_cpu_usage", kind: gauge,
-			help: "Share of its CPU limit that the process used in the last interval."},
-		systemLoad: &family{otlp: "system.cpu.usage", prometheus: "system_cpu_usage", kind: gauge,
-			help: "Share of the host's CPUs in use in the last interval."},
-		resident: &family{otlp: "process.memory.rss", prometheus: "process_memory_rss_bytes", unit: "By", kind: gauge,
-			help: "Resident memory of the process."},
-		virtual: &family{otlp: "process.memory.vss", prometheus: "process_memory_vss_bytes", unit: "By", kind: gauge,
-			help: "Virtual memory of the process."},
 		uptime: &family{otlp: "process.uptime", prometheus: "process_uptime_seconds", unit: "s", kind: gauge,
 			help: "Time since the process started."},
 		startTime: &family{otlp: "process.start.time", prometheus: "process_start_time_seconds", unit: "s", kind: gauge,
 			help: "When the process started, since the Unix epoch."},
 	}
+}
+
+// renamed returns f as Micrometer gives it. Micrometer has no UpDownCounter.
+func renamed(f family, otlp, prometheus, unit string, labels ...string) *family {
+	f.otlp, f.prometheus, f.unit, f.labels = otlp, prometheus, unit, labels
+	if f.kind == level {
+		f.kind = gauge
+	}
+	return &f
 }

@@ -150,7 +150,7 @@ func TestGoldenPush(t *testing.T) {
 		ended, cancel := context.WithCancel(t.Context())
 		cancel()
 		p.Run(ended) // pushes once
-		golden(t, names.String()+".otlp", r.take())
+		golden(t, string(names)+".otlp", r.take())
 	}
 }
 
@@ -191,7 +191,7 @@ func TestExitedJVMWaitsForEachReader(t *testing.T) {
 	s.handler()
 	write(s, exit(41))
 	r.refuse(true)
-	if p.push(t.Context()) == nil || !present(s, 41) || present(s, 41) {
+	if err := p.push(t.Context()); err == nil || !present(s, 41) || present(s, 41) {
 		t.Fatal("want a failed push and one last scrape")
 	}
 	r.refuse(false)
@@ -220,7 +220,8 @@ func TestHungReceiverHoldsNothingUp(t *testing.T) {
 	if got, _ := sum(values(scrape(s)), "jvm_cpu_time_seconds_total"); got != 69 {
 		t.Errorf("during the push a scrape has %v s, want 69", got)
 	}
-	if cancel(); <-result == nil {
+	cancel()
+	if err := <-result; err == nil {
 		t.Error("the push succeeded")
 	}
 }

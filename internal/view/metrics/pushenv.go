@@ -77,7 +77,7 @@ func checkAuthorities(path string) error {
 	if err != nil {
 		return fmt.Errorf("cannot be read: %w", err)
 	}
-	if !x509.NewCertPool().AppendCertsFromPEM(content) {
+	if found := x509.NewCertPool().AppendCertsFromPEM(content); !found {
 		return errors.New("names a file with no certificate: give one in PEM format")
 	}
 	return nil

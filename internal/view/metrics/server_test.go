@@ -61,7 +61,8 @@ func TestTLSAndBasicAuth(t *testing.T) {
 	} {
 		response, err := client.Get(prefix + server.Addr().String() + "/metrics")
 		must(t, err)
-		if response.Body.Close(); response.StatusCode != want {
+		response.Body.Close()
+		if response.StatusCode != want {
 			t.Errorf("%s: %s, want %d", prefix, response.Status, want)
 		}
 	}

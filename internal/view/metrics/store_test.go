@@ -21,7 +21,7 @@ func TestGoldenScrape(t *testing.T) {
 	must(t, err)
 	for _, names := range []Names{OpenTelemetry, Micrometer} {
 		text := scrape(twoJVMs(Config{Names: names}))
-		golden(t, names.String()+".prom", text)
+		golden(t, string(names)+".prom", text)
 		problems, err := promlint.New(strings.NewReader(text)).Lint()
 		must(t, err)
 		for _, p := range problems {
@@ -137,7 +137,8 @@ func TestSeriesAreBounded(t *testing.T) {
 		flood(s, 1)
 		series := values(scrape(s))
 		_, n := sum(series, `pid="1"`)
-		if t.Logf("%v: %d series", names, n); n >= 600 {
+		t.Logf("%v: %d series", names, n)
+		if n >= 600 {
 			t.Errorf("%v: %d series, want under 600", names, n)
 		}
 		for _, family := range []string{"jvmsight_thread_cpu_seconds_total", "jvmsight_pause_duration_seconds_sum"} {
@@ -173,7 +174,7 @@ func TestCountersNeverFall(t *testing.T) {
 	text := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"other", "a\"b\\\n", "\xff", `\xff`, strings.Repeat("é", 200)}))
 	figure := rapid.Int64Range(-1e9, 1e10)
 	rapid.Check(t, func(t *rapid.T) {
-		s, info := NewStore(Config{Names: Names(rapid.IntRange(0, 1).Draw(t, "names"))}), shop(1)
+		s, info := NewStore(Config{Names: rapid.SampledFrom([]Names{OpenTelemetry, Micrometer}).Draw(t, "names")}), shop(1)
 		info.Service = text.Draw(t, "service")
 		write(s, info)
 		var before map[string]float64
@@ -274,7 +275,8 @@ func TestAwaitLastScrape(t *testing.T) {
 				time.Sleep(pace)
 				scrape(s)
 			}
-			if write(s, exit(41)); !c.oneRuns {
+			write(s, exit(41))
+			if !c.oneRuns {
 				write(s, exit(7))
 			}
 			if c.nextComes {

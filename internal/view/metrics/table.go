@@ -24,7 +24,8 @@ const maxLabel = 128
 func label(s string) string { return printable(s, maxLabel) }
 
 func printable(s string, limit int) string {
-	if s = units.Text(s); len(s) > limit {
+	s = units.Text(s)
+	if len(s) > limit {
 		return strings.ToValidUTF8(s[:limit-len("…")], "") + "…"
 	}
 	return s

@@ -64,9 +64,5 @@ func (p *poolNames) labels(role record.Role, name string) (roleLabel, poolLabel 
 	if !named && !p.rolesOnly {
 		poolLabel = other
 	}
-	switch role {
-	case record.RoleGC, record.RoleJIT, record.RoleVM:
-		return string(role), poolLabel
-	}
-	return string(record.RoleApplication), poolLabel
+	return string(role.Known()), poolLabel
 }

@@ -25,7 +25,7 @@ func PS(w io.Writer, jvms []*record.JVM, o Options) error {
 		pid := strconv.Itoa(jvm.PID)
 		rows = append(rows, []string{
 			pid, o.name(orUnknown(jvm.Name), 48), orUnknown(release(jvm)),
-			orUnknown(jvm.Collector), orUnknown(shortID(jvm.Container)), visible(jvm),
+			orUnknown(jvm.Collector), orUnknown(jvm.ShortContainer()), visible(jvm),
 		})
 		for _, gap := range gaps(jvm, nil) {
 			note := gap.String()
@@ -54,9 +54,6 @@ func (o Options) name(s string, rest int) string {
 
 func orUnknown(s string) string { return cmp.Or(units.Text(s), units.Unknown) }
 
-// shortID abbreviates a container id as docker ps does.
-func shortID(id string) string { return id[:min(len(id), 12)] }
-
 // release gives the version, and the runtime unless it is the usual one.
 func release(jvm *record.JVM) string {
 	if jvm.Runtime == "hotspot" {
@@ -75,7 +72,7 @@ func identify(jvm *record.JVM) string {
 		facts.add(release(jvm))
 	}
 	facts.add(jvm.Collector)
-	facts.add("container", shortID(jvm.Container))
+	facts.add("container", jvm.ShortContainer())
 	return units.Text(cmp.Or(jvm.Name, "JVM") + " (" + facts.String() + ")")
 }
 

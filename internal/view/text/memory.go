@@ -3,6 +3,7 @@ package text
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"jvmsight/internal/record"
@@ -52,7 +53,7 @@ func residentLines(m *record.Memory, width int) []string {
 
 func histogramLines(classes []record.ClassCount, top int) []string {
 	all := sumClasses(classes)
-	shown := classes[:min(top, len(classes)):min(top, len(classes))]
+	shown := slices.Clip(classes[:min(top, len(classes))])
 	if rest := classes[len(shown):]; len(rest) > 0 {
 		others := sumClasses(rest)
 		others.Name = "(" + units.Plural(len(rest), "other class") + ")"

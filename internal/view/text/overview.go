@@ -22,7 +22,8 @@ func (o *overview) add(jvm *record.JVM, s *record.Summary) {
 	if len(s.Findings) == 0 {
 		return
 	}
-	if o.troubled++; len(o.worst) == maxOverview {
+	o.troubled++
+	if len(o.worst) == maxOverview {
 		o.worst = o.worst[1:]
 	}
 	text := fmt.Sprintf("%s (pid %d): %s", orUnknown(jvm.Name), s.PID, units.Text(s.Findings[0].Text))

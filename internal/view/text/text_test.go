@@ -34,7 +34,7 @@ func play(t rapid.TB, view newFunc, o Options, recording []byte) string {
 	var out strings.Builder
 	v := view(&out, o)
 	_, err := replay.Play(bytes.NewReader(recording), v)
-	if err = errors.Join(err, v.Close()); err != nil {
+	if err := errors.Join(err, v.Close()); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

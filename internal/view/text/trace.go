@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"time"
@@ -49,13 +50,10 @@ func timed(d *time.Duration, what string) string {
 
 // operation gives a pause's operation with its cause.
 func operation(name, cause string, gc bool) string {
-	switch {
-	case name != "":
-	case gc:
+	if name == "" && gc {
 		name = "collection"
-	default:
-		name = "safepoint"
 	}
+	name = cmp.Or(name, "safepoint")
 	if cause != "" {
 		name += " (" + cause + ")"
 	}
@@ -67,11 +65,7 @@ func pauseDetail(p *record.Pause) (detail phrases) {
 	detail.add("requested by", known(p.RequestedBy, units.Thread))
 	detail.add(known(p.Sync, units.Duration), "to safepoint")
 	if last := p.LastThread; last != nil {
-		where := ""
-		if last.Method != "" {
-			where = " in " + last.Method
-		}
-		detail.add("last", units.Thread(last.ThreadRef)+where)
+		detail.add("last", units.Thread(last.ThreadRef)+units.Prefixed(" in ", last.Method))
 	}
 	detail.add(known(p.HaltedThreads, strconv.Itoa), "halted")
 	detail.add("mean idle", known(p.MeanIdle, units.Duration))

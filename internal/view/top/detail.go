@@ -77,7 +77,7 @@ func (m *model) gauges(j *jvm, w, h int) []string {
 func (m *model) cpuGauge(j *jvm, w, h int) []string {
 	var legend []string
 	for i, d := range byRole(j.last.CPU.Roles) {
-		figure := m.pen.swatch(roleColours, i, 1) + roles[i].label
+		figure := m.pen.swatch(roleColours, i, 1) + roleLabels[i]
 		if w >= 40 && j.last.CPU.Total > 0 {
 			figure += " " + units.Count(steps(units.Share(d, j.last.CPU.Total), 100)) + "%"
 		}
@@ -120,10 +120,7 @@ func (m *model) heapGauge(j *jvm, w, h int) []string {
 		full = max(full, p.heap)
 	}
 	graph := m.pen.graph(j.history, w-4, h-3, []style{cyan}, func(p point) []float64 { return []float64{units.Share(p.heap, full)} })
-	after := ""
-	if heap.AfterGCBytes != nil {
-		after = units.Bytes(*heap.AfterGCBytes) + " after GC"
-	}
+	after := units.Phrase("", heap.AfterGCBytes, units.Bytes, " after GC")
 	footer := join(w-4, ", ", "alloc "+bold.on(units.Maybe(j.rate(heap.AllocatedBytes), perSecond)), after)
 	return box(title, "", append(graph, footer), w, h)
 }
@@ -133,10 +130,7 @@ func (m *model) threadsBox(j *jvm, w, h int) []string {
 	if m.grouped {
 		t, title = m.pools, "Thread pools"
 	}
-	note := ""
-	if j.last.ThreadCount != nil {
-		note = dim.on(units.Count(*j.last.ThreadCount) + " Java threads")
-	}
+	note := dim.on(units.Phrase("", j.last.ThreadCount, units.Count, " Java threads"))
 	return box(bold.on(title)+" "+t.tally()+dim.on(" active in the last "+lookback(j)), note, t.draw(w-4, h-2, m.page == pageThreads || t.cursor.index > 0, "No thread has run yet."), w, h)
 }
 

@@ -66,7 +66,8 @@ func finding(f record.Finding, worst bool, w, h int) []string {
 	}
 	for i, line := range lines {
 		start := layout.Repeat(" ", indent)
-		if line = " " + line; i == 0 {
+		line = " " + line
+		if i == 0 {
 			start, line = look.on(title), strings.TrimPrefix(line, strings.TrimRight(" "+holder, " "))
 		}
 		if f.Thread != nil {

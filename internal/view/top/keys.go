@@ -28,6 +28,7 @@ var sorts = map[string][]string{
 func (m *model) press(msg tea.KeyPressMsg) tea.Cmd {
 	m.settled = m.settled || len(m.shown.jvms) > 0
 	key := msg.String()
+	step, isMove := moves[key]
 	switch {
 	case key == "ctrl+c":
 		return tea.Quit
@@ -35,40 +36,37 @@ func (m *model) press(msg tea.KeyPressMsg) tea.Cmd {
 		return tea.Suspend
 	case key == "ctrl+l":
 		return tea.ClearScreen
-	case m.typing && m.edit(key, msg.Text):
+	case m.typing && (msg.Text != "" || key != "f10" && !isMove):
+		m.edit(key, msg.Text)
 	case key == "q" || key == "f10":
 		return tea.Quit
-	case moves[key] != [2]int{}:
-		m.move(moves[key][0], moves[key][1])
+	case isMove:
+		m.move(step[0], step[1])
 	case m.help:
 		m.help, m.scroll = false, 0
-	case m.typing:
 	default:
 		m.command(key)
 	}
 	return nil
 }
 
-// edit applies a key to the filter being typed, and reports whether it took it.
-func (m *model) edit(key, text string) bool {
+// edit applies a key to the filter being typed.
+func (m *model) edit(key, text string) {
 	filter := *m.focus().query()
-	switch {
-	case key == "enter":
+	switch key {
+	case "enter":
 		m.typing = false
-	case key == "esc":
+	case "esc":
 		m.typing = false
 		m.setFilter("")
-	case key == "ctrl+u":
+	case "ctrl+u":
 		m.setFilter("")
-	case key == "backspace" || key == "ctrl+h":
+	case "backspace", "ctrl+h":
 		_, size := utf8.DecodeLastRuneInString(filter)
 		m.setFilter(filter[:len(filter)-size])
-	case text != "":
-		m.setFilter(filter + text)
 	default:
-		return false
+		m.setFilter(filter + text)
 	}
-	return true
 }
 
 func (m *model) setFilter(filter string) {
@@ -88,6 +86,9 @@ func (m *model) move(rows, pages int) {
 
 func (m *model) command(key string) {
 	t := m.focus()
+	if t != nil {
+		m.tableCommand(t, key)
+	}
 	switch {
 	case key == "?" || key == "h" || key == "f1":
 		m.help, m.scroll = true, 0
@@ -96,7 +97,6 @@ func (m *model) command(key string) {
 		m.refresh()
 	case key == "esc" && t != nil && *t.query() != "":
 		m.setFilter("")
-	case t != nil && m.tableCommand(t, key):
 	case m.open != nil:
 		m.jvmCommand(key)
 	case key == "enter" || key == "right":
@@ -106,8 +106,8 @@ func (m *model) command(key string) {
 	}
 }
 
-// tableCommand reports whether the key was one that sorts or filters.
-func (m *model) tableCommand(t navigable, key string) bool {
+// tableCommand applies the keys that sort or filter. No other command has one of them.
+func (m *model) tableCommand(t navigable, key string) {
 	switch key {
 	case "/", "f3", "f4":
 		m.typing = true
@@ -121,9 +121,7 @@ func (m *model) tableCommand(t navigable, key string) bool {
 		for _, title := range sorts[key] {
 			t.sortBy(title)
 		}
-		return sorts[key] != nil
 	}
-	return true
 }
 
 func (m *model) jvmCommand(key string) {
@@ -139,7 +137,8 @@ func (m *model) jvmCommand(key string) {
 	case "1", "2", "3", "4", "5":
 		m.page = page(key[0] - '1')
 	case "g", "f5":
-		if m.grouped = !m.grouped; m.page != pageOverview {
+		m.grouped = !m.grouped
+		if m.page != pageOverview {
 			m.page = pageThreads
 		}
 	}

@@ -110,8 +110,8 @@ func lostEvents(j *jvm) string {
 
 func (m *model) roleLegend() string {
 	var parts []string
-	for i, r := range roles {
-		parts = append(parts, m.pen.swatch(roleColours, i, 1)+" "+r.label)
+	for i, label := range roleLabels {
+		parts = append(parts, m.pen.swatch(roleColours, i, 1)+" "+label)
 	}
 	return strings.Join(parts, " ")
 }
@@ -174,9 +174,7 @@ func heapOfMax(h record.Heap, w int) string {
 }
 
 // place names the container that a JVM runs in, if any.
-func place(j *record.JVM) string {
-	return units.Text(j.Container[:min(len(j.Container), 12)])
-}
+func place(j *record.JVM) string { return units.Text(j.ShortContainer()) }
 
 func product(j *record.JVM) string {
 	return units.Text(strings.TrimSpace(cmp.Or(j.Version, j.Runtime) + " " + j.Collector))

@@ -46,10 +46,7 @@ func (m *model) memoryPage(j *jvm, w int) []string {
 		row("Collector", units.Text(c.Name)+": "+units.Plural(c.Count, "collection")+" in "+lookback(j)+", taking "+units.Duration(c.Total))
 	}
 	if mem := j.last.Memory; mem != nil {
-		limit := ""
-		if mem.LimitBytes != nil {
-			limit = ", limit " + units.Bytes(*mem.LimitBytes)
-		}
+		limit := units.Phrase(", limit ", mem.LimitBytes, units.Bytes, "")
 		row("Process", units.Bytes(mem.ResidentBytes)+" resident, "+units.Bytes(mem.PrivateBytes)+" private"+limit)
 	}
 	if c := j.recent.Classes; c != nil {

@@ -88,7 +88,8 @@ func (m *model) refresh() {
 		return
 	}
 	i := slices.IndexFunc(jvms, func(j *jvm) bool { return j.serial == m.open.serial })
-	if m.exited = i < 0; m.exited {
+	m.exited = i < 0
+	if m.exited {
 		return
 	}
 	sampled := jvms[i].last != m.open.last

@@ -1,6 +1,7 @@
 package top
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -44,24 +45,14 @@ func (s style) on(text string) string {
 func (s style) over(background style) style { return s + ";4" + background[1:] }
 
 // roles are in the order in which they are stacked.
-var roles = [...]struct {
-	role  record.Role
-	label string
-}{{record.RoleApplication, "app"}, {record.RoleGC, "GC"}, {record.RoleJIT, "JIT"}, {record.RoleVM, "VM"}}
-
 var (
+	roles        = [...]record.Role{record.RoleApplication, record.RoleGC, record.RoleJIT, record.RoleVM}
+	roleLabels   = [...]string{"app", "GC", "JIT", "VM"}
 	roleColours  = []style{green, magenta, blue, cyan}
 	pauseColours = []style{yellow, blue, red} // reaching the safepoint, work, not over
 )
 
-func roleIndex(role record.Role) int {
-	for i, r := range roles {
-		if r.role == role {
-			return i
-		}
-	}
-	return 0
-}
+func roleIndex(role record.Role) int { return slices.Index(roles[:], role.Known()) }
 
 // alarmFrom returns a format for ratios that styles them as an alarm from level up.
 func alarmFrom(level float64) func(float64) string {

@@ -109,7 +109,7 @@ func newWorkers(p pen, pools bool) *table[*worker] {
 	number := column[*worker]{Column: layout.Right("TID", 7), order: ascending(func(w *worker) int { return w.number }),
 		cell: func(w *worker, _ int) string { return dim.on(strconv.Itoa(w.number)) }}
 	id := func(w *worker) string { return strconv.Itoa(w.number) }
-	text := func(w *worker) string { return id(w) + " " + w.name + " " + roles[roleIndex(w.role)].label }
+	text := func(w *worker) string { return id(w) + " " + w.name + " " + roleLabels[roleIndex(w.role)] }
 	if pools {
 		number.Title, number.order = "SIZE", descending(func(w *worker) int { return w.number })
 		id = func(w *worker) string { return w.name + " " + string(w.role) }
@@ -119,7 +119,7 @@ func newWorkers(p pen, pools bool) *table[*worker] {
 		{Column: layout.Column{Title: "NAME", Width: 20, Grow: 12}, order: ascending(func(w *worker) string { return w.name }), cell: workerName},
 		{Column: layout.Column{Title: "ROLE", Width: 5, From: 92}, order: ascending(func(w *worker) int { return roleIndex(w.role) }),
 			cell: func(w *worker, _ int) string {
-				return roleColours[roleIndex(w.role)].on(roles[roleIndex(w.role)].label)
+				return roleColours[roleIndex(w.role)].on(roleLabels[roleIndex(w.role)])
 			}},
 		figures(layout.Right("CPU", 5), func(w *worker) *float64 { return &w.cpu }, units.Percent),
 		{Column: layout.Column{Width: 6, Grow: 1, Most: 20, From: 60}, cell: func(w *worker, cells int) string {

@@ -80,7 +80,8 @@ func (t *tracker) add(r record.Record) {
 }
 
 func (t *tracker) addSample(s *record.Sample) {
-	if t.youngerAge += s.Duration; t.youngerAge >= window {
+	t.youngerAge += s.Duration
+	if t.youngerAge >= window {
 		t.older, t.younger, t.youngerAge = t.younger, &aggregate.Summariser{}, 0
 		t.worst, t.youngerWorst = t.youngerWorst, nil
 	}
