@@ -37,7 +37,7 @@ func reportHTML(in *invocation, source, path string, force bool) error {
 		report.Warn("Warning: " + warning + ".")
 	}
 	if path == "-" {
-		_, err := report.WriteTo(explained{in.stdout})
+		_, err := report.WriteTo(explainingWriter{in.stdout})
 		return err
 	}
 	file, err := createFile(path, force)

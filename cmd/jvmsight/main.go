@@ -73,11 +73,11 @@ func run(args []string, in *invocation) int {
 		printHelp(in.stderr)
 		return 2
 	}
-	return in.conclude(dispatch(args[0], args[1:], in))
+	return in.reportError(dispatch(args[0], args[1:], in))
 }
 
-// conclude reports err, which may be nil, and returns the exit status for it.
-func (in *invocation) conclude(err error) int {
+// reportError reports err, which may be nil, and returns the exit status for it.
+func (in *invocation) reportError(err error) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}

@@ -59,9 +59,9 @@ func setupMemory(flags *pflag.FlagSet) func(*invocation) error {
 			return err
 		}
 		if !*asJSON {
-			return text.Memory(explained{in.stdout}, m, *top, text.Options{Width: terminalWidth(in.stdout)})
+			return text.Memory(explainingWriter{in.stdout}, m, *top, text.Options{Width: terminalWidth(in.stdout)})
 		}
-		out := record.NewWriter(explained{in.stdout})
+		out := record.NewWriter(explainingWriter{in.stdout})
 		return errors.Join(out.Write(observe.Header(version)), out.Write(m), out.Flush())
 	}
 }

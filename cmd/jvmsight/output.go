@@ -33,9 +33,9 @@ func (in *invocation) display() io.Writer {
 func show(w io.Writer, asJSON bool, view func(io.Writer, text.Options) *text.View, o text.Options) output {
 	o.Width = terminalWidth(w)
 	if asJSON {
-		return record.NewWriter(explained{w})
+		return record.NewWriter(explainingWriter{w})
 	}
-	return view(explained{w}, o)
+	return view(explainingWriter{w}, o)
 }
 
 // terminalWidth returns 0 if w is not a terminal.
@@ -69,10 +69,10 @@ type fileOutput struct {
 
 func (f fileOutput) Close() error { return cmp.Or(f.output.Close(), explainWrite(f.file.Close())) }
 
-// explained adds the fix to a writer's errors.
-type explained struct{ io.Writer }
+// explainingWriter adds the fix to a writer's errors.
+type explainingWriter struct{ io.Writer }
 
-func (e explained) Write(p []byte) (int, error) {
+func (e explainingWriter) Write(p []byte) (int, error) {
 	n, err := e.Writer.Write(p)
 	return n, explainWrite(err)
 }

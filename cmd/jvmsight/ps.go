@@ -35,9 +35,9 @@ func setupPS(flags *pflag.FlagSet) func(*invocation) error {
 			in.notice("found no JVM")
 		}
 		if !*asJSON {
-			return text.PS(explained{in.stdout}, jvms, text.Options{Width: terminalWidth(in.stdout)})
+			return text.PS(explainingWriter{in.stdout}, jvms, text.Options{Width: terminalWidth(in.stdout)})
 		}
-		out := record.NewWriter(explained{in.stdout})
+		out := record.NewWriter(explainingWriter{in.stdout})
 		for _, jvm := range jvms {
 			if err := out.Write(jvm); err != nil {
 				return err

@@ -36,7 +36,7 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 		case *path == "-" && in.launch != nil:
 			return usagef("-o - would mix records with the command's own output: give -o a file")
 		case *path == "-":
-			return w.run(context.Background(), in, func() (output, error) { return record.NewWriter(explained{in.stdout}), nil })
+			return w.run(context.Background(), in, func() (output, error) { return record.NewWriter(explainingWriter{in.stdout}), nil })
 		}
 		asJFR, err := isJFR(*path)
 		if err != nil {
@@ -53,7 +53,7 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 			if asJFR {
 				return newJFROutput(f, w.config.PIDs, *force, in.notice), nil
 			}
-			return fileOutput{record.NewWriter(explained{f}), f}, nil
+			return fileOutput{record.NewWriter(explainingWriter{f}), f}, nil
 		})
 	}
 }

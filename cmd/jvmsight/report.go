@@ -60,7 +60,7 @@ func play(in *invocation, path string, sink record.Sink) (warnings []string, err
 		name = path
 	}
 	if err == nil {
-		source = metered(source, in.stderr)
+		source = withProgress(source, in.stderr)
 		defer source.Close()
 		warnings, err = replay.Play(source, sink)
 	}

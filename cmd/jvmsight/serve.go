@@ -72,8 +72,8 @@ func setupServe(flags *pflag.FlagSet) func(*invocation) error {
 	}
 }
 
-// exports is the output of serve: a store, and the goroutines that read it.
-type exports struct {
+// serveOutput is the output of serve: a store, and the goroutines that read it.
+type serveOutput struct {
 	*metrics.Store
 	in *invocation
 	// endsWithJVMs says that the run is over when its JVMs are, perhaps before
@@ -87,7 +87,7 @@ type exports struct {
 // open starts the server and the pusher. It calls abort if the server stops.
 func (o serveOptions) open(in *invocation, endsWithJVMs bool, abort func()) (output, error) {
 	o.store.Cost = ownCost
-	e := &exports{Store: metrics.NewStore(o.store), in: in, endsWithJVMs: endsWithJVMs}
+	e := &serveOutput{Store: metrics.NewStore(o.store), in: in, endsWithJVMs: endsWithJVMs}
 	var (
 		pusher *metrics.Pusher
 		server *metrics.Server
@@ -122,7 +122,7 @@ func (o serveOptions) open(in *invocation, endsWithJVMs bool, abort func()) (out
 }
 
 // Close delivers the last values and stops the readers.
-func (e *exports) Close() error {
+func (e *serveOutput) Close() error {
 	if e.endsWithJVMs {
 		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 		e.AwaitLastScrape(ctx, func(d time.Duration) { e.in.notice("waiting up to " + units.Duration(d) + " for a last scrape") })

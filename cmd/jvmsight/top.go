@@ -38,12 +38,12 @@ func setupTop(flags *pflag.FlagSet) func(*invocation) error {
 		// SIGQUIT would otherwise end the process with the terminal still raw.
 		ctx, quit := signal.NotifyContext(context.Background(), syscall.SIGQUIT)
 		defer quit()
-		s := &screen{Board: top.NewBoard(), in: in, restore: func() error { return nil }}
+		s := &topOutput{Board: top.NewBoard(), in: in, restore: func() error { return nil }}
 		defer func() { _ = s.restore() }() // for a panic; otherwise Close has done it
 		w.config.Events, w.config.Notice = observe.Events{Pause: true, GC: true}, s.Notice
 		err := w.run(ctx, in, func() (output, error) {
 			if len(w.config.PIDs) > 0 {
-				s.summaries = summariesOnly{text.NewReport(&s.epilogue, text.Options{Width: terminalWidth(in.stdout)})}
+				s.summaries = summariesOnly{text.NewReport(&s.summaryText, text.Options{Width: terminalWidth(in.stdout)})}
 			}
 			s.start(ctx, quit)
 			return s, nil
@@ -55,22 +55,22 @@ func setupTop(flags *pflag.FlagSet) func(*invocation) error {
 	}
 }
 
-// screen is the output of top. It has the terminal from start until Close, or
+// topOutput is the output of top. It has the terminal from start until Close, or
 // until the user quits.
-type screen struct {
+type topOutput struct {
 	*top.Board
 	in *invocation
 	// restore gives the terminal back. It may be called again.
 	restore func() error
 	// quit is done once the user has quit.
 	quit context.Context
-	// With -p, summaries are kept in epilogue, so that the figures of a JVM that
+	// With -p, summaries are kept in summaryText, so that the figures of a JVM that
 	// ends do not vanish with the screen.
-	summaries output
-	epilogue  bytes.Buffer
+	summaries   output
+	summaryText bytes.Buffer
 }
 
-func (s *screen) start(ctx context.Context, quit context.CancelFunc) {
+func (s *topOutput) start(ctx context.Context, quit context.CancelFunc) {
 	s.quit = ctx
 	ctx, stop := context.WithCancel(ctx)
 	ended := make(chan error, 1)
@@ -87,7 +87,7 @@ func (s *screen) start(ctx context.Context, quit context.CancelFunc) {
 	})
 }
 
-func (s *screen) Write(r record.Record) error {
+func (s *topOutput) Write(r record.Record) error {
 	if s.summaries != nil {
 		if err := s.summaries.Write(r); err != nil {
 			return err
@@ -96,13 +96,13 @@ func (s *screen) Write(r record.Record) error {
 	return s.Board.Write(r)
 }
 
-func (s *screen) Close() error {
+func (s *topOutput) Close() error {
 	if err := s.restore(); err != nil || s.summaries == nil || s.quit.Err() != nil {
 		return err
 	}
 	if err := s.summaries.Close(); err != nil {
 		return err
 	}
-	_, err := s.epilogue.WriteTo(s.in.stdout)
+	_, err := s.summaryText.WriteTo(s.in.stdout)
 	return err
 }

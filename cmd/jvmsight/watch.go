@@ -59,12 +59,12 @@ func (w *watch) run(ctx context.Context, in *invocation, open func() (output, er
 	if err != nil {
 		return errors.Join(err, observer.Close())
 	}
-	seen := &progress{output: out, begun: make(chan struct{})}
+	stream := &streamState{output: out, started: make(chan struct{})}
 	if w.config.Launched {
-		return w.runLaunched(ctx, in, observer, seen)
+		return w.runLaunched(ctx, in, observer, stream)
 	}
-	err = w.observe(ctx, observer, seen)
-	if err == nil && !seen.jvm {
+	err = w.observe(ctx, observer, stream)
+	if err == nil && !stream.jvm {
 		in.notice("saw no JVM; jvmsight ps lists their pids, names and containers")
 	}
 	return err
@@ -88,7 +88,7 @@ func (w *watch) check(in *invocation) error {
 
 // observe runs the observer, then closes out and the observer, in that order:
 // detaching is slow, and the reader should not wait for it.
-func (w *watch) observe(ctx context.Context, observer *observe.Observer, out *progress) error {
+func (w *watch) observe(ctx context.Context, observer *observe.Observer, out *streamState) error {
 	if w.duration > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, w.duration)
@@ -98,50 +98,50 @@ func (w *watch) observe(ctx context.Context, observer *observe.Observer, out *pr
 }
 
 // runLaunched observes a command, and returns only when that has ended.
-func (w *watch) runLaunched(ctx context.Context, in *invocation, observer *observe.Observer, seen *progress) error {
+func (w *watch) runLaunched(ctx context.Context, in *invocation, observer *observe.Observer, stream *streamState) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	over := make(chan struct{})
+	done := make(chan struct{})
 	var failure int
 	go func() {
-		defer close(over)
-		failure = in.conclude(w.observe(ctx, observer, seen))
+		defer close(done)
+		failure = in.reportError(w.observe(ctx, observer, stream))
 	}()
 	select {
-	case <-seen.begun:
-	case <-over:
+	case <-stream.started:
+	case <-done:
 		if failure != 0 {
 			return exitStatus(failure)
 		}
 	}
 	status, err := launch.Run(in.launch, func(pid int) bool {
 		select {
-		case <-over:
+		case <-done:
 			return true // nobody is watching: let it go
 		default:
 			return observer.Attach(pid)
 		}
 	})
 	cancel()
-	<-over
+	<-done
 	if err != nil {
 		return err
 	}
-	if !seen.jvm && failure == 0 {
+	if !stream.jvm && failure == 0 {
 		in.notice("saw no JVM in the command; for one that runs apart from it, use -p or --match")
 	}
 	return exitStatus(cmp.Or(status, failure))
 }
 
-// progress notes how far the stream to an output has come.
-type progress struct {
+// streamState notes how far the stream to an output has come.
+type streamState struct {
 	output
-	// begun is closed once the header has been flushed.
-	begun        chan struct{}
+	// started is closed once the header has been flushed.
+	started      chan struct{}
 	flushed, jvm bool
 }
 
-func (p *progress) Write(r record.Record) error {
+func (p *streamState) Write(r record.Record) error {
 	p.jvm = p.jvm || r.Head().Type == record.TypeJVM
 	if err := p.output.Write(r); err != nil || p.flushed {
 		return err
@@ -150,7 +150,7 @@ func (p *progress) Write(r record.Record) error {
 		return err
 	}
 	p.flushed = true
-	close(p.begun)
+	close(p.started)
 	return nil
 }
 

@@ -19,9 +19,9 @@ type Summariser struct {
 	loads   [3]weightedMean // process, host, system
 	// unsampled sums the pauses since the last sample, which a recording that
 	// was cut off has no sample for.
-	unsampled  record.Pauses
-	collecting []record.Collector
-	sampled    time.Time
+	unsampled    record.Pauses
+	unsampledGCs []record.Collector
+	sampled      time.Time
 }
 
 // Add takes one record. Types that a summary does not depend on are ignored.
@@ -37,7 +37,7 @@ func (s *Summariser) Add(r record.Record) {
 		s.pauses.add(r)
 		addPauses(&s.unsampled, totalsOf(r))
 	case *record.GC:
-		s.collecting = addCollector(s.collecting, record.Collector{Name: r.Collector, Kind: r.Kind, Count: 1, Total: record.Value(r.Duration)})
+		s.unsampledGCs = addCollector(s.unsampledGCs, record.Collector{Name: r.Collector, Kind: r.Kind, Count: 1, Total: record.Value(r.Duration)})
 	default:
 		return
 	}
@@ -49,7 +49,7 @@ func (s *Summariser) Add(r record.Record) {
 
 func (s *Summariser) addSample(r *record.Sample) {
 	t := &s.total // sums add up; of other figures, the latest that is known stays
-	s.sampled, s.unsampled, s.collecting = r.Time, record.Pauses{}, nil
+	s.sampled, s.unsampled, s.unsampledGCs = r.Time, record.Pauses{}, nil
 	t.Duration += r.Duration
 	t.Lost += r.Lost
 	t.ThreadsStarted += r.ThreadsStarted
@@ -108,7 +108,7 @@ func (s *Summariser) Summary() *record.Summary {
 	}
 	sum.Threads, sum.ThreadPools = s.threads.lists()
 	sum.Collectors = slices.Clone(sum.Collectors)
-	for _, c := range s.collecting {
+	for _, c := range s.unsampledGCs {
 		sum.Collectors = addCollector(sum.Collectors, c)
 	}
 	if sum.Pauses != nil || s.unsampled.Count > 0 {

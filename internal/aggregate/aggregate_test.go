@@ -40,11 +40,11 @@ func equal[T any](t *testing.T, got, want T) {
 func sampleOf(threads ...record.Thread) *record.Sample {
 	s := &record.Sample{Period: record.Period{Duration: time.Second, Threads: threads}}
 	for _, t := range threads {
-		pool := record.ThreadPool{Name: t.Pool, Role: t.Role, Threads: 1, CPU: t.CPU}
+		threadPool := record.ThreadPool{Name: t.Pool, Role: t.Role, Threads: 1, CPU: t.CPU}
 		if t.Exited {
-			pool.Exited = 1
+			threadPool.Exited = 1
 		}
-		s.ThreadPools = append(s.ThreadPools, pool)
+		s.ThreadPools = append(s.ThreadPools, threadPool)
 		s.CPU.Total += t.CPU
 	}
 	return s
@@ -117,11 +117,11 @@ func TestRenamedThreadsAndReusedTIDs(t *testing.T) {
 		sampleOf(thread(1, "new", 4*ms, false), thread(2, "second", ms, false), thread(2, "first", 3*ms, true)),
 	)
 	equal(t, got.Threads, []record.Thread{thread(1, "new", 9*ms, false), thread(2, "first", 6*ms, true), thread(2, "second", ms, false)})
-	var pools []string
+	var threadPools []string
 	for _, p := range got.ThreadPools {
-		pools = append(pools, fmt.Sprint(p.Name, " ", p.Threads, " ", p.CPU))
+		threadPools = append(threadPools, fmt.Sprint(p.Name, " ", p.Threads, " ", p.CPU))
 	}
-	equal(t, pools, []string{"first 1 6ms", "old 0 5ms", "new 1 4ms", "second 1 1ms"})
+	equal(t, threadPools, []string{"first 1 6ms", "old 0 5ms", "new 1 4ms", "second 1 1ms"})
 }
 
 func TestListsAreBoundedAndStillAddUp(t *testing.T) {

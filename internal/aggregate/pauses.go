@@ -12,7 +12,7 @@ import (
 // Bounds on what the target can make a summary hold.
 const (
 	maxGroups      = 128
-	maxTallied     = 64
+	maxTableSize   = 64
 	maxLateThreads = 10
 )
 
@@ -65,7 +65,7 @@ func (t *pauseTotals) add(p *record.Pause) {
 	g.Sync += record.Value(p.Sync)
 	g.Throttled += record.Value(p.Throttled)
 	if p.RequestedBy != nil {
-		tally(g.requests, *p.RequestedBy, 1)
+		addBounded(g.requests, *p.RequestedBy, 1)
 	}
 	if p.LastThread != nil {
 		t.addLate(p.LastThread, record.Value(cmp.Or(p.LastThread.Delay, p.Sync)))
@@ -79,7 +79,7 @@ func (t *pauseTotals) addLate(last *record.LastThread, delay time.Duration) {
 	}
 	late := t.late[key]
 	if late == nil {
-		if len(t.late) >= maxTallied {
+		if len(t.late) >= maxTableSize {
 			delete(t.late, slices.MaxFunc(slices.Collect(maps.Keys(t.late)), func(a, b lateKey) int {
 				return compareLate(t.late[a].LateThread, t.late[b].LateThread)
 			}))
@@ -91,7 +91,7 @@ func (t *pauseTotals) addLate(last *record.LastThread, delay time.Duration) {
 	late.Delay += delay
 	late.Max = max(late.Max, delay)
 	late.Wait += record.Value(last.Wait)
-	tally(late.threads, last.ThreadRef, delay)
+	addBounded(late.threads, last.ThreadRef, delay)
 }
 
 func (t *pauseTotals) describe(p *record.Pauses) {
@@ -99,8 +99,8 @@ func (t *pauseTotals) describe(p *record.Pauses) {
 	p.Groups, p.LateThreads = nil, nil
 	for _, g := range t.groups {
 		out := g.PauseGroup
-		if ranked := rank(g.requests); len(ranked) > 0 {
-			out.RequestedBy, out.Requests = &ranked[0], g.requests[ranked[0]]
+		if requesters := keysByValue(g.requests); len(requesters) > 0 {
+			out.RequestedBy, out.Requests = &requesters[0], g.requests[requesters[0]]
 		}
 		p.Groups = append(p.Groups, out)
 	}
@@ -109,8 +109,8 @@ func (t *pauseTotals) describe(p *record.Pauses) {
 	})
 	for _, late := range t.late {
 		out := late.LateThread
-		out.ThreadRef = rank(late.threads)[0]
-		// Threads that were only briefly late here are no part of the story.
+		out.ThreadRef = keysByValue(late.threads)[0]
+		// Threads that were only briefly late here are not counted.
 		for ref, delay := range late.threads {
 			if ref.TID != out.TID && delay >= late.Max/4 {
 				out.Others++
@@ -122,16 +122,16 @@ func (t *pauseTotals) describe(p *record.Pauses) {
 	p.LateThreads = p.LateThreads[:min(len(p.LateThreads), maxLateThreads)]
 }
 
-// tally adds n to a bounded table, in which a new key replaces the least.
-func tally[N ~int64](table map[record.ThreadRef]N, key record.ThreadRef, n N) {
-	if _, ok := table[key]; !ok && len(table) >= maxTallied {
-		delete(table, rank(table)[len(table)-1])
+// addBounded adds n to a bounded table, in which a new key replaces the least.
+func addBounded[N ~int64](table map[record.ThreadRef]N, key record.ThreadRef, n N) {
+	if _, ok := table[key]; !ok && len(table) >= maxTableSize {
+		delete(table, keysByValue(table)[len(table)-1])
 	}
 	table[key] += n
 }
 
-// rank returns the keys of table, greatest value first.
-func rank[N ~int64](table map[record.ThreadRef]N) []record.ThreadRef {
+// keysByValue returns the keys of table, greatest value first.
+func keysByValue[N ~int64](table map[record.ThreadRef]N) []record.ThreadRef {
 	return slices.SortedFunc(maps.Keys(table), func(a, b record.ThreadRef) int {
 		return cmp.Or(cmp.Compare(table[b], table[a]), cmp.Compare(a.TID, b.TID), cmp.Compare(a.Name, b.Name))
 	})

@@ -14,10 +14,10 @@ const maxLiveThreads = 1 << 18
 
 // Pools sums thread pools by name and role. The zero value is ready to use.
 type Pools struct {
-	byKey map[poolKey]*record.ThreadPool
+	byKey map[threadPoolKey]*record.ThreadPool
 }
 
-type poolKey struct {
+type threadPoolKey struct {
 	name string
 	role record.Role
 }
@@ -25,26 +25,26 @@ type poolKey struct {
 // Get returns the totals of a pool. Past record.MaxPools, new names share
 // record.OtherPool.
 func (p *Pools) Get(name string, role record.Role) *record.ThreadPool {
-	key := poolKey{name, role}
+	key := threadPoolKey{name, role}
 	if p.byKey[key] == nil && len(p.byKey) >= record.MaxPools {
-		key = poolKey{record.OtherPool, role.Known()}
+		key = threadPoolKey{record.OtherPool, role.Known()}
 	}
-	pool := p.byKey[key]
-	if pool == nil {
+	threadPool := p.byKey[key]
+	if threadPool == nil {
 		if p.byKey == nil {
-			p.byKey = map[poolKey]*record.ThreadPool{}
+			p.byKey = map[threadPoolKey]*record.ThreadPool{}
 		}
-		pool = &record.ThreadPool{Name: key.name, Role: key.role}
-		p.byKey[key] = pool
+		threadPool = &record.ThreadPool{Name: key.name, Role: key.role}
+		p.byKey[key] = threadPool
 	}
-	return pool
+	return threadPool
 }
 
 // List returns copies of the pools, busiest first.
 func (p *Pools) List() []record.ThreadPool {
 	list := make([]record.ThreadPool, 0, len(p.byKey))
-	for _, pool := range p.byKey {
-		list = append(list, *pool)
+	for _, threadPool := range p.byKey {
+		list = append(list, *threadPool)
 	}
 	slices.SortFunc(list, func(a, b record.ThreadPool) int {
 		return cmp.Or(cmp.Compare(b.CPU, a.CPU), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Role, b.Role))
@@ -60,9 +60,9 @@ func SortThreads(threads []record.Thread) {
 }
 
 type threadTotals struct {
-	live   map[int]record.Thread
-	exited []record.Thread
-	pools  Pools
+	live        map[int]record.Thread
+	exited      []record.Thread
+	threadPools Pools
 }
 
 func (t *threadTotals) add(s *record.Sample) {
@@ -81,12 +81,12 @@ func (t *threadTotals) add(s *record.Sample) {
 		t.trimExited()
 	}
 	for _, p := range s.ThreadPools {
-		pool := t.pools.Get(p.Name, p.Role)
-		pool.Exited += p.Exited
-		pool.Live = p.Live
-		pool.CPU += p.CPU
-		pool.Wait += p.Wait
-		Sum(&pool.AllocatedBytes, p.AllocatedBytes)
+		threadPool := t.threadPools.Get(p.Name, p.Role)
+		threadPool.Exited += p.Exited
+		threadPool.Live = p.Live
+		threadPool.CPU += p.CPU
+		threadPool.Wait += p.Wait
+		Sum(&threadPool.AllocatedBytes, p.AllocatedBytes)
 	}
 }
 
@@ -116,11 +116,11 @@ func (t *threadTotals) lists() ([]record.Thread, []record.ThreadPool) {
 	threads := make([]record.Thread, 0, len(t.live)+len(t.exited))
 	threads = append(slices.AppendSeq(threads, maps.Values(t.live)), t.exited...)
 	SortThreads(threads)
-	for _, pool := range t.pools.byKey {
-		pool.Threads = pool.Exited
+	for _, threadPool := range t.threadPools.byKey {
+		threadPool.Threads = threadPool.Exited
 	}
 	for _, thread := range t.live {
-		t.pools.Get(thread.Pool, thread.Role).Threads++
+		t.threadPools.Get(thread.Pool, thread.Role).Threads++
 	}
-	return threads, t.pools.List()
+	return threads, t.threadPools.List()
 }

@@ -79,10 +79,10 @@ func hotThreads(p *record.Period) (found []scored) {
 func threadChurn(p *record.Period) []scored {
 	var worst record.ThreadPool
 	exited := 0
-	for _, pool := range p.ThreadPools {
-		exited += pool.Exited
-		if pool.Exited > worst.Exited {
-			worst = pool
+	for _, threadPool := range p.ThreadPools {
+		exited += threadPool.Exited
+		if threadPool.Exited > worst.Exited {
+			worst = threadPool
 		}
 	}
 	churned := min(exited, p.ThreadsStarted)

@@ -82,6 +82,6 @@ func lateArrival(last *record.LastThread, sync time.Duration) string {
 	case sync-wait >= slowArrival:
 		return waited + units.Prefixed(" in ", units.Text(last.Method)) + ", short of CPU"
 	}
-	// A thread that was late only for want of a CPU is a victim, and its method no lead.
+	// A thread that was late only for want of a CPU is not at fault, so its method is left out.
 	return waited + ", which had no CPU"
 }

@@ -60,7 +60,7 @@ func peerMedian(p *record.Period, t record.Thread, figure func(record.Thread) in
 		}
 	}
 	idle := 0
-	if i := slices.IndexFunc(p.ThreadPools, func(pool record.ThreadPool) bool { return pool.Name == t.Pool && pool.Role == t.Role }); i >= 0 {
+	if i := slices.IndexFunc(p.ThreadPools, func(threadPool record.ThreadPool) bool { return threadPool.Name == t.Pool && threadPool.Role == t.Role }); i >= 0 {
 		idle = max(0, p.ThreadPools[i].Live-1-len(values))
 	}
 	slices.Sort(values)

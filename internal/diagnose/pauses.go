@@ -71,7 +71,7 @@ func mostlySync(g record.PauseGroup) string {
 }
 
 // atFault tells a thread that would have been late anyway from one that was late
-// for want of a CPU, which is a victim.
+// only for want of a CPU.
 func atFault(late record.LateThread) bool {
 	running := late.Delay - late.Wait
 	if running/time.Duration(max(late.Count, 1)) >= slowArrival {
@@ -151,15 +151,15 @@ func gcCPU(p *record.Period) (ofCPU float64, heavy bool) {
 
 // mostlyExplicit reports whether most GC pauses with a known cause were asked for.
 func mostlyExplicit(p *record.Period) bool {
-	var lead int64
+	var balance int64
 	for _, g := range groups(p) {
 		if explicit(g) {
-			lead += g.Count
+			balance += g.Count
 		} else if g.GC && g.Cause != "" {
-			lead -= g.Count
+			balance -= g.Count
 		}
 	}
-	return lead > 0
+	return balance > 0
 }
 
 func gcOverhead(p *record.Period) []scored {

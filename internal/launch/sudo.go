@@ -9,8 +9,8 @@ import (
 	"syscall"
 )
 
-// leaveSudo gives this process the identity of the user who invoked sudo, if any.
-func leaveSudo() error {
+// dropToSudoUser gives this process the identity of the user who invoked sudo, if any.
+func dropToSudoUser() error {
 	if os.Geteuid() != 0 || os.Getenv("SUDO_UID") == "" {
 		return nil
 	}

@@ -60,7 +60,7 @@ func (t *tracer) stopped(tid int, status unix.WaitStatus) {
 	}
 	p, known := t.tracees[tid]
 	if !known {
-		p = t.adopt(tid)
+		p = t.addTracee(tid)
 	}
 	// The creator and the new thread both stop, and report in either order.
 	// Neither may run before attach has answered.
@@ -86,8 +86,8 @@ func (t *tracer) stopped(tid int, status unix.WaitStatus) {
 	}
 }
 
-// adopt starts following a thread on its first stop.
-func (t *tracer) adopt(tid int) *process {
+// addTracee starts following a thread on its first stop.
+func (t *tracer) addTracee(tid int) *process {
 	pid := processOf(tid)
 	p := t.tracees[pid]
 	if p == nil {

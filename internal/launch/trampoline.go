@@ -23,7 +23,7 @@ func Trampoline() {
 	if len(os.Args) < 4 || os.Args[0] != trampolineName {
 		return
 	}
-	err := become(os.Args[1], os.Args[2], os.Args[3:])
+	err := execCommand(os.Args[1], os.Args[2], os.Args[3:])
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "jvmsight:", err)
 	}
@@ -33,13 +33,13 @@ func Trampoline() {
 	os.Exit(1)
 }
 
-// become returns only if the command was not run: with nil if the tracer gave up.
-func become(socket, path string, args []string) error {
+// execCommand returns only if the command was not run: with nil if the tracer gave up.
+func execCommand(socket, path string, args []string) error {
 	fd, err := strconv.Atoi(socket)
 	if err != nil {
 		return err
 	}
-	if err := leaveSudo(); err != nil {
+	if err := dropToSudoUser(); err != nil {
 		return fmt.Errorf("run the command as the user who invoked sudo: %w", err)
 	}
 	runtime.LockOSThread()

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Cgroup is where a process stands among the control groups, version 1 or 2.
+// Cgroup is the control groups of a process, version 1 or 2.
 // Its methods may be called concurrently.
 type Cgroup struct {
 	Container string // the full id, or "" outside a container
@@ -62,7 +62,7 @@ func (c *Cgroup) current() (groups, error) {
 }
 
 // Limits reads the limits as they are now, following the process if it has been
-// moved. It fails, rather than report no limit, if the groups are out of sight.
+// moved. It fails, rather than report no limit, if the groups are not mounted.
 func (c *Cgroup) Limits() (Limits, error) {
 	pid := c.process.PID
 	groups, err := c.current()
@@ -82,8 +82,8 @@ func (c *Cgroup) Limits() (Limits, error) {
 const maxCPUs = 8192
 
 func (g groups) limits(cpus int) (Limits, error) {
-	if g.hidden != nil {
-		return Limits{}, g.hidden
+	if g.err != nil {
+		return Limits{}, g.err
 	}
 	limits := Limits{Cores: float64(cpus)}
 	for _, dir := range g.cpu.dirs {

@@ -219,7 +219,7 @@ func FuzzMembership(f *testing.F) {
 			if container, _ := containerOf(m.path); container != "" && (len(container) != 64 || !strings.Contains(m.path, container)) {
 				t.Errorf("container %q from %q", container, m.path)
 			}
-			for _, dir := range ancestry(m.path, mountRoot, "/mount") {
+			for _, dir := range ancestorDirs(m.path, mountRoot, "/mount") {
 				if !strings.HasPrefix(dir+"/", "/mount/") {
 					t.Errorf("%q leaves the mount: %q", m.path, dir)
 				}

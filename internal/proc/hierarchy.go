@@ -17,12 +17,12 @@ import (
 // groups locates the control files that apply to a process.
 type groups struct {
 	container, pod string
-	cpu, memory    lineage
-	hidden         error // why a lineage could not be found
+	cpu, memory    hierarchy
+	err            error // why a hierarchy could not be found
 }
 
-// lineage is a cgroup's directory followed by those of its ancestors.
-type lineage struct {
+// hierarchy is a cgroup's directory followed by those of its ancestors.
+type hierarchy struct {
 	dirs    []string
 	unified bool // version 2
 }
@@ -37,25 +37,25 @@ type member struct{ controllers, path string }
 func resolveGroups(p *Process) (groups, error) {
 	var viaInit groups
 	err := inCgroupNamespaceOfInit(func() (err error) {
-		viaInit, err = groupsSeenBy(p, 1, "/proc/1/root")
+		viaInit, err = groupsInMountsOf(p, 1, "/proc/1/root")
 		return err
 	})
-	if err == nil && viaInit.hidden == nil {
+	if err == nil && viaInit.err == nil {
 		return viaInit, nil
 	}
-	return groupsSeenBy(p, os.Getpid(), "/")
+	return groupsInMountsOf(p, os.Getpid(), "/")
 }
 
-// groupsSeenBy finds p's groups among the mounts of viewer, whose root
+// groupsInMountsOf finds p's groups among the mounts of viewer, whose root
 // directory is root.
-func groupsSeenBy(p *Process, viewer int, root string) (groups, error) {
+func groupsInMountsOf(p *Process, viewer int, root string) (groups, error) {
 	membership, err := os.ReadFile(p.path("cgroup"))
 	if err != nil {
 		return groups{}, err
 	}
 	mounts, err := procfs.GetProcMounts(viewer)
 	g := locate(parseMembership(string(membership)), mounts, root)
-	g.hidden = cmp.Or(err, g.hidden)
+	g.err = cmp.Or(err, g.err)
 	return g, nil
 }
 
@@ -107,20 +107,20 @@ func locate(members []member, mounts []*procfs.MountInfo, root string) groups {
 		}
 	}
 	var cpuErr, memoryErr error
-	g.cpu, cpuErr = findLineage("cpu", members, mounts, root)
-	g.memory, memoryErr = findLineage("memory", members, mounts, root)
-	g.hidden = cmp.Or(cpuErr, memoryErr)
+	g.cpu, cpuErr = findHierarchy("cpu", members, mounts, root)
+	g.memory, memoryErr = findHierarchy("memory", members, mounts, root)
+	g.err = cmp.Or(cpuErr, memoryErr)
 	return g
 }
 
-// findLineage picks, of the mounts that show the process's group under
+// findHierarchy picks, of the mounts that show the process's group under
 // controller, the one that shows most of its ancestors.
-func findLineage(controller string, members []member, mounts []*procfs.MountInfo, root string) (lineage, error) {
+func findHierarchy(controller string, members []member, mounts []*procfs.MountInfo, root string) (hierarchy, error) {
 	// A controller is in version 2 unless a version 1 hierarchy has taken it.
 	i := slices.IndexFunc(members, func(m member) bool {
 		return slices.Contains(strings.Split(m.controllers, ","), controller)
 	})
-	best := lineage{unified: i < 0}
+	best := hierarchy{unified: i < 0}
 	if best.unified {
 		i = slices.IndexFunc(members, func(m member) bool { return m.controllers == "" })
 	}
@@ -130,7 +130,7 @@ func findLineage(controller string, members []member, mounts []*procfs.MountInfo
 	for _, mount := range mounts {
 		_, has := mount.SuperOptions[controller]
 		if best.unified && mount.FSType == "cgroup2" || !best.unified && mount.FSType == "cgroup" && has {
-			dirs := ancestry(members[i].path, unescapeMount(mount.Root), path.Join(root, unescapeMount(mount.MountPoint)))
+			dirs := ancestorDirs(members[i].path, unescapeMount(mount.Root), path.Join(root, unescapeMount(mount.MountPoint)))
 			if len(dirs) > len(best.dirs) && isDirectory(dirs[0]) {
 				best.dirs = dirs
 			}
@@ -145,9 +145,9 @@ func findLineage(controller string, members []member, mounts []*procfs.MountInfo
 
 var errNotMounted = errors.New("not mounted where jvmsight can see it")
 
-// ancestry lists the directories from group up to mountPoint, where the group
+// ancestorDirs lists the directories from group up to mountPoint, where the group
 // mountRoot is mounted. It is empty if group is not under mountRoot.
-func ancestry(group, mountRoot, mountPoint string) []string {
+func ancestorDirs(group, mountRoot, mountPoint string) []string {
 	below, ok := strings.CutPrefix(strings.TrimSuffix(group, "/")+"/", strings.TrimSuffix(mountRoot, "/")+"/")
 	if !ok {
 		return nil

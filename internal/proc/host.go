@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Host is one reading of the whole machine.
+// Host is one measurement of the whole machine.
 type Host struct {
 	Busy           time.Duration // user, nice, system, irq and softirq time since boot
 	CPUs           int           // online

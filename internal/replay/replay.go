@@ -65,7 +65,7 @@ func (p *player) play(rec record.Record) error {
 		err = p.finish(pid)
 	case *record.Memory: // stands alone
 	default:
-		err = p.follow(rec)
+		err = p.add(rec)
 	}
 	if err != nil {
 		return err
@@ -73,8 +73,8 @@ func (p *player) play(rec record.Record) error {
 	return p.sink.Write(rec)
 }
 
-// follow counts a record towards its JVM, which it may be the first of.
-func (p *player) follow(rec record.Record) error {
+// add counts a record towards its JVM, which it may be the first of.
+func (p *player) add(rec record.Record) error {
 	head := rec.Head()
 	if p.open[head.PID] == nil {
 		p.open[head.PID] = &aggregate.Summariser{}

@@ -36,8 +36,8 @@ var (
 // WriteTo writes the page.
 func (r *Report) WriteTo(w io.Writer) (int64, error) {
 	page, err := r.render()
-	for err == nil && len(page) > maxPage && r.quota != leastQuota {
-		r.tighten()
+	for err == nil && len(page) > maxPage && r.limits != minLimits {
+		r.lowerLimits()
 		page, err = r.render()
 	}
 	if err != nil {
@@ -49,7 +49,7 @@ func (r *Report) WriteTo(w io.Writer) (int64, error) {
 
 func (r *Report) render() (markup, error) {
 	sections := slices.SortedStableFunc(slices.Values(r.finished), mostNotableFirst)
-	body := []markup{r.masthead(sections)}
+	body := []markup{r.pageHeader(sections)}
 	if len(sections) > 1 {
 		body = append(body, index(sections))
 	}
@@ -82,7 +82,7 @@ func (r *Report) title(sections []*section) string {
 	return subject + " on " + r.header.Host + " – jvmsight"
 }
 
-func (r *Report) masthead(sections []*section) markup {
+func (r *Report) pageHeader(sections []*section) markup {
 	h := r.header
 	parts := []markup{el("p", class("brand"), el("b", nil, "jvmsight"),
 		text(" "+dotted(h.Version, h.Host, "Linux "+h.Kernel, units.Plural(h.CPUs, "CPU"))))}
@@ -116,7 +116,7 @@ func (s *section) render(id string) (markup, error) {
 		s.heading(), s.findings(), s.tiles(),
 		el("div", class("timeline"), el("noscript", nil, note("The charts need JavaScript.")),
 			el("script", attrs{"type", "application/json"}, markup(data))),
-		s.pauseTables(), s.threadTable(), s.poolTable(), s.gaps(),
+		s.pauseTables(), s.threadTable(), s.threadPoolTable(), s.gaps(),
 	), nil
 }
 
@@ -138,7 +138,7 @@ func (s *section) heading() markup {
 
 func (s *section) findings() markup {
 	var items []markup
-	for _, f := range first(s.summary.Findings, 3*s.quota.rows) {
+	for _, f := range first(s.summary.Findings, 3*s.limits.rows) {
 		items = append(items, el("li", nil, el("strong", nil, name(diagnose.Title(f.Kind))), el("span", nil, sentence(f))))
 	}
 	if len(items) == 0 {

@@ -52,8 +52,8 @@ func known[T ~int64 | ~float64](v *T) float64 {
 
 func over(d *time.Duration, s *record.Sample) float64 { return known(d) / float64(s.Duration) }
 
-// maxUsers is how many of the busiest pools and threads a point remembers.
-const maxUsers = 12
+// maxCPUUses is how many of the busiest pools and threads a point remembers.
+const maxCPUUses = 12
 
 // point is one sample, or several in a row.
 type point struct {
@@ -61,26 +61,26 @@ type point struct {
 	end    float64
 	span   time.Duration
 	values [len(gauges)]float64
-	// pools and threads are busiest first.
-	pools, threads []user
+	// threadPools and threads are busiest first.
+	threadPools, threads []cpuUse
 }
 
-// user is a thread or a pool, with the CPU time that it used.
-type user struct {
-	id  userID
+// cpuUse is a thread or a pool, with the CPU time that it used.
+type cpuUse struct {
+	id  cpuUseID
 	cpu time.Duration
 }
 
-// userID has the tid of a thread, or the name and role of a pool.
-type userID struct {
-	tid  int
-	pool unique.Handle[string]
+// cpuUseID has the tid of a thread, or the name and role of a pool.
+type cpuUseID struct {
+	tid        int
+	threadPool unique.Handle[string]
 }
 
-func threadID(t record.Thread) userID { return userID{tid: t.TID} }
+func threadID(t record.Thread) cpuUseID { return cpuUseID{tid: t.TID} }
 
-func poolID(p record.ThreadPool) userID {
-	return userID{pool: unique.Make(string(p.Role) + " " + p.Name)}
+func threadPoolID(p record.ThreadPool) cpuUseID {
+	return cpuUseID{threadPool: unique.Make(string(p.Role) + " " + p.Name)}
 }
 
 func newPoint(end float64, s *record.Sample, stopped *time.Duration) point {
@@ -88,11 +88,11 @@ func newPoint(end float64, s *record.Sample, stopped *time.Duration) point {
 	for i, g := range gauges {
 		p.values[i] = g.read(s, stopped)
 	}
-	for _, pool := range first(s.ThreadPools, maxUsers) {
-		p.pools = append(p.pools, user{poolID(pool), pool.CPU})
+	for _, threadPool := range first(s.ThreadPools, maxCPUUses) {
+		p.threadPools = append(p.threadPools, cpuUse{threadPoolID(threadPool), threadPool.CPU})
 	}
-	for _, t := range first(s.Threads, maxUsers) {
-		p.threads = append(p.threads, user{threadID(t), t.CPU})
+	for _, t := range first(s.Threads, maxCPUUses) {
+		p.threads = append(p.threads, cpuUse{threadID(t), t.CPU})
 	}
 	return p
 }
@@ -111,20 +111,20 @@ func (p point) Merge(later point) point {
 		}
 	}
 	p.end, p.span = max(p.end, later.end), p.span+later.span
-	p.pools, p.threads = mergeUsers(p.pools, later.pools), mergeUsers(p.threads, later.threads)
+	p.threadPools, p.threads = mergeCPUUses(p.threadPools, later.threadPools), mergeCPUUses(p.threads, later.threads)
 	return p
 }
 
-func mergeUsers(users, later []user) []user {
+func mergeCPUUses(uses, later []cpuUse) []cpuUse {
 	for _, u := range later {
-		if i := slices.IndexFunc(users, func(have user) bool { return have.id == u.id }); i >= 0 {
-			users[i].cpu += u.cpu
+		if i := slices.IndexFunc(uses, func(have cpuUse) bool { return have.id == u.id }); i >= 0 {
+			uses[i].cpu += u.cpu
 		} else {
-			users = append(users, u)
+			uses = append(uses, u)
 		}
 	}
-	slices.SortStableFunc(users, func(a, b user) int { return cmp.Compare(b.cpu, a.cpu) })
-	return first(users, maxUsers)
+	slices.SortStableFunc(uses, func(a, b cpuUse) int { return cmp.Compare(b.cpu, a.cpu) })
+	return first(uses, maxCPUUses)
 }
 
 func first[T any](list []T, n int) []T { return list[:min(len(list), n)] }

@@ -29,22 +29,22 @@ type Report struct {
 	// omitted counts the JVMs past maxSections.
 	omitted  int
 	warnings []string
-	// quota is the same for every section, so only the largest lose by its fall.
-	quota quota
+	// limits are the same for every section, so lowering them thins only the largest.
+	limits limits
 	// unchecked counts the records since what is held was last counted.
 	unchecked int
 }
 
-// quota is how much one section may hold.
-type quota struct {
+// limits is how much one section may hold.
+type limits struct {
 	points, events, rows int
 }
 
-var leastQuota = quota{points: 8, events: 4, rows: 3}
+var minLimits = limits{points: 8, events: 4, rows: 3}
 
 // NewReport returns an empty Report.
 func NewReport() *Report {
-	return &Report{live: map[int]*section{}, quota: quota{points: 8192, events: 4096, rows: 500}}
+	return &Report{live: map[int]*section{}, limits: limits{points: 8192, events: 4096, rows: 500}}
 }
 
 // Write takes one record. It never fails.
@@ -63,7 +63,7 @@ func (r *Report) Write(rec record.Record) error {
 		r.section(pid).addGC(rec)
 	case *record.Summary:
 		r.section(pid).finish(rec)
-		r.retire(pid)
+		r.addFinished(pid)
 	case *record.Exit:
 		for _, done := range slices.Backward(r.finished) {
 			if done.jvm.PID == pid {
@@ -76,7 +76,7 @@ func (r *Report) Write(rec record.Record) error {
 	if r.unchecked > 1024+len(r.live) {
 		r.unchecked = 0
 		if r.held() > maxHeld {
-			r.tighten()
+			r.lowerLimits()
 		}
 	}
 	return nil
@@ -94,7 +94,7 @@ func (r *Report) Warn(message string) {
 
 func (r *Report) section(pid int) *section {
 	if r.live[pid] == nil {
-		r.live[pid] = &section{jvm: &record.JVM{Meta: record.Meta{PID: pid}}, quota: &r.quota}
+		r.live[pid] = &section{jvm: &record.JVM{Meta: record.Meta{PID: pid}}, limits: &r.limits}
 	}
 	return r.live[pid]
 }
@@ -110,18 +110,18 @@ func (r *Report) held() (n int) {
 	return n
 }
 
-// tighten lowers the quota, and brings every section within it.
-func (r *Report) tighten() {
-	was := r.quota
-	r.quota = quota{points: max(leastQuota.points, was.points/2), events: max(leastQuota.events, was.events/2), rows: max(leastQuota.rows, was.rows*2/3)}
+// lowerLimits lowers the limits, and brings every section within them.
+func (r *Report) lowerLimits() {
+	was := r.limits
+	r.limits = limits{points: max(minLimits.points, was.points/2), events: max(minLimits.events, was.events/2), rows: max(minLimits.rows, was.rows*2/3)}
 	for _, s := range r.sections() {
 		s.shrink()
 	}
 }
 
-// retire moves a JVM that has its summary to the page, in place of the least
+// addFinished moves a JVM that has its summary to the page, in place of the least
 // notable if the page is full. The one with the longest pause always stays.
-func (r *Report) retire(pid int) {
+func (r *Report) addFinished(pid int) {
 	r.finished = append(r.finished, r.live[pid])
 	delete(r.live, pid)
 	if len(r.finished) <= maxSections {

@@ -93,7 +93,7 @@ func TestPageHasFindingsThenFiguresThenTables(t *testing.T) {
 		"checkout-service-worker-7 |Hot thread|1007|application|90%|9.00 s", "checkout-service-worker-*|application|16|0|81%",
 		"compile|: no symbols", "20 events lost")
 	tl := timelineOf(t, page)
-	if got := fmt.Sprint(tl.Ends[9], tl.Gauges["gc"][0], tl.Gauges["paused"][0], tl.Threads[0].Values[0], tl.Pools[0].Values[0], len(tl.Pauses), len(tl.GCs)); got != "10000 0.14 0.034 0.9 1.05 10 10" {
+	if got := fmt.Sprint(tl.Ends[9], tl.Gauges["gc"][0], tl.Gauges["paused"][0], tl.Threads[0].Values[0], tl.ThreadPools[0].Values[0], len(tl.Pauses), len(tl.GCs)); got != "10000 0.14 0.034 0.9 1.05 10 10" {
 		t.Errorf("the charts have %s", got)
 	}
 }

@@ -14,12 +14,12 @@ const maxLongest = 100
 
 // section gathers what the page says of one JVM.
 type section struct {
-	quota   *quota
+	limits  *limits
 	jvm     *record.JVM
 	summary *record.Summary
 	exited  bool
-	// threads and pools count the rows that the summary had before it was cut.
-	threads, pools int
+	// threads and threadPools count the rows that the summary had before it was cut.
+	threads, threadPools int
 
 	// origin is the time that all others are measured from.
 	origin  time.Time
@@ -77,11 +77,11 @@ func (s *section) addSample(r *record.Sample) {
 		return
 	}
 	end := s.offset(r.Time)
-	s.points.add(end, newPoint(end, r, s.stopped.Next(r)), s.quota.points)
+	s.points.add(end, newPoint(end, r, s.stopped.Next(r)), s.limits.points)
 }
 
 func (s *section) addPause(p *record.Pause) {
-	s.pauses.add(s.offset(p.Time), pauseMark{p}, s.quota.events)
+	s.pauses.add(s.offset(p.Time), pauseMark{p}, s.limits.events)
 	s.all.Add(p.Duration)
 	if p.GC {
 		s.forGC.Add(p.Duration)
@@ -91,7 +91,7 @@ func (s *section) addPause(p *record.Pause) {
 	if p.Sync != nil {
 		s.syncs.Add(*p.Sync)
 	}
-	limit := min(maxLongest, s.quota.rows)
+	limit := min(maxLongest, s.limits.rows)
 	if i := sort.Search(len(s.longest), func(i int) bool { return s.longest[i].Duration < p.Duration }); i < limit {
 		s.longest = first(slices.Insert(s.longest, i, p), limit)
 	}
@@ -100,13 +100,13 @@ func (s *section) addPause(p *record.Pause) {
 func (s *section) addGC(g *record.GC) {
 	if before, after, ok := g.HeapBytes(); ok && g.Kind != record.GCCyclePause {
 		at := s.offset(g.Time)
-		s.gcs.add(at, gcMark{at, before, after, g.Kind == record.GCFull, g.Collector}, s.quota.events)
+		s.gcs.add(at, gcMark{at, before, after, g.Kind == record.GCFull, g.Collector}, s.limits.events)
 	}
 }
 
 func (s *section) finish(summary *record.Summary) {
 	s.offset(summary.Time)
-	s.summary, s.threads, s.pools = new(*summary), len(summary.Threads), len(summary.ThreadPools)
+	s.summary, s.threads, s.threadPools = new(*summary), len(summary.Threads), len(summary.ThreadPools)
 	s.shrink()
 }
 
@@ -118,9 +118,9 @@ func (s *section) held() int {
 	return n
 }
 
-// shrink brings the section within its quota.
+// shrink brings the section within its limits.
 func (s *section) shrink() {
-	q := s.quota
+	q := s.limits
 	s.points.shrink(q.points)
 	s.pauses.shrink(q.events)
 	s.gcs.shrink(q.events)
@@ -131,15 +131,15 @@ func (s *section) shrink() {
 	// A thread that a finding names keeps its row, however little CPU it used.
 	kept := slices.Clone(first(s.summary.Threads, q.rows))
 	for _, t := range s.summary.Threads[len(kept):] {
-		if len(kept) < 2*q.rows && s.blame(t.TID) != nil {
+		if len(kept) < 2*q.rows && s.findingAbout(t.TID) != nil {
 			kept = append(kept, t)
 		}
 	}
 	s.summary.Threads, s.summary.ThreadPools = kept, slices.Clone(first(s.summary.ThreadPools, q.rows))
 }
 
-// blame returns the worst finding that names a thread, or nil.
-func (s *section) blame(tid int) *record.Finding {
+// findingAbout returns the worst finding that names a thread, or nil.
+func (s *section) findingAbout(tid int) *record.Finding {
 	for i, f := range s.summary.Findings {
 		if f.Thread != nil && f.Thread.TID == tid {
 			return &s.summary.Findings[i]

@@ -94,7 +94,7 @@ func (s *section) pauseTables() markup {
 				duration(t.Quantile(0.5)), duration(t.Quantile(0.9)), duration(t.Quantile(0.99)), duration(t.Quantile(0.999)), duration(t.Quantile(1))))
 		}
 	}
-	for _, g := range first(record.Value(s.summary.Pauses).Groups, s.quota.rows) {
+	for _, g := range first(record.Value(s.summary.Pauses).Groups, s.limits.rows) {
 		requester := units.Phrase("", g.RequestedBy, units.Thread, " ("+units.Count(g.Requests)+")")
 		causes = append(causes, row(cell(name(diagnose.Purpose(g.Operation, g.Cause, g.GC))), cell(name(g.Operation)), cell(name(requester)),
 			number(&g.Count, units.Count), duration(&g.Total), duration(&g.Sync), duration(&g.Max)))
@@ -129,7 +129,7 @@ func (s *section) threadTable() markup {
 	var rows []markup
 	for _, t := range s.summary.Threads {
 		label, style := name(units.Thread(t.ThreadRef)), ""
-		if f := s.blame(t.TID); f != nil {
+		if f := s.findingAbout(t.TID); f != nil {
 			label, style = label+badge("alarm", diagnose.Title(f.Kind)), "blamed"
 		}
 		if t.Carrier {
@@ -146,7 +146,7 @@ func (s *section) threadTable() markup {
 		rows, rowsOf(len(rows), s.threads, "busiest"))
 }
 
-func (s *section) poolTable() markup {
+func (s *section) threadPoolTable() markup {
 	var rows []markup
 	for _, p := range s.summary.ThreadPools {
 		share := units.Share(p.CPU, s.summary.CPU.Total)
@@ -154,5 +154,5 @@ func (s *section) poolTable() markup {
 			bar(p.CPU, units.Percent(share), share, p.Role), duration(&p.CPU), duration(&p.Wait), number(p.AllocatedBytes, units.Bytes)))
 	}
 	return table("pools", "Thread pools", []string{"Name", "Role", "#Threads", "#Exited", "#Of the JVM", "#CPU*", "#Waiting for a CPU", "#Allocated"},
-		rows, rowsOf(len(rows), s.pools, "busiest"))
+		rows, rowsOf(len(rows), s.threadPools, "busiest"))
 }

@@ -18,15 +18,15 @@ const charted = 5
 // the same types. Times are in milliseconds from Origin.
 type timeline struct {
 	// Origin is in milliseconds since 1970 on the clock of the recording's time zone.
-	Origin   int64               `json:"origin"`
-	Findings []string            `json:"findings"`
-	Ends     []instant           `json:"ends"`
-	Spans    []instant           `json:"spans"`
-	Gauges   map[string][]figure `json:"gauges"`
-	Pools    []line              `json:"pools"`
-	Threads  []line              `json:"threads"`
-	Pauses   []pauseEvent        `json:"pauses"`
-	GCs      []gcEvent           `json:"gcs"`
+	Origin      int64               `json:"origin"`
+	Findings    []string            `json:"findings"`
+	Ends        []instant           `json:"ends"`
+	Spans       []instant           `json:"spans"`
+	Gauges      map[string][]figure `json:"gauges"`
+	ThreadPools []line              `json:"pools"`
+	Threads     []line              `json:"threads"`
+	Pauses      []pauseEvent        `json:"pauses"`
+	GCs         []gcEvent           `json:"gcs"`
 	// Thinned says that only the longest of the pauses close in time is there.
 	Thinned bool `json:"thinned"`
 }
@@ -80,7 +80,7 @@ func (s *section) timeline() timeline {
 	_, zone := s.origin.Zone()
 	t := timeline{
 		Origin: s.origin.UnixMilli() + int64(zone)*1000, Thinned: s.pauses.slot > 0, Gauges: map[string][]figure{},
-		Findings: []string{}, Ends: []instant{}, Spans: []instant{}, Pools: []line{}, Threads: []line{}, Pauses: []pauseEvent{}, GCs: []gcEvent{},
+		Findings: []string{}, Ends: []instant{}, Spans: []instant{}, ThreadPools: []line{}, Threads: []line{}, Pauses: []pauseEvent{}, GCs: []gcEvent{},
 	}
 	for _, f := range s.summary.Findings {
 		t.Findings = append(t.Findings, string(f.Kind))
@@ -96,11 +96,11 @@ func (s *section) timeline() timeline {
 			t.Gauges[g.name] = values
 		}
 	}
-	for _, pool := range first(s.summary.ThreadPools, charted) {
-		t.Pools = append(t.Pools, s.line(units.Text(pool.Name), poolID(pool), func(p point) []user { return p.pools }))
+	for _, threadPool := range first(s.summary.ThreadPools, charted) {
+		t.ThreadPools = append(t.ThreadPools, s.line(units.Text(threadPool.Name), threadPoolID(threadPool), func(p point) []cpuUse { return p.threadPools }))
 	}
 	for _, thread := range first(s.summary.Threads, charted) {
-		t.Threads = append(t.Threads, s.line(units.Thread(thread.ThreadRef), threadID(thread), func(p point) []user { return p.threads }))
+		t.Threads = append(t.Threads, s.line(units.Thread(thread.ThreadRef), threadID(thread), func(p point) []cpuUse { return p.threads }))
 	}
 	for _, p := range s.chartedPauses() {
 		t.Pauses = append(t.Pauses, pauseEvent{
@@ -123,14 +123,14 @@ func (s *section) column(value func(point) float64) []figure {
 	return values
 }
 
-// line charts one user. Where it was not among the busiest, its use is not known.
-func (s *section) line(name string, id userID, users func(point) []user) line {
+// line charts one thread or thread pool. Where it was not among the busiest, its use is not known.
+func (s *section) line(name string, id cpuUseID, uses func(point) []cpuUse) line {
 	return line{clip(name, maxName), s.column(func(p point) float64 {
-		list := users(p)
-		if i := slices.IndexFunc(list, func(u user) bool { return u.id == id }); i >= 0 {
+		list := uses(p)
+		if i := slices.IndexFunc(list, func(u cpuUse) bool { return u.id == id }); i >= 0 {
 			return units.Share(list[i].cpu, p.span)
 		}
-		if len(list) == maxUsers {
+		if len(list) == maxCPUUses {
 			return math.NaN()
 		}
 		return 0

@@ -16,20 +16,20 @@ const (
 type chunk struct {
 	start, end time.Time
 	events     buffer
-	pools      pools
+	constants  constants
 	scratch    buffer
 }
 
-// instant starts an event that has no duration. Append its fields and add it.
-func (c *chunk) instant(t typeID, at time.Time) buffer {
+// instantEvent starts an event that has no duration. Append its fields and add it.
+func (c *chunk) instantEvent(t typeID, at time.Time) buffer {
 	c.end = later(c.end, at)
 	return c.scratch[:0].varint(uint64(t)).time(at)
 }
 
-// lasting is instant for an event that has a duration.
-func (c *chunk) lasting(t typeID, p period) buffer {
+// durationEvent is instantEvent for an event that has a duration.
+func (c *chunk) durationEvent(t typeID, p period) buffer {
 	c.end = later(c.end, p.end)
-	return c.instant(t, p.start).span(p.duration())
+	return c.instantEvent(t, p.start).span(p.duration())
 }
 
 func (c *chunk) add(event buffer) {
@@ -37,14 +37,14 @@ func (c *chunk) add(event buffer) {
 	c.scratch = event
 }
 
-func (c *chunk) size() int { return len(c.events) + c.pools.size }
+func (c *chunk) size() int { return len(c.events) + c.constants.size }
 
-// seal returns the chunk as it is stored: header, events, constant pools and
+// encode returns the chunk as it is stored: header, events, constant pools and
 // metadata. The next chunk starts where this one ends.
-func (c *chunk) seal(metadata buffer) []byte {
+func (c *chunk) encode(metadata buffer) []byte {
 	const noDuration, noEarlierCheckpoint, noFlags = 0, 0, 0
 	body := buffer{}.varint(uint64(checkpointEvent)).time(c.end).span(noDuration).long(noEarlierCheckpoint)
-	checkpoint := buffer{}.sized(c.pools.appendTo(append(body, noFlags)))
+	checkpoint := buffer{}.sized(c.constants.appendTo(append(body, noFlags)))
 
 	checkpointAt := int64(chunkHeaderSize + len(c.events))
 	metadataAt := checkpointAt + int64(len(checkpoint))
@@ -56,9 +56,9 @@ func (c *chunk) seal(metadata buffer) []byte {
 	} {
 		header = binary.BigEndian.AppendUint64(header, uint64(v))
 	}
-	sealed := slices.Concat(header, buffer(chunkFinished), c.events, checkpoint, metadata)
+	encoded := slices.Concat(header, buffer(chunkFinished), c.events, checkpoint, metadata)
 	*c = chunk{start: c.end, end: c.end}
-	return sealed
+	return encoded
 }
 
 // period is when something happened.

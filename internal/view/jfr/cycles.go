@@ -42,7 +42,7 @@ func operationFamily(operation string) (string, bool) {
 func (r *recording) cyclePause(p gcPause) {
 	name := family(p.gc.Collector)
 	if p.gc.Duration != nil {
-		r.hold(name, p)
+		r.enqueuePause(name, p)
 	}
 	if !r.gc.sawPause && len(r.gc.cycles[g1Family]) >= g1CyclePauses {
 		r.endG1Cycle()
@@ -57,10 +57,10 @@ func (r *recording) gcPause(p *record.Pause) {
 		return
 	}
 	if p.ID != r.gc.lastPause {
-		r.hold(name, gcPause{period: stoppedPart(p), pauseID: p.ID})
+		r.enqueuePause(name, gcPause{period: stoppedPart(p), pauseID: p.ID})
 	}
-	for _, held := range r.gc.cycles {
-		if last := &held[len(held)-1]; last.pauseID == p.ID {
+	for _, queued := range r.gc.cycles {
+		if last := &queued[len(queued)-1]; last.pauseID == p.ID {
 			last.name = p.Operation
 		}
 	}
@@ -71,7 +71,7 @@ func (r *recording) gcPause(p *record.Pause) {
 	}
 }
 
-func (r *recording) hold(family string, p gcPause) {
+func (r *recording) enqueuePause(family string, p gcPause) {
 	if len(r.gc.cycles[family]) >= maxCyclePauses || len(r.gc.cycles) >= maxFamilies {
 		r.endCycles()
 	}
@@ -81,46 +81,46 @@ func (r *recording) hold(family string, p gcPause) {
 	r.gc.cycles[family] = append(r.gc.cycles[family], p)
 }
 
-func (r *recording) take(family string) []gcPause {
-	held := r.gc.cycles[family]
+func (r *recording) dequeuePauses(family string) []gcPause {
+	queued := r.gc.cycles[family]
 	delete(r.gc.cycles, family)
-	return held
+	return queued
 }
 
-// takePauses returns the pauses of a cycle that has ended.
-func (r *recording) takePauses(cycle *record.GC) []gcPause {
+// pausesOfCycle returns the pauses of a cycle that has ended.
+func (r *recording) pausesOfCycle(cycle *record.GC) []gcPause {
 	var own, earlier []gcPause
-	for _, p := range append(r.take(family(cycle.Collector)), r.take(unnamedFamily)...) {
+	for _, p := range append(r.dequeuePauses(family(cycle.Collector)), r.dequeuePauses(unnamedFamily)...) {
 		if cycle.Duration != nil && p.end.Before(cycle.Time.Add(-*cycle.Duration)) {
 			earlier = append(earlier, p)
 		} else {
 			own = append(own, p)
 		}
 	}
-	r.writeStrays(earlier)
+	r.writeWithoutCycle(earlier)
 	return own
 }
 
 // endG1Cycle writes a marking cycle. No MXBean counts those, so it runs from
 // its first pause to its last.
 func (r *recording) endG1Cycle() {
-	held := r.take(g1Family)
-	if len(held) > 0 {
-		first, last := held[0], held[len(held)-1]
-		r.writeCollection(collection{period: period{first.start, last.end}, name: "G1Old", pauses: held, before: first.gc, after: last.gc})
+	queued := r.dequeuePauses(g1Family)
+	if len(queued) > 0 {
+		first, last := queued[0], queued[len(queued)-1]
+		r.writeCollection(collection{period: period{first.start, last.end}, name: "G1Old", pauses: queued, before: first.gc, after: last.gc})
 	}
 }
 
 // endCycles gives up waiting for the cycles that are under way.
 func (r *recording) endCycles() {
 	for _, family := range slices.Sorted(maps.Keys(r.gc.cycles)) {
-		r.writeStrays(r.take(family))
+		r.writeWithoutCycle(r.dequeuePauses(family))
 	}
 }
 
-// writeStrays writes pauses whose cycle was not seen to end, under a gcId that
+// writeWithoutCycle writes pauses whose cycle was not seen to end, under a gcId that
 // no collection has.
-func (r *recording) writeStrays(pauses []gcPause) {
+func (r *recording) writeWithoutCycle(pauses []gcPause) {
 	if len(pauses) > 0 {
 		r.writePauses(r.newGCID(), pauses)
 	}

@@ -10,8 +10,8 @@ const (
 // Fields that many events have. A duration must come right after the start.
 var (
 	durationField    = timespan("duration", "Duration")
-	eventThreadField = pooled(threadType, "eventThread", "Event Thread")
-	stackTraceField  = pooled(stackTraceType, "stackTrace", "Stack Trace")
+	eventThreadField = byID(threadType, "eventThread", "Event Thread")
+	stackTraceField  = byID(stackTraceType, "stackTrace", "Stack Trace")
 	gcIDField        = plain(intType, "gcId", "GC Identifier")
 	safepointIDField = plain(longType, "safepointId", "Safepoint Identifier")
 )
@@ -38,7 +38,7 @@ func periodicEvents() []typeDef {
 			eventThreadField, percentage("user", "User Mode CPU Load"), percentage("system", "System Mode CPU Load")),
 		event(threadAllocationEvent, "jdk.ThreadAllocationStatistics", "Thread Allocation Statistics", statistics,
 			amount("allocated", "Allocated").described("Since the thread or the recording started, whichever was later"),
-			pooled(threadType, "thread", "Thread")),
+			byID(threadType, "thread", "Thread")),
 		event(classStatisticsEvent, "jdk.ClassLoadingStatistics", "Class Loading Statistics", statistics,
 			plain(longType, "loadedClassCount", "Loaded Class Count"), plain(longType, "unloadedClassCount", "Unloaded Class Count")),
 	}
@@ -76,29 +76,29 @@ func safepointEvents() []typeDef {
 			durationField, eventThreadField, safepointIDField),
 		event(vmOperationEvent, "jdk.ExecuteVMOperation", "VM Operation", []string{jvmCategory, "Runtime"},
 			durationField, eventThreadField, text("operation", "Operation"), plain(booleanType, "safepoint", "At Safepoint"),
-			unseen(booleanType, "blocking", "Caller Blocked"), pooled(threadType, "caller", "Caller"), safepointIDField),
+			nullable(booleanType, "blocking", "Caller Blocked"), byID(threadType, "caller", "Caller"), safepointIDField),
 	}
 }
 
 func activityEvents() []typeDef {
 	loading := []string{jvmCategory, "Class Loading"}
-	definer := pooled(loaderType, "definingClassLoader", "Defining Class Loader")
+	definer := byID(loaderType, "definingClassLoader", "Defining Class Loader")
 	return []typeDef{
 		event(classLoadEvent, "jdk.ClassLoad", "Class Load", loading,
-			durationField, eventThreadField, stackTraceField, pooled(classType, "loadedClass", "Loaded Class"),
-			definer, pooled(loaderType, "initiatingClassLoader", "Initiating Class Loader")),
+			durationField, eventThreadField, stackTraceField, byID(classType, "loadedClass", "Loaded Class"),
+			definer, byID(loaderType, "initiatingClassLoader", "Initiating Class Loader")),
 		event(classUnloadEvent, "jdk.ClassUnload", "Class Unload", loading,
-			eventThreadField, pooled(classType, "unloadedClass", "Unloaded Class"), definer),
+			eventThreadField, byID(classType, "unloadedClass", "Unloaded Class"), definer),
 		event(threadStartEvent, "jdk.ThreadStart", "Java Thread Start", []string{applicationCategory},
-			eventThreadField, stackTraceField, pooled(threadType, "thread", "New Java Thread"),
-			pooled(threadType, "parentThread", "Parent Java Thread")),
+			eventThreadField, stackTraceField, byID(threadType, "thread", "New Java Thread"),
+			byID(threadType, "parentThread", "Parent Java Thread")),
 		event(threadEndEvent, "jdk.ThreadEnd", "Java Thread End", []string{applicationCategory},
-			eventThreadField, pooled(threadType, "thread", "Java Thread")),
+			eventThreadField, byID(threadType, "thread", "Java Thread")),
 		event(compilationEvent, "jdk.Compilation", "Compilation", []string{jvmCategory, "Compiler"},
 			durationField, eventThreadField, plain(intType, "compileId", "Compilation Identifier"),
-			text("compiler", "Compiler"), pooled(methodType, "method", "Method"), unseen(shortType, "compileLevel", "Compilation Level"),
-			unseen(booleanType, "succeded", "Succeeded"), //nolint:misspell // the JDK's spelling
-			unseen(booleanType, "isOsr", "On Stack Replacement"),
+			text("compiler", "Compiler"), byID(methodType, "method", "Method"), nullable(shortType, "compileLevel", "Compilation Level"),
+			nullable(booleanType, "succeded", "Succeeded"), //nolint:misspell // the JDK's spelling
+			nullable(booleanType, "isOsr", "On Stack Replacement"),
 			amount("codeSize", "Compiled Code Size"), amount("inlinedBytes", "Inlined Code Size")),
 	}
 }
@@ -111,8 +111,8 @@ func ownEvents() []typeDef {
 			text("service", "Service"), text("collector", "Collector"), text("container", "Container"), text("pod", "Pod")),
 		event(pauseEvent, "jvmsight.Pause", "Pause", own,
 			durationField, safepointIDField, text("operation", "Operation"), plain(booleanType, "gc", "For GC"), text("cause", "Cause"),
-			timespan("timeToSafepoint", "Time to Safepoint"), pooled(threadType, "requestedBy", "Requested By"),
-			pooled(threadType, "lastThread", "Last Thread to Stop"), pooled(methodType, "lastMethod", "Method of Last Thread"),
+			timespan("timeToSafepoint", "Time to Safepoint"), byID(threadType, "requestedBy", "Requested By"),
+			byID(threadType, "lastThread", "Last Thread to Stop"), byID(methodType, "lastMethod", "Method of Last Thread"),
 			timespan("lastThreadDelay", "Delay of Last Thread"), timespan("lastThreadWait", "CPU Wait of Last Thread"),
 			plain(intType, "haltedThreads", "Halted Threads"), timespan("meanIdle", "Mean Idle Time"),
 			timespan("cpuTime", "CPU Time"), timespan("waitTime", "CPU Wait"), timespan("throttledTime", "Throttled Time")),

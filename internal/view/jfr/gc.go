@@ -62,7 +62,7 @@ func (r *recording) collection(gc *record.GC) {
 	}
 	switch {
 	case gc.Kind == record.GCCycle && gc.PauseID == 0:
-		c.pauses = r.takePauses(gc)
+		c.pauses = r.pausesOfCycle(gc)
 	case gc.Duration != nil:
 		c.pauses = []gcPause{pause}
 	}
@@ -80,11 +80,11 @@ func (r *recording) newGCID() int32 {
 func (r *recording) writeCollection(c collection) {
 	gcID := r.newGCID()
 	sum, longest := r.writePauses(gcID, c.pauses)
-	r.add(r.lasting(collectionEvent, c.period).ref(null).int(gcID).text(c.name).text(c.cause).span(sum).span(longest))
+	r.add(r.durationEvent(collectionEvent, c.period).ref(null).int(gcID).text(c.name).text(c.cause).span(sum).span(longest))
 	if c.young {
-		r.add(r.lasting(youngCollectionEvent, c.period).int(gcID).int(unknownInt))
+		r.add(r.durationEvent(youngCollectionEvent, c.period).int(gcID).int(unknownInt))
 	} else {
-		r.add(r.lasting(oldCollectionEvent, c.period).int(gcID))
+		r.add(r.durationEvent(oldCollectionEvent, c.period).int(gcID))
 	}
 	if c.before == nil || c.after == nil {
 		return
@@ -102,7 +102,7 @@ func (r *recording) writePauses(gcID int32, pauses []gcPause) (sum, longest time
 		return unknownLong, unknownLong
 	}
 	for _, p := range pauses {
-		r.add(r.lasting(gcPauseEvent, p.period).ref(null).int(gcID).text(p.name))
+		r.add(r.durationEvent(gcPauseEvent, p.period).ref(null).int(gcID).text(p.name))
 		sum, longest = sum+p.duration(), max(longest, p.duration())
 	}
 	return sum, longest
@@ -110,7 +110,7 @@ func (r *recording) writePauses(gcID int32, pauses []gcPause) (sum, longest time
 
 func (r *recording) heapSummary(gcID int32, at time.Time, when string, used, committed int64) {
 	const address, reserved = unknownLong, unknownLong
-	r.add(r.instant(heapSummaryEvent, at).int(gcID).text(when).
+	r.add(r.instantEvent(heapSummaryEvent, at).int(gcID).text(when).
 		long(address).long(address).long(committed).long(address).long(reserved).long(used))
 }
 

@@ -47,7 +47,7 @@ func (t typeDef) element() element {
 
 func (f field) element() element {
 	e := element{name: "field", attributes: []string{"name", f.name, "class", f.of.String()}}
-	if f.pooled {
+	if f.byID {
 		e.attributes = append(e.attributes, "constantPool", "true")
 	}
 	if f.array {

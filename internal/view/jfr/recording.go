@@ -46,7 +46,7 @@ func (r *recording) thread(ref *record.ThreadRef) id {
 	if ref == nil {
 		return null
 	}
-	return r.pools.thread(r.threads.get(*ref))
+	return r.constants.thread(r.threads.get(*ref))
 }
 
 // identify states each reason why something cannot be seen, once.
@@ -54,7 +54,7 @@ func (r *recording) identify(jvm *record.JVM) {
 	known := record.Value(r.jvm).Unavailable
 	for _, c := range record.Capabilities {
 		if reason := jvm.Unavailable[c]; reason != "" && reason != known[c] {
-			r.add(r.instant(unavailableEvent, jvm.Time).text(string(c)).text(reason))
+			r.add(r.instantEvent(unavailableEvent, jvm.Time).text(string(c)).text(reason))
 		}
 	}
 	r.jvm = jvm
@@ -68,15 +68,15 @@ func (r *recording) describe() {
 		started = jvm.StartTime.UnixMilli()
 	}
 	const arguments, flags = "", "" // they may hold secrets
-	r.add(r.instant(jvmInformationEvent, r.start).text(jvm.Runtime).text(jvm.Version).
+	r.add(r.instantEvent(jvmInformationEvent, r.start).text(jvm.Runtime).text(jvm.Version).
 		text(arguments).text(flags).text(jvm.Name).long(started).long(int64(jvm.PID)))
-	r.add(r.instant(headerEvent, r.start).text(h.Version).text(h.Host).text(h.Kernel).int(int32(h.CPUs)).
+	r.add(r.instantEvent(headerEvent, r.start).text(h.Version).text(h.Host).text(h.Kernel).int(int32(h.CPUs)).
 		text(jvm.Service).text(jvm.Collector).text(jvm.Container).text(jvm.Pod))
 }
 
 func (r *recording) summary(s *record.Summary) {
 	for _, f := range s.Findings {
-		r.add(r.instant(findingEvent, s.Time).text(string(f.Kind)).text(f.Text))
+		r.add(r.instantEvent(findingEvent, s.Time).text(string(f.Kind)).text(f.Text))
 	}
 }
 
@@ -85,22 +85,22 @@ func (r *recording) pause(p *record.Pause) {
 	stopping, stopped := period{whole.start, stoppedPart(p).start}, stoppedPart(p)
 	requester := r.thread(p.RequestedBy)
 
-	r.add(r.lasting(safepointBeginEvent, stopping).ref(null).long(safepoint).int(unknownInt).int(unknownInt))
+	r.add(r.durationEvent(safepointBeginEvent, stopping).ref(null).long(safepoint).int(unknownInt).int(unknownInt))
 	if p.Sync != nil {
-		r.add(r.lasting(safepointSyncEvent, stopping).ref(null).long(safepoint))
+		r.add(r.durationEvent(safepointSyncEvent, stopping).ref(null).long(safepoint))
 	}
 	if p.Operation != "" {
-		r.add(r.lasting(vmOperationEvent, stopped).ref(null).text(p.Operation).bool(true).ref(null).ref(requester).long(safepoint))
+		r.add(r.durationEvent(vmOperationEvent, stopped).ref(null).text(p.Operation).bool(true).ref(null).ref(requester).long(safepoint))
 	}
-	r.add(r.lasting(safepointEndEvent, ending(p.Time, 0)).ref(null).long(safepoint))
+	r.add(r.durationEvent(safepointEndEvent, ending(p.Time, 0)).ref(null).long(safepoint))
 
 	last, lastID := record.Value(p.LastThread), null
 	if p.LastThread != nil {
 		lastID = r.thread(&last.ThreadRef)
 	}
-	r.add(r.lasting(pauseEvent, whole).long(safepoint).text(p.Operation).bool(p.GC).text(p.Cause).
+	r.add(r.durationEvent(pauseEvent, whole).long(safepoint).text(p.Operation).bool(p.GC).text(p.Cause).
 		long(maybeLong(p.Sync)).ref(requester).
-		ref(lastID).ref(r.pools.method(last.Method)).long(maybeLong(last.Delay)).long(maybeLong(last.Wait)).
+		ref(lastID).ref(r.constants.method(last.Method)).long(maybeLong(last.Delay)).long(maybeLong(last.Wait)).
 		int(maybeInt(p.HaltedThreads)).long(maybeLong(p.MeanIdle)).
 		long(maybeLong(p.CPU)).long(maybeLong(p.Wait)).long(maybeLong(p.Throttled)))
 }
@@ -111,33 +111,33 @@ func stoppedPart(p *record.Pause) period {
 }
 
 func (r *recording) class(c *record.Class) {
-	thread, loader := r.thread(c.Thread), r.pools.loader(c.Loader)
-	class := r.pools.class(c.Name, c.Module, loader)
+	thread, loader := r.thread(c.Thread), r.constants.loader(c.Loader)
+	class := r.constants.class(c.Name, c.Module, loader)
 	if c.Type == record.TypeClassUnload {
-		r.add(r.instant(classUnloadEvent, c.Time).ref(thread).ref(class).ref(loader))
+		r.add(r.instantEvent(classUnloadEvent, c.Time).ref(thread).ref(class).ref(loader))
 		return
 	}
 	const stackTrace, initiatingLoader = null, null
-	r.add(r.lasting(classLoadEvent, ending(c.Time, 0)).ref(thread).ref(stackTrace).ref(class).ref(loader).ref(initiatingLoader))
+	r.add(r.durationEvent(classLoadEvent, ending(c.Time, 0)).ref(thread).ref(stackTrace).ref(class).ref(loader).ref(initiatingLoader))
 }
 
 func (r *recording) threadEvent(e *record.ThreadEvent) {
 	if e.Type == record.TypeThreadStart {
 		const stackTrace, parent = null, null
-		thread := r.pools.thread(r.threads.start(e.ThreadRef, e.Time))
-		r.add(r.instant(threadStartEvent, e.Time).ref(thread).ref(stackTrace).ref(thread).ref(parent))
+		thread := r.constants.thread(r.threads.start(e.ThreadRef, e.Time))
+		r.add(r.instantEvent(threadStartEvent, e.Time).ref(thread).ref(stackTrace).ref(thread).ref(parent))
 		return
 	}
 	t := r.threads.get(e.ThreadRef)
 	t.exited = later(t.exited, e.Time)
-	thread := r.pools.thread(t)
-	r.add(r.instant(threadEndEvent, e.Time).ref(thread).ref(thread))
+	thread := r.constants.thread(t)
+	r.add(r.instantEvent(threadEndEvent, e.Time).ref(thread).ref(thread))
 }
 
 func (r *recording) compile(c *record.Compile) {
 	const level, succeeded, onStack = null, null, null
-	r.add(r.lasting(compilationEvent, ending(c.Time, c.Duration)).ref(r.thread(c.Thread)).int(unknownInt).
-		text(c.Compiler).ref(r.pools.method(c.Method)).ref(level).
+	r.add(r.durationEvent(compilationEvent, ending(c.Time, c.Duration)).ref(r.thread(c.Thread)).int(unknownInt).
+		text(c.Compiler).ref(r.constants.method(c.Method)).ref(level).
 		ref(succeeded).ref(onStack).long(unknownLong).long(unknownLong))
 }
 

@@ -21,19 +21,19 @@ func (r *recording) sample(s *record.Sample) {
 	if s.CPU.SystemLoad != nil {
 		machine = *s.CPU.SystemLoad
 	}
-	r.add(r.instant(cpuLoadEvent, s.Time).
+	r.add(r.instantEvent(cpuLoadEvent, s.Time).
 		float(load(s.CPU.User, s.Duration, hostCPUs)).float(load(s.CPU.System, s.Duration, hostCPUs)).float(machine))
 	for i := range s.Threads {
 		r.threadSample(s, &s.Threads[i], ownCPUs)
 	}
 	// A thread's exit and its last sample can be an interval apart, either way.
-	r.threads.forget(s.Time.Add(-s.Duration))
+	r.threads.evict(s.Time.Add(-s.Duration))
 
 	if total := s.SinceStart; total.ClassesLoaded != nil {
-		r.add(r.instant(classStatisticsEvent, s.Time).long(*total.ClassesLoaded).long(maybeLong(total.ClassesUnloaded)))
+		r.add(r.instantEvent(classStatisticsEvent, s.Time).long(*total.ClassesLoaded).long(maybeLong(total.ClassesUnloaded)))
 	}
 	if s.Lost > 0 {
-		r.add(r.lasting(lostEvent, ending(s.Time, s.Duration)).long(s.Lost))
+		r.add(r.durationEvent(lostEvent, ending(s.Time, s.Duration)).long(s.Lost))
 	}
 }
 
@@ -43,12 +43,12 @@ func (r *recording) threadSample(s *record.Sample, ran *record.Thread, cpus floa
 		t.exited = s.Time
 	}
 	if ran.CPU >= minThreadCPU {
-		r.add(r.instant(threadCPULoadEvent, s.Time).ref(r.pools.thread(t)).
+		r.add(r.instantEvent(threadCPULoadEvent, s.Time).ref(r.constants.thread(t)).
 			float(load(ran.User, s.Duration, cpus)).float(load(ran.System, s.Duration, cpus)))
 	}
 	if bytes := record.Value(ran.AllocatedBytes); bytes > 0 {
 		t.allocated += bytes
-		r.add(r.instant(threadAllocationEvent, s.Time).long(t.allocated).ref(r.pools.thread(t)))
+		r.add(r.instantEvent(threadAllocationEvent, s.Time).long(t.allocated).ref(r.constants.thread(t)))
 	}
 }
 

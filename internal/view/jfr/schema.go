@@ -70,10 +70,10 @@ type typeDef struct {
 }
 
 type field struct {
-	name          string
-	of            typeID
-	pooled, array bool
-	annotations   []annotation
+	name        string
+	of          typeID
+	byID, array bool
+	annotations []annotation
 }
 
 type annotation struct {
@@ -87,15 +87,16 @@ func plain(of typeID, name, label string, more ...annotation) field {
 	return field{name: name, of: of, annotations: append(more, annotate(labelAnnotation, label))}
 }
 
-func pooled(of typeID, name, label string) field {
+// byID is a field that holds an id from a constant pool.
+func byID(of typeID, name, label string) field {
 	f := plain(of, name, label)
-	f.pooled = true
+	f.byID = true
 	return f
 }
 
-// unseen is a field of the JDK's that cannot be seen from outside, and whose type
+// nullable is a field of the JDK's that cannot be seen from outside, and whose type
 // has no value for "N/A". It is declared as a reference, which can be null.
-func unseen(of typeID, name, label string) field { return pooled(of, name, label) }
+func nullable(of typeID, name, label string) field { return byID(of, name, label) }
 
 func text(name, label string) field { return plain(stringType, name, label) }
 
@@ -156,17 +157,17 @@ func basicTypes() []typeDef {
 // the JDK's reader has defaults for them.
 func structures() []typeDef {
 	name := text("name", "Name")
-	loader := pooled(loaderType, "classLoader", "Class Loader")
-	class := pooled(classType, "type", "Type")
+	loader := byID(loaderType, "classLoader", "Class Loader")
+	class := byID(classType, "type", "Type")
 	return []typeDef{
 		structure(threadType, "java.lang.Thread",
 			text("osName", "OS Thread Name"), plain(longType, "osThreadId", "OS Thread Id"),
 			text("javaName", "Java Thread Name"), plain(longType, "javaThreadId", "Java Thread Id"),
-			pooled(threadGroupType, "group", "Java Thread Group")),
+			byID(threadGroupType, "group", "Java Thread Group")),
 		structure(threadGroupType, "jdk.types.ThreadGroup", name),
-		structure(classType, "java.lang.Class", loader, name, pooled(packageType, "package", "Package")),
+		structure(classType, "java.lang.Class", loader, name, byID(packageType, "package", "Package")),
 		structure(loaderType, "jdk.types.ClassLoader", class, name),
-		structure(packageType, "jdk.types.Package", name, pooled(moduleType, "module", "Module")),
+		structure(packageType, "jdk.types.Package", name, byID(moduleType, "module", "Module")),
 		structure(moduleType, "jdk.types.Module", name, loader),
 		structure(methodType, "jdk.types.Method", class, name, text("descriptor", "Descriptor")),
 		structure(stackTraceType, "jdk.types.StackTrace", plain(booleanType, "truncated", "Truncated")),

@@ -57,15 +57,15 @@ func (ts *threads) start(ref record.ThreadRef, at time.Time) *thread {
 	return ts.get(ref)
 }
 
-// forget drops the threads that had exited by a time.
-func (ts *threads) forget(by time.Time) {
+// evict drops the threads that had exited by a time.
+func (ts *threads) evict(by time.Time) {
 	gone := func(_ int, t *thread) bool { return !t.exited.IsZero() && !t.exited.After(by) }
 	maps.DeleteFunc(ts.recent, gone)
 	maps.DeleteFunc(ts.older, gone)
 }
 
 // thread adds t to the chunk's constants, or updates its name there.
-func (p *pools) thread(t *thread) id {
+func (p *constants) thread(t *thread) id {
 	const noJavaThreadID = -1
 	name := units.Thread(t.ThreadRef)
 	p.put(threadType, t.id, buffer{}.text(name).long(int64(t.TID)).text(name).long(noJavaThreadID).ref(null))

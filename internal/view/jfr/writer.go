@@ -149,7 +149,7 @@ func (w *Writer) Close() error {
 // part of a chunk, so a write that fails is undone.
 func (o *output) rotate(metadata buffer) error {
 	o.describe()
-	n, err := o.file.Write(o.seal(metadata))
+	n, err := o.file.Write(o.encode(metadata))
 	if err == nil {
 		o.size += int64(n)
 		return nil

@@ -8,8 +8,8 @@ type kind int
 const (
 	counter kind = iota
 	gauge
-	// level is a gauge whose series can be summed: OpenTelemetry's UpDownCounter.
-	level
+	// upDownCounter is a gauge whose series can be summed.
+	upDownCounter
 	histogram
 	// summary is a count and a sum.
 	summary
@@ -60,9 +60,9 @@ var pauseBounds = [...]time.Duration{
 }
 
 var (
-	poolLabels      = []string{"role", "pool"}
-	pauseLabels     = []string{"operation", "gc"}
-	collectorLabels = []string{"collector", "kind"}
+	threadPoolLabels = []string{"role", "pool"}
+	pauseLabels      = []string{"operation", "gc"}
+	collectorLabels  = []string{"collector", "kind"}
 )
 
 // What jvmsight adds to either set of standard names.
@@ -74,14 +74,14 @@ var (
 	lostEvents = family{otlp: "jvmsight.lost.events", prometheus: "jvmsight_lost_events_total", unit: "{event}",
 		help: "Events that were dropped, and so are missing from histograms."}
 
-	poolCPU = family{otlp: "jvmsight.thread.cpu", prometheus: "jvmsight_thread_cpu_seconds_total", unit: "s",
-		labels: poolLabels, help: "Time that threads ran."}
-	poolWait = family{otlp: "jvmsight.thread.wait", prometheus: "jvmsight_thread_wait_seconds_total", unit: "s",
-		labels: poolLabels, help: "Time that threads were runnable without a CPU, throttling included."}
-	poolAllocated = family{otlp: "jvmsight.thread.allocated", prometheus: "jvmsight_thread_allocated_bytes_total", unit: "By",
-		labels: poolLabels, help: "Heap that threads allocated."}
-	poolBusiest = family{otlp: "jvmsight.thread.busiest.load", prometheus: "jvmsight_thread_busiest_load_ratio", unit: "1", kind: gauge,
-		labels: poolLabels, help: "Share of one core that the busiest thread used in the last interval."}
+	threadPoolCPU = family{otlp: "jvmsight.thread.cpu", prometheus: "jvmsight_thread_cpu_seconds_total", unit: "s",
+		labels: threadPoolLabels, help: "Time that threads ran."}
+	threadPoolWait = family{otlp: "jvmsight.thread.wait", prometheus: "jvmsight_thread_wait_seconds_total", unit: "s",
+		labels: threadPoolLabels, help: "Time that threads were runnable without a CPU, throttling included."}
+	threadPoolAllocated = family{otlp: "jvmsight.thread.allocated", prometheus: "jvmsight_thread_allocated_bytes_total", unit: "By",
+		labels: threadPoolLabels, help: "Heap that threads allocated."}
+	threadPoolBusiest = family{otlp: "jvmsight.thread.busiest.load", prometheus: "jvmsight_thread_busiest_load_ratio", unit: "1", kind: gauge,
+		labels: threadPoolLabels, help: "Share of one core that the busiest thread used in the last interval."}
 	threadsStarted = family{otlp: "jvmsight.threads.started", prometheus: "jvmsight_threads_started_total", unit: "{thread}",
 		help: "Threads started."}
 	throttled = family{otlp: "jvmsight.cpu.throttled", prometheus: "jvmsight_cpu_throttled_seconds_total", unit: "s",
@@ -106,13 +106,13 @@ var (
 		labels: collectorLabels, limit: maxCollectors, help: "Collections, concurrent cycles included, since the JVM started or else since jvmsight attached."}
 	collecting = family{otlp: "jvmsight.gc.collection", prometheus: "jvmsight_gc_collection_seconds_total", unit: "s", sinceStart: true,
 		labels: collectorLabels, limit: maxCollectors, help: "Time in collections, concurrent cycles included, since the JVM started or else since jvmsight attached."}
-	heapMax = family{otlp: "jvmsight.heap.max", prometheus: "jvmsight_heap_max_bytes", unit: "By", kind: level,
+	heapMax = family{otlp: "jvmsight.heap.max", prometheus: "jvmsight_heap_max_bytes", unit: "By", kind: upDownCounter,
 		help: "The heap's limit, as Runtime.maxMemory() gives it."}
-	heapAfterGC = family{otlp: "jvmsight.heap.after.gc", prometheus: "jvmsight_heap_after_gc_bytes", unit: "By", kind: level,
+	heapAfterGC = family{otlp: "jvmsight.heap.after.gc", prometheus: "jvmsight_heap_after_gc_bytes", unit: "By", kind: upDownCounter,
 		help: "The least that any of the last few collections left in use."}
 	heapAllocated = family{otlp: "jvmsight.heap.allocated", prometheus: "jvmsight_heap_allocated_bytes_total", unit: "By",
 		help: "Heap that the JVM allocated."}
-	memoryLimit = family{otlp: "jvmsight.memory.limit", prometheus: "jvmsight_memory_limit_bytes", unit: "By", kind: level,
+	memoryLimit = family{otlp: "jvmsight.memory.limit", prometheus: "jvmsight_memory_limit_bytes", unit: "By", kind: upDownCounter,
 		help: "The memory limit of the JVM's cgroup."}
 	classTime = family{otlp: "jvmsight.class.loading", prometheus: "jvmsight_class_loading_seconds_total", unit: "s",
 		labels: []string{"phase"}, help: "Time spent loading classes. Phases nest, so do not sum them."}
@@ -122,11 +122,11 @@ var (
 var (
 	buildInfo = family{otlp: "jvmsight.build.info", prometheus: "jvmsight_build_info", kind: gauge,
 		labels: []string{"version"}, help: "Always 1; the label is jvmsight's version."}
-	observed = family{otlp: "jvmsight.observed.jvms", prometheus: "jvmsight_observed_jvms", unit: "{jvm}", kind: level,
+	observed = family{otlp: "jvmsight.observed.jvms", prometheus: "jvmsight_observed_jvms", unit: "{jvm}", kind: upDownCounter,
 		help: "Running JVMs under observation."}
 	selfCPU = family{otlp: "jvmsight.self.cpu", prometheus: "jvmsight_self_cpu_seconds_total", unit: "s",
 		help: "CPU time of the jvmsight process."}
-	selfResident = family{otlp: "jvmsight.self.resident", prometheus: "jvmsight_self_resident_bytes", unit: "By", kind: level,
+	selfResident = family{otlp: "jvmsight.self.resident", prometheus: "jvmsight_self_resident_bytes", unit: "By", kind: upDownCounter,
 		help: "Resident memory of the jvmsight process."}
 	pushRequests = family{otlp: "jvmsight.otlp.requests", prometheus: "jvmsight_otlp_requests_total", unit: "{request}",
 		labels: []string{"result"}, help: "OTLP requests, by whether the receiver accepted them."}

@@ -15,7 +15,7 @@ type jvm struct {
 	since time.Time
 	// totals lasts as long as the JVM; gauges is refilled by each sample.
 	totals, gauges table
-	pools          poolNames
+	threadPools    threadPoolNames
 	operations     map[labels]bool
 	longestGC      recentMax
 
@@ -47,7 +47,7 @@ func (j *jvm) addSample(s *record.Sample) {
 }
 
 func (j *jvm) addCPU(s *record.Sample) {
-	raise(&j.totals, j.names.cpuTime, s.SinceStart.CPU)
+	setMax(&j.totals, j.names.cpuTime, s.SinceStart.CPU)
 	add(&j.totals, &throttled, s.CPU.Throttled)
 	add(&j.gauges, j.names.processLoad, s.CPU.ProcessLoad)
 	add(&j.gauges, j.names.systemLoad, s.CPU.SystemLoad)
@@ -77,8 +77,8 @@ func (j *jvm) addHeap(h *record.Heap) {
 }
 
 func (j *jvm) addClasses(s *record.Sample) {
-	raise(&j.totals, j.names.classesLoaded, s.SinceStart.ClassesLoaded)
-	raise(&j.totals, j.names.classesUnloaded, s.SinceStart.ClassesUnloaded)
+	setMax(&j.totals, j.names.classesLoaded, s.SinceStart.ClassesLoaded)
+	setMax(&j.totals, j.names.classesUnloaded, s.SinceStart.ClassesUnloaded)
 	if s.Classes == nil {
 		return
 	}

@@ -50,17 +50,17 @@ func (n Names) convention() *convention {
 }
 
 func openTelemetryConvention() *convention {
-	pool := []string{"jvm.memory.type", "jvm.memory.pool.name"}
+	memoryPool := []string{"jvm.memory.type", "jvm.memory.pool.name"}
 	return &convention{
 		nonHeap: "non_heap",
-		used: &family{otlp: "jvm.memory.used", prometheus: "jvm_memory_used_bytes", unit: "By", kind: level,
-			labels: pool, limit: maxMemoryPools, help: "Memory in use in the pool."},
-		committed: &family{otlp: "jvm.memory.committed", prometheus: "jvm_memory_committed_bytes", unit: "By", kind: level,
-			labels: pool, limit: maxMemoryPools, help: "Memory committed to the pool."},
-		limit: &family{otlp: "jvm.memory.limit", prometheus: "jvm_memory_limit_bytes", unit: "By", kind: level,
-			labels: pool, limit: maxMemoryPools, help: "The most that the pool can hold."},
-		usedAfterGC: &family{otlp: "jvm.memory.used_after_last_gc", prometheus: "jvm_memory_used_after_last_gc_bytes", unit: "By", kind: level,
-			labels: pool, limit: maxHeapPools, help: "Memory in use in the pool after it was last collected."},
+		used: &family{otlp: "jvm.memory.used", prometheus: "jvm_memory_used_bytes", unit: "By", kind: upDownCounter,
+			labels: memoryPool, limit: maxMemoryPools, help: "Memory in use in the pool."},
+		committed: &family{otlp: "jvm.memory.committed", prometheus: "jvm_memory_committed_bytes", unit: "By", kind: upDownCounter,
+			labels: memoryPool, limit: maxMemoryPools, help: "Memory committed to the pool."},
+		limit: &family{otlp: "jvm.memory.limit", prometheus: "jvm_memory_limit_bytes", unit: "By", kind: upDownCounter,
+			labels: memoryPool, limit: maxMemoryPools, help: "The most that the pool can hold."},
+		usedAfterGC: &family{otlp: "jvm.memory.used_after_last_gc", prometheus: "jvm_memory_used_after_last_gc_bytes", unit: "By", kind: upDownCounter,
+			labels: memoryPool, limit: maxHeapPools, help: "Memory in use in the pool after it was last collected."},
 		gcPause: &family{otlp: "jvm.gc.duration", prometheus: "jvm_gc_duration_seconds", unit: "s", kind: histogram,
 			labels: []string{"jvm.gc.name", "jvm.gc.action"}, limit: maxCollectors,
 			bounds: []time.Duration{10 * ms, 100 * ms, time.Second, 10 * time.Second}, help: "Collections that stopped the application."},
@@ -68,21 +68,21 @@ func openTelemetryConvention() *convention {
 			help: "Classes loaded since the JVM started."},
 		classesUnloaded: &family{otlp: "jvm.class.unloaded", prometheus: "jvm_class_unloaded_total", unit: "{class}", sinceStart: true,
 			help: "Classes unloaded since the JVM started."},
-		classes: &family{otlp: "jvm.class.count", prometheus: "jvm_class_count", unit: "{class}", kind: level,
+		classes: &family{otlp: "jvm.class.count", prometheus: "jvm_class_count", unit: "{class}", kind: upDownCounter,
 			help: "Classes loaded now."},
-		threads: &family{otlp: "jvm.thread.count", prometheus: "jvm_thread_count", unit: "{thread}", kind: level,
+		threads: &family{otlp: "jvm.thread.count", prometheus: "jvm_thread_count", unit: "{thread}", kind: upDownCounter,
 			help: "Live platform threads."},
 		cpuTime: &family{otlp: "jvm.cpu.time", prometheus: "jvm_cpu_time_seconds_total", unit: "s", sinceStart: true,
 			help: "CPU time of the process since it started."},
-		cpuCount: &family{otlp: "jvm.cpu.count", prometheus: "jvm_cpu_count", unit: "{cpu}", kind: level,
+		cpuCount: &family{otlp: "jvm.cpu.count", prometheus: "jvm_cpu_count", unit: "{cpu}", kind: upDownCounter,
 			help: "The process's CPU limit, rounded up."},
 		processLoad: &family{otlp: "jvm.cpu.recent_utilization", prometheus: "jvm_cpu_recent_utilization_ratio", unit: "1", kind: gauge,
 			help: "Share of its CPU limit that the process used in the last interval."},
 		systemLoad: &family{otlp: "jvm.system.cpu.utilization", prometheus: "jvm_system_cpu_utilization_ratio", unit: "1", kind: gauge,
 			help: "Share of the host's CPUs in use in the last interval."},
-		resident: &family{otlp: "process.memory.usage", prometheus: "process_memory_usage_bytes", unit: "By", kind: level,
+		resident: &family{otlp: "process.memory.usage", prometheus: "process_memory_usage_bytes", unit: "By", kind: upDownCounter,
 			help: "Resident memory of the process."},
-		virtual: &family{otlp: "process.memory.virtual", prometheus: "process_memory_virtual_bytes", unit: "By", kind: level,
+		virtual: &family{otlp: "process.memory.virtual", prometheus: "process_memory_virtual_bytes", unit: "By", kind: upDownCounter,
 			help: "Virtual memory of the process."},
 	}
 }
@@ -117,7 +117,7 @@ func micrometerConvention() *convention {
 // renamed returns f as Micrometer gives it. Micrometer has no UpDownCounter.
 func renamed(f family, otlp, prometheus, unit string, labels ...string) *family {
 	f.otlp, f.prometheus, f.unit, f.labels = otlp, prometheus, unit, labels
-	if f.kind == level {
+	if f.kind == upDownCounter {
 		f.kind = gauge
 	}
 	return &f

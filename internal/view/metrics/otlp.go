@@ -14,7 +14,7 @@ import (
 
 // resource describes the JVM, or jvmsight. Of the attributes that the user
 // gave, host.name replaces ours; the others yield to ours.
-func (r *reading) resource(given *resource.Resource) *resource.Resource {
+func (r *snapshot) resource(given *resource.Resource) *resource.Resource {
 	host := label(r.host)
 	if v, ok := given.Set().Value("host.name"); ok {
 		host = v.AsString()
@@ -40,14 +40,14 @@ func appendAttribute(list []attribute.KeyValue, name, value string) []attribute.
 	return append(list, attribute.String(name, value))
 }
 
-// encoding turns a reading into OTLP metrics.
+// encoding turns a snapshot into OTLP metrics.
 type encoding struct {
-	reading
+	snapshot
 	// temporality applies to counters and histograms.
 	temporality metricdata.Temporality
-	// previous is the last reading of the same source that was delivered. Only
+	// previous is the last snapshot of the same source that was delivered. Only
 	// delta temporality has one.
-	previous *reading
+	previous *snapshot
 }
 
 func (e *encoding) scope() metricdata.ScopeMetrics {
@@ -104,7 +104,7 @@ func numbers[N int64 | float64](e *encoding, f *family, list []series, start tim
 	switch f.kind {
 	case counter:
 		return metricdata.Sum[N]{DataPoints: points, Temporality: e.temporality, IsMonotonic: true}
-	case level:
+	case upDownCounter:
 		return metricdata.Sum[N]{DataPoints: points, Temporality: metricdata.CumulativeTemporality}
 	}
 	return metricdata.Gauge[N]{DataPoints: points}

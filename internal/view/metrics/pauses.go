@@ -47,8 +47,8 @@ func (j *jvm) addPauseTotals(p *record.Pauses) {
 func (j *jvm) addCollectors(s *record.Sample) {
 	for _, c := range s.SinceStart.Collectors {
 		name, kind := j.expectCollector(c)
-		raise(&j.totals, &collections, &c.Count, name, kind)
-		raise(&j.totals, &collecting, &c.Total, name, kind)
+		setMax(&j.totals, &collections, &c.Count, name, kind)
+		setMax(&j.totals, &collecting, &c.Total, name, kind)
 	}
 	for _, c := range s.Collectors {
 		if !slices.ContainsFunc(s.SinceStart.Collectors, func(kept record.Collector) bool { return kept.Name == c.Name }) {

@@ -13,9 +13,9 @@ import (
 // gather is a prometheus.GathererFunc. The tables already keep series distinct,
 // so it needs no registry to check them.
 func (s *Store) gather() ([]*dto.MetricFamily, error) {
-	readings := s.read(scraper)
+	snapshots := s.read(scraper)
 	families := map[*family]*dto.MetricFamily{}
-	for _, r := range readings {
+	for _, r := range snapshots {
 		identity := r.identityLabels()
 		for i := range r.series {
 			one := &r.series[i]
@@ -26,7 +26,7 @@ func (s *Store) gather() ([]*dto.MetricFamily, error) {
 			f.Metric = append(f.Metric, one.prometheusMetric(identity))
 		}
 	}
-	s.markRead(scraper, readings...)
+	s.markRead(scraper, snapshots...)
 	return slices.SortedFunc(maps.Values(families), func(a, b *dto.MetricFamily) int {
 		return cmp.Compare(a.GetName(), b.GetName())
 	}), nil
@@ -34,7 +34,7 @@ func (s *Store) gather() ([]*dto.MetricFamily, error) {
 
 // identityLabels avoids the names "container" and "pod", which in Kubernetes
 // Prometheus gives to jvmsight's own.
-func (r *reading) identityLabels() []*dto.LabelPair {
+func (r *snapshot) identityLabels() []*dto.LabelPair {
 	if r.info == nil {
 		return nil
 	}

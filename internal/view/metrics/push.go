@@ -26,7 +26,7 @@ type Pusher struct {
 	exporter *otlpmetrichttp.Exporter
 	given    *resource.Resource
 	// delivered is the base of the next deltas.
-	delivered map[*jvm]*reading
+	delivered map[*jvm]*snapshot
 	failing   bool
 }
 
@@ -70,7 +70,7 @@ func (p *Pusher) Run(ctx context.Context) {
 // push returns the first error. A receiver that rejects one JVM still gets the others.
 func (p *Pusher) push(ctx context.Context) (first error) {
 	temporality := p.exporter.Temporality(metric.InstrumentKindCounter)
-	delivered := map[*jvm]*reading{}
+	delivered := map[*jvm]*snapshot{}
 	for _, r := range p.store.read(pusher) {
 		e := encoding{r, temporality, p.delivered[r.source]}
 		err := p.exporter.Export(ctx, &metricdata.ResourceMetrics{Resource: r.resource(p.given), ScopeMetrics: []metricdata.ScopeMetrics{e.scope()}})

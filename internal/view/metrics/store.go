@@ -13,10 +13,10 @@ import (
 	"jvmsight/internal/record"
 )
 
-// Bounds on the exited JVMs that wait for their last reading.
+// Bounds on the exited JVMs that wait for their last snapshot.
 const (
-	maxExited = 256
-	maxLinger = 5 * time.Minute
+	maxExited    = 256
+	maxExitedAge = 5 * time.Minute
 	// maxScrapeWait bounds how long AwaitLastScrape waits.
 	maxScrapeWait = time.Minute
 )
@@ -26,7 +26,7 @@ type Config struct {
 	Names Names
 	// RolesOnly keeps thread names out of every series.
 	RolesOnly bool
-	// Cost, if set, measures our own process. It is called for each reading.
+	// Cost, if set, measures our own process. It is called for each snapshot.
 	Cost func() (cpu time.Duration, residentBytes int64, err error)
 }
 
@@ -93,9 +93,9 @@ func (s *Store) describe(info *record.JVM) {
 	s.exited = slices.DeleteFunc(s.exited, func(j *jvm) bool { return j.info.PID == info.PID })
 	s.running[info.PID] = &jvm{
 		names: s.names, info: info, since: info.Time,
-		pools:      poolNames{rolesOnly: s.config.RolesOnly, named: map[poolKey]string{}},
-		operations: map[labels]bool{},
-		longestGC:  recentMax{values: map[labels][2]time.Duration{}},
+		threadPools: threadPoolNames{rolesOnly: s.config.RolesOnly, named: map[threadPoolKey]string{}},
+		operations:  map[labels]bool{},
+		longestGC:   recentMax{values: map[labels][2]time.Duration{}},
 	}
 }
 
@@ -114,13 +114,13 @@ func (s *Store) update(j *jvm, r record.Record) {
 		j.exited, j.unread = time.Now(), s.readers
 		s.exited = append(s.exited, j)
 		s.exited = slices.Delete(s.exited, 0, max(0, len(s.exited)-maxExited))
-		s.forget()
+		s.evict()
 	}
 }
 
-// forget drops the exited JVMs that have been read or have waited too long.
-func (s *Store) forget() {
-	s.exited = slices.DeleteFunc(s.exited, func(j *jvm) bool { return j.unread == 0 || time.Since(j.exited) > maxLinger })
+// evict drops the exited JVMs that have been read or have waited too long.
+func (s *Store) evict() {
+	s.exited = slices.DeleteFunc(s.exited, func(j *jvm) bool { return j.unread == 0 || time.Since(j.exited) > maxExitedAge })
 }
 
 func (s *Store) addReader(r reader) {
@@ -135,8 +135,8 @@ func (s *Store) observing() bool {
 	return s.header != nil
 }
 
-// reading is a copy of the series of one JVM, or of jvmsight if info is nil.
-type reading struct {
+// snapshot is a copy of the series of one JVM, or of jvmsight if info is nil.
+type snapshot struct {
 	// source is for comparing and for markRead; its fields need the store's lock.
 	source *jvm
 	info   *record.JVM
@@ -148,20 +148,20 @@ type reading struct {
 }
 
 // service names the application. It holds no command-line argument.
-func (r *reading) service() string { return label(cmp.Or(r.info.Service, r.info.Name)) }
+func (r *snapshot) service() string { return label(cmp.Or(r.info.Service, r.info.Name)) }
 
 // read copies our own series, then by pid those of each JVM that by has to see.
-func (s *Store) read(by reader) []reading {
+func (s *Store) read(by reader) []snapshot {
 	cost := s.cost()
 	s.mu.Lock()
-	s.forget()
+	s.evict()
 	header, now := record.Value(s.header), time.Now()
 	own := append(s.self.appendTo(cost),
 		series{key: key{&buildInfo, labels{label(header.Version)}}, value: 1},
 		series{key: key{family: &observed}, value: float64(len(s.running))})
-	list := []reading{{host: header.Host, since: s.started, taken: now, series: own}}
+	list := []snapshot{{host: header.Host, since: s.started, taken: now, series: own}}
 	take := func(j *jvm) {
-		list = append(list, reading{j, j.info, header.Host, j.since, now, !j.exited.IsZero(), j.series()})
+		list = append(list, snapshot{j, j.info, header.Host, j.since, now, !j.exited.IsZero(), j.series()})
 	}
 	for _, j := range s.running {
 		take(j)
@@ -173,7 +173,7 @@ func (s *Store) read(by reader) []reading {
 	}
 	s.mu.Unlock()
 
-	slices.SortFunc(list[1:], func(a, b reading) int { return cmp.Compare(a.info.PID, b.info.PID) })
+	slices.SortFunc(list[1:], func(a, b snapshot) int { return cmp.Compare(a.info.PID, b.info.PID) })
 	for _, r := range list {
 		slices.SortFunc(r.series, compareSeries)
 	}
@@ -191,16 +191,16 @@ func (s *Store) cost() []series {
 	return []series{{key: key{family: &selfCPU}, value: float64(cpu)}, {key: key{family: &selfResident}, value: float64(resident)}}
 }
 
-// markRead notes that by has delivered the readings.
-func (s *Store) markRead(by reader, readings ...reading) {
+// markRead notes that by has delivered the snapshots.
+func (s *Store) markRead(by reader, snapshots ...snapshot) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, r := range readings {
+	for _, r := range snapshots {
 		if r.final {
 			r.source.unread &^= by
 		}
 	}
-	s.forget()
+	s.evict()
 	if by == scraper {
 		s.scrapes = [2]time.Time{time.Now(), s.scrapes[0]}
 		select {

@@ -250,9 +250,9 @@ func TestUnreadJVMsAreBounded(t *testing.T) {
 		if len(s.exited) != maxExited || s.exited[maxExited-1].info.PID != 3*maxExited {
 			t.Errorf("%d exited JVMs are held, want the newest %d", len(s.exited), maxExited)
 		}
-		time.Sleep(maxLinger + time.Second)
+		time.Sleep(maxExitedAge + time.Second)
 		if present(s, 3*maxExited) {
-			t.Errorf("an exited JVM is still there after %v", maxLinger)
+			t.Errorf("an exited JVM is still there after %v", maxExitedAge)
 		}
 	})
 }

@@ -105,7 +105,7 @@ func (t *table) appendTo(list []series) []series {
 
 type number interface{ ~int | ~int64 | ~float64 }
 
-// add adds *v to a series, which never falls. Like raise, it does nothing if
+// add adds *v to a series, which never falls. Like setMax, it does nothing if
 // the figure is unknown or the convention has no family for it.
 func add[T number](t *table, f *family, v *T, values ...string) {
 	if f != nil && v != nil {
@@ -113,8 +113,8 @@ func add[T number](t *table, f *family, v *T, values ...string) {
 	}
 }
 
-// raise lifts a series to *v.
-func raise[T number](t *table, f *family, v *T, values ...string) {
+// setMax raises a series to *v.
+func setMax[T number](t *table, f *family, v *T, values ...string) {
 	if f != nil && v != nil {
 		s := t.get(f, values...)
 		s.value = max(s.value, float64(*v))

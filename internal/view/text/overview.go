@@ -13,8 +13,8 @@ const maxOverview = 1000
 // overview puts the worst finding of each JVM on the last screen, which the
 // summaries of several cannot share.
 type overview struct {
-	jvms, troubled int64
-	worst          []paragraph
+	jvms, withFindings int64
+	worst              []paragraph
 }
 
 func (o *overview) add(jvm *record.JVM, s *record.Summary) {
@@ -22,7 +22,7 @@ func (o *overview) add(jvm *record.JVM, s *record.Summary) {
 	if len(s.Findings) == 0 {
 		return
 	}
-	o.troubled++
+	o.withFindings++
 	if len(o.worst) == maxOverview {
 		o.worst = o.worst[1:]
 	}
@@ -34,7 +34,7 @@ func (o *overview) add(jvm *record.JVM, s *record.Summary) {
 }
 
 func (o *overview) lines(options Options) []string {
-	if o.troubled == 0 {
+	if o.withFindings == 0 {
 		return []string{"No findings in " + units.Plural(o.jvms, "JVM") + "."}
 	}
 	// The latest are kept: those still running at the end come last.
@@ -45,8 +45,8 @@ func (o *overview) lines(options Options) []string {
 			shown = shown[1:]
 		}
 	}
-	title := fmt.Sprintf("Findings in %s of %s", units.Count(o.troubled), units.Plural(o.jvms, "JVM"))
-	if above := o.troubled - int64(len(shown)); above > 0 {
+	title := fmt.Sprintf("Findings in %s of %s", units.Count(o.withFindings), units.Plural(o.jvms, "JVM"))
+	if above := o.withFindings - int64(len(shown)); above > 0 {
 		title += fmt.Sprintf(" (%s only in the summaries above)", units.Count(above))
 	}
 	return append([]string{title + ":"}, render(shown, options.Width)...)

@@ -10,7 +10,7 @@ import (
 )
 
 // summaryLines lays a summary out so that it ends with the findings and, unless
-// o.Full, fits the smallest screen. Findings have first claim on the rows, then
+// o.Full, fits the smallest screen. Findings get their rows first, then
 // the figures, and the tables get what is left.
 func summaryLines(jvm *record.JVM, s *record.Summary, o Options) []string {
 	title := "Summary of " + identify(jvm)
@@ -50,7 +50,7 @@ func rowsOf(paragraphs []paragraph) int {
 	return max(height(render(paragraphs, screenWidth)), height(render(paragraphs, 0)))
 }
 
-// fit deals rows to tables in turn. A table is a blank line, its titles and its
+// fit gives each table a row in turn. A table is a blank line, its titles and its
 // rows, and is left out if it would get no row.
 func fit(tables [][]string, rows int) (lines []string) {
 	taken := make([]int, len(tables))

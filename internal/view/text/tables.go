@@ -15,12 +15,12 @@ const (
 	fullTableRows = 50
 )
 
-// summaryTables gives the tables that have rows, the most telling first. Each
+// summaryTables gives the tables that have rows, the most important first. Each
 // starts with a blank line and its titles.
 func summaryTables(p *record.Period, o Options) (tables [][]string) {
-	all := [][]string{threadTable(p, o), pauseTable(p, o), poolTable(p, o)}
+	all := [][]string{threadTable(p, o), pauseTable(p, o), threadPoolTable(p, o)}
 	if o.Full {
-		all = append(all, lateTable(p), heapTable(p), classTimeTable(p))
+		all = append(all, lateTable(p), memoryPoolTable(p), classTimeTable(p))
 	}
 	for _, lines := range all {
 		if len(lines) > 1 {
@@ -57,7 +57,7 @@ func threadTable(p *record.Period, o Options) []string {
 	})
 }
 
-func poolTable(p *record.Period, o Options) []string {
+func threadPoolTable(p *record.Period, o Options) []string {
 	columns := layout.Table{layout.Right("THREADS", 7), layout.Right("CPU", 8), layout.Right("CORE", 5), layout.Right("WAIT", 8), layout.Right("ALLOC", 9), layout.Left(" POOL", 0)}
 	return table(columns, p.ThreadPools, func(t record.ThreadPool) []string {
 		return []string{
@@ -92,7 +92,7 @@ func lateTable(p *record.Period) []string {
 	})
 }
 
-func heapTable(p *record.Period) []string {
+func memoryPoolTable(p *record.Period) []string {
 	columns := layout.Table{layout.Right("USED", 8), layout.Right("COMMITTED", 10), layout.Right("MAX", 9), layout.Left(" MEMORY POOL", 0)}
 	return table(columns, record.Value(p.Heap).Pools, func(h record.HeapPool) []string {
 		return []string{units.Bytes(h.UsedBytes), units.Maybe(h.CommittedBytes, units.Bytes), units.Maybe(h.MaxBytes, units.Bytes), " " + orUnknown(h.Name)}

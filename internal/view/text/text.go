@@ -40,9 +40,9 @@ type View struct {
 	jvms    map[int]*record.JVM
 	// untilTitles counts the lines left before stat's titles are due.
 	untilTitles int
-	// started says that something was printed, and apart that it was a section.
-	started, apart bool
-	overview       overview
+	// started says that something was printed, and needBlankLine that it was a section.
+	started, needBlankLine bool
+	overview               overview
 }
 
 // NewStat returns the view that prints a line for each sample, and summaries.
@@ -64,7 +64,7 @@ func (v *View) Write(r record.Record) error {
 	switch r := r.(type) {
 	case *record.JVM:
 		if v.mode != modeReport {
-			v.introduce(r)
+			v.printJVM(r)
 		}
 		v.jvms[pid] = r
 	case *record.Sample:
@@ -95,20 +95,20 @@ func (v *View) Close() error {
 }
 
 func (v *View) print(lines ...string) {
-	if v.apart {
+	if v.needBlankLine {
 		fmt.Fprintln(v.out)
 	}
 	for _, line := range lines {
 		fmt.Fprintln(v.out, line)
 	}
-	v.started, v.apart = true, false
+	v.started, v.needBlankLine = true, false
 }
 
 // section prints lines apart from what comes before and after.
 func (v *View) section(lines []string) {
-	v.apart = v.started
+	v.needBlankLine = v.started
 	v.print(lines...)
-	v.apart, v.untilTitles = true, 0
+	v.needBlankLine, v.untilTitles = true, 0
 }
 
 func (v *View) jvm(pid int) *record.JVM {
@@ -118,9 +118,9 @@ func (v *View) jvm(pid int) *record.JVM {
 	return &record.JVM{Meta: record.Meta{PID: pid}}
 }
 
-// introduce announces a new JVM, and each reason why something cannot be seen
+// printJVM announces a new JVM, and each reason why something cannot be seen
 // of it that has not been given yet.
-func (v *View) introduce(jvm *record.JVM) {
+func (v *View) printJVM(jvm *record.JVM) {
 	before, seen := v.jvms[jvm.PID]
 	if !seen {
 		v.print(wrap("", "Watching "+identify(jvm), v.options.Width)...)

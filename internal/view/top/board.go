@@ -68,7 +68,7 @@ func (b *Board) Write(r record.Record) error {
 
 // Flush asks for the screen to be drawn again, without waiting for it.
 func (b *Board) Flush() error {
-	b.wake()
+	b.notify()
 	return nil
 }
 
@@ -77,7 +77,7 @@ func (b *Board) Notice(message string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.notices, b.noticed = appendLast(b.notices, message, maxNotices), time.Now()
-	b.wake()
+	b.notify()
 }
 
 // Notices returns the latest messages, oldest first, so that they can be
@@ -88,7 +88,7 @@ func (b *Board) Notices() []string {
 	return slices.Clone(b.notices)
 }
 
-func (b *Board) wake() {
+func (b *Board) notify() {
 	select {
 	case b.changed <- struct{}{}:
 	default:

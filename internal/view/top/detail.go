@@ -21,8 +21,8 @@ const (
 
 var pageNames = [...]string{"Overview", "Threads", "Pauses", "Memory", "Findings"}
 
-// poolsFrom is the narrowest screen whose overview has room for the heap pools.
-const poolsFrom = 120
+// memoryPoolsFrom is the narrowest screen whose overview has room for the heap pools.
+const memoryPoolsFrom = 120
 
 func (m *model) drawJVM(j *jvm, w, h int) []string {
 	var banner []string
@@ -42,7 +42,7 @@ func (m *model) drawJVM(j *jvm, w, h int) []string {
 	case pageMemory:
 		return slices.Concat(banner, m.scrolled(bold.on("Memory"), m.memoryPage(j, w-4), w, h))
 	case pageFindings:
-		return slices.Concat(banner, m.scrolled(bold.on("Findings")+" over "+lookback(j), findingsPage(j, w-4), w, h))
+		return slices.Concat(banner, m.scrolled(bold.on("Findings")+" over "+windowLength(j), findingsPage(j, w-4), w, h))
 	}
 	return slices.Concat(banner, m.overview(j, w, h))
 }
@@ -59,11 +59,11 @@ func (m *model) overview(j *jvm, w, h int) []string {
 		pauses = max(4, rest*3/8)
 	}
 	threads := rest - pauses
-	if w < poolsFrom {
+	if w < memoryPoolsFrom {
 		lines = append(lines, m.threadsBox(j, w, threads)...)
 	} else {
 		side := w / 3
-		lines = append(lines, beside(m.threadsBox(j, w-side, threads), box(bold.on("Memory pools"), "", m.heapPools(j, side-4), side, threads))...)
+		lines = append(lines, beside(m.threadsBox(j, w-side, threads), box(bold.on("Memory pools"), "", m.memoryPools(j, side-4), side, threads))...)
 	}
 	return append(lines, m.recentPauses(j, w, pauses)...)
 }
@@ -77,7 +77,7 @@ func (m *model) gauges(j *jvm, w, h int) []string {
 func (m *model) cpuGauge(j *jvm, w, h int) []string {
 	var legend []string
 	for i, d := range byRole(j.last.CPU.Roles) {
-		figure := m.pen.swatch(roleColours, i, 1) + roleLabels[i]
+		figure := m.painter.swatch(roleColours, i, 1) + roleLabels[i]
 		if w >= 40 && j.last.CPU.Total > 0 {
 			figure += " " + units.Count(steps(units.Share(d, j.last.CPU.Total), 100)) + "%"
 		}
@@ -95,7 +95,7 @@ func (m *model) cpuGauge(j *jvm, w, h int) []string {
 	if j.load() != nil && w >= 36 {
 		title += dim.on(" cores")
 	}
-	return box(title, note, append(m.pen.graph(j.history, w-4, h-2-len(footer), roleColours, layers), footer...), w, h)
+	return box(title, note, append(m.painter.graph(j.history, w-4, h-2-len(footer), roleColours, layers), footer...), w, h)
 }
 
 func (m *model) pauseGauge(j *jvm, w, h int) []string {
@@ -104,8 +104,8 @@ func (m *model) pauseGauge(j *jvm, w, h int) []string {
 		return box(title, "", dim.wrap(unavailable(j, record.CapPauses, ""), w-4), w, h)
 	}
 	layers, note := magnified(j.history, w-4, func(p point) []float64 { return []float64{p.sync, p.paused - p.sync - p.open, p.open} })
-	graph := m.pen.graph(j.history, w-4, h-3, pauseColours, layers)
-	footer := join(w-4, ", ", "longest "+bold.on(units.Maybe(j.longest(), units.Duration)), units.Plural(j.recent.Pauses.Count, "pause")+" in "+lookback(j))
+	graph := m.painter.graph(j.history, w-4, h-3, pauseColours, layers)
+	footer := join(w-4, ", ", "longest "+bold.on(units.Maybe(j.longest(), units.Duration)), units.Plural(j.recent.Pauses.Count, "pause")+" in "+windowLength(j))
 	return box(title, note, append(graph, footer), w, h)
 }
 
@@ -119,7 +119,7 @@ func (m *model) heapGauge(j *jvm, w, h int) []string {
 	for _, p := range j.history {
 		full = max(full, p.heap)
 	}
-	graph := m.pen.graph(j.history, w-4, h-3, []style{cyan}, func(p point) []float64 { return []float64{units.Share(p.heap, full)} })
+	graph := m.painter.graph(j.history, w-4, h-3, []style{cyan}, func(p point) []float64 { return []float64{units.Share(p.heap, full)} })
 	after := units.Phrase("", heap.AfterGCBytes, units.Bytes, " after GC")
 	footer := join(w-4, ", ", "alloc "+bold.on(units.Maybe(j.rate(heap.AllocatedBytes), perSecond)), after)
 	return box(title, "", append(graph, footer), w, h)
@@ -128,10 +128,10 @@ func (m *model) heapGauge(j *jvm, w, h int) []string {
 func (m *model) threadsBox(j *jvm, w, h int) []string {
 	t, title := m.threads, "Threads"
 	if m.grouped {
-		t, title = m.pools, "Thread pools"
+		t, title = m.threadPools, "Thread pools"
 	}
 	note := dim.on(units.Phrase("", j.last.ThreadCount, units.Count, " Java threads"))
-	return box(bold.on(title)+" "+t.tally()+dim.on(" active in the last "+lookback(j)), note, t.draw(w-4, h-2, m.page == pageThreads || t.cursor.index > 0, "No thread has run yet."), w, h)
+	return box(bold.on(title)+" "+t.rowCount()+dim.on(" active in the last "+windowLength(j)), note, t.draw(w-4, h-2, m.page == pageThreads || t.cursor.index > 0, "No thread has run yet."), w, h)
 }
 
 // scrolled frames text that may be taller than h.

@@ -30,7 +30,7 @@ func TestAnyScreenFits(t *testing.T) {
 	keys := rapid.SampledFrom(strings.Fields("enter esc tab up down home end pgup pgdown backspace 1 2 3 4 5 g s < r / ? z P M N 注"))
 	rapid.Check(t, func(rt *rapid.T) {
 		s := newScreen(t, 80, 24)
-		s.pen.mono = rapid.Bool().Draw(rt, "mono")
+		s.painter.mono = rapid.Bool().Draw(rt, "mono")
 		for pid := range rapid.IntRange(0, 3).Draw(rt, "jvms") {
 			name := names.Draw(rt, "name")
 			j := s.faulty(pid, name)
@@ -81,7 +81,7 @@ func TestMeter(t *testing.T) {
 		"··········": {0, 0, 0, 0},
 		"████████░░": {0.8, 0, 0, 7},
 	} {
-		if got := ansi.Strip(pen{mono: true}.meter(10, roleColours, layers...)); got != want {
+		if got := ansi.Strip(painter{mono: true}.meter(10, roleColours, layers...)); got != want {
 			t.Errorf("meter(%v) = %q, want %q", layers, got, want)
 		}
 	}
@@ -89,7 +89,7 @@ func TestMeter(t *testing.T) {
 
 func TestGraphStacksLayers(t *testing.T) {
 	history := []point{{}, {paused: 0.25}, {paused: 0.75}, {paused: 1, sync: 0.75}}
-	lines := pen{}.graph(history, 5, 2, pauseColours, func(p point) []float64 { return []float64{p.sync, p.paused - p.sync} })
+	lines := painter{}.graph(history, 5, 2, pauseColours, func(p point) []float64 { return []float64{p.sync, p.paused - p.sync} })
 	if got, want := ansi.Strip(strings.Join(lines, "|")), "   ▄▄|·▁▄██"; got != want {
 		t.Errorf("graph = %q, want %q", got, want)
 	}

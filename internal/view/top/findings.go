@@ -24,14 +24,14 @@ func findingLines(j *jvm, w, h int) []string {
 	case !j.sampled():
 		return []string{dim.on("Waiting for the first sample…")}
 	case len(j.findings) == 0:
-		return []string{green.on("✓") + " Nothing stands out in the last " + lookback(j) + "."}
+		return []string{green.on("✓") + " Nothing stands out in the last " + windowLength(j) + "."}
 	}
 	var lines []string
 	for i, f := range j.findings {
 		rest := len(j.findings) - i - 1
 		room := h - len(lines)
 		if room == 1 && rest > 0 && i > 0 {
-			return append(lines, also(j.findings[i:], w))
+			return append(lines, otherFindings(j.findings[i:], w))
 		}
 		least := 1
 		if i == 0 && room > 2 {
@@ -79,7 +79,7 @@ func finding(f record.Finding, worst bool, w, h int) []string {
 	return lines
 }
 
-func also(findings []record.Finding, w int) string {
+func otherFindings(findings []record.Finding, w int) string {
 	titles := make([]string, len(findings))
 	for i, f := range findings {
 		titles[i] = alarm.on(diagnose.Title(f.Kind))
@@ -87,7 +87,7 @@ func also(findings []record.Finding, w int) string {
 	return join(w, " ", dim.on(" Also: ")+strings.Join(titles, ", "), dim.on("(in full on page 5)"))
 }
 
-func lookback(j *jvm) string {
+func windowLength(j *jvm) string {
 	if j.recent.Duration < time.Second {
 		return units.Duration(j.recent.Duration)
 	}

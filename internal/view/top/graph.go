@@ -13,11 +13,11 @@ var (
 	shades  = [...]string{"█", "▓", "▒", "░"}
 )
 
-// pen draws meters and graphs. Without colour, it tells layers apart by shade.
-type pen struct{ mono bool }
+// painter draws meters and graphs. Without colour, it tells layers apart by shade.
+type painter struct{ mono bool }
 
 // swatch draws n cells of a layer.
-func (p pen) swatch(colours []style, layer, n int) string {
+func (p painter) swatch(colours []style, layer, n int) string {
 	if p.mono {
 		return layout.Repeat(shades[layer], n)
 	}
@@ -25,7 +25,7 @@ func (p pen) swatch(colours []style, layer, n int) string {
 }
 
 // meter draws layers, each a share of the whole, end to end in w cells.
-func (p pen) meter(w int, colours []style, layers ...float64) string {
+func (p painter) meter(w int, colours []style, layers ...float64) string {
 	var b strings.Builder
 	sum, drawn := 0.0, 0
 	for i, v := range layers {
@@ -38,7 +38,7 @@ func (p pen) meter(w int, colours []style, layers ...float64) string {
 }
 
 // fullness is a meter of one layer that turns red when nearly full.
-func (p pen) fullness(w int, ratio float64) string {
+func (p painter) fullness(w int, ratio float64) string {
 	if ratio >= 0.9 {
 		return p.meter(w, []style{red}, ratio)
 	}
@@ -47,7 +47,7 @@ func (p pen) fullness(w int, ratio float64) string {
 
 // graph draws the history in w by h cells, a column an interval and the latest
 // on the right. layers gives a point's shares of the full height, bottom first.
-func (p pen) graph(history []point, w, h int, colours []style, layers func(point) []float64) []string {
+func (p painter) graph(history []point, w, h int, colours []style, layers func(point) []float64) []string {
 	history = history[max(0, len(history)-max(w, 0)):]
 	lines := make([]string, max(h, 0))
 	for row := range lines {
@@ -92,7 +92,7 @@ func magnified(history []point, w int, layers func(point) []float64) (scaled fun
 
 // cell draws the cell of a column that is row cells above the bottom. A cell has
 // two colours at most, so it shows the two layers that fill most of it.
-func (p pen) cell(layers []float64, colours []style, row, h int) string {
+func (p painter) cell(layers []float64, colours []style, row, h int) string {
 	var fills [len(shades)]int
 	sum, filled, most := 0.0, 0, 0
 	for i, v := range layers {

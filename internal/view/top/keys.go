@@ -26,7 +26,7 @@ var sorts = map[string][]string{
 }
 
 func (m *model) press(msg tea.KeyPressMsg) tea.Cmd {
-	m.settled = m.settled || len(m.shown.jvms) > 0
+	m.autoOpenOver = m.autoOpenOver || len(m.shown.jvms) > 0
 	key := msg.String()
 	step, isMove := moves[key]
 	switch {
@@ -72,7 +72,7 @@ func (m *model) edit(key, text string) {
 func (m *model) setFilter(filter string) {
 	if t := m.focus(); len(filter) <= maxFilter {
 		*t.query() = filter
-		t.arrange()
+		t.filterAndSort()
 	}
 }
 

@@ -31,7 +31,7 @@ const (
 func newList() *table[*jvm] {
 	return &table[*jvm]{
 		id:     func(j *jvm) string { return strconv.Itoa(j.serial) },
-		text:   func(j *jvm) string { return strconv.Itoa(j.info.PID) + " " + j.info.Name + " " + place(j.info) },
+		text:   func(j *jvm) string { return strconv.Itoa(j.info.PID) + " " + j.info.Name + " " + container(j.info) },
 		sorted: listCPU,
 		columns: []column[*jvm]{
 			{Column: layout.Right("PID", 7), order: ascending(func(j *jvm) int { return j.info.PID }),
@@ -60,7 +60,7 @@ func (m *model) drawList(w, h int) []string {
 	lines := []string{m.list.heading(columns)}
 	current, ok := m.list.current()
 	if !ok {
-		return append(lines, "", " "+m.list.nothing("No JVM to show yet. One that starts will appear here."))
+		return append(lines, "", " "+m.list.emptyLine("No JVM to show yet. One that starts will appear here."))
 	}
 	below := min(max(5, h-2-2*len(m.list.rows)), h/3)
 	from, to := m.list.cursor.show(len(m.list.rows), (h-1-below)/2)
@@ -80,15 +80,15 @@ func (m *model) secondLine(j *jvm, columns layout.Table, w int) string {
 	heap := j.heap()
 	line := strings.Join([]string{
 		layout.Repeat(" ", columns[listPID].Width),
-		dim.on(layout.Fit(cmp.Or(place(j.info), product(j.info)), columns[listName].Width)),
-		m.pen.meter(columns[listCPU].Width-1, roleColours, cpuLayers(j)(latest(j))...) + " ",
-		m.pen.fullness(columns[listHeap].Width-1, units.Share(record.Value(heap.UsedBytes), record.Value(heap.MaxBytes))) + " ",
-		dim.on("cpu ") + m.pen.graph(j.history, max(8, (w-60)/3), 1, roleColours, coresOf(peak(j)))[0],
+		dim.on(layout.Fit(cmp.Or(container(j.info), versionAndCollector(j.info)), columns[listName].Width)),
+		m.painter.meter(columns[listCPU].Width-1, roleColours, cpuLayers(j)(latest(j))...) + " ",
+		m.painter.fullness(columns[listHeap].Width-1, units.Share(record.Value(heap.UsedBytes), record.Value(heap.MaxBytes))) + " ",
+		dim.on("cpu ") + m.painter.graph(j.history, max(8, (w-60)/3), 1, roleColours, coresOf(peak(j)))[0],
 	}, " ")
-	return line + " " + verdict(j, w-layout.Width(line)-1)
+	return line + " " + status(j, w-layout.Width(line)-1)
 }
 
-func verdict(j *jvm, w int) string {
+func status(j *jvm, w int) string {
 	if j.ongoing >= visiblePause {
 		return badge.on(" PAUSED " + units.Duration(j.ongoing) + " ")
 	}
@@ -111,7 +111,7 @@ func lostEvents(j *jvm) string {
 func (m *model) roleLegend() string {
 	var parts []string
 	for i, label := range roleLabels {
-		parts = append(parts, m.pen.swatch(roleColours, i, 1)+" "+label)
+		parts = append(parts, m.painter.swatch(roleColours, i, 1)+" "+label)
 	}
 	return strings.Join(parts, " ")
 }
@@ -173,9 +173,9 @@ func heapOfMax(h record.Heap, w int) string {
 	return short(used) + dim.on("/"+short(limit))
 }
 
-// place names the container that a JVM runs in, if any.
-func place(j *record.JVM) string { return units.Text(j.ShortContainer()) }
+// container names the container that a JVM runs in, if any.
+func container(j *record.JVM) string { return units.Text(j.ShortContainer()) }
 
-func product(j *record.JVM) string {
+func versionAndCollector(j *record.JVM) string {
 	return units.Text(strings.TrimSpace(cmp.Or(j.Version, j.Runtime) + " " + j.Collector))
 }

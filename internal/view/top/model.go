@@ -20,7 +20,7 @@ const (
 
 // model is the state of the screen.
 type model struct {
-	pen           pen
+	painter       painter
 	width, height int
 
 	// shown is on the screen. It is latest unless the screen is frozen.
@@ -31,20 +31,20 @@ type model struct {
 	// open is the JVM shown in full, nil on the list. It outlives its exit.
 	open   *jvm
 	exited bool
-	// settled says that a lone JVM is no longer opened unasked.
-	settled bool
+	// autoOpenOver says that a lone JVM is no longer opened unasked.
+	autoOpenOver bool
 
-	page           page
-	threads, pools *table[*worker]
-	grouped        bool
-	pauses         *table[pauseRow]
-	scroll         int
+	page                 page
+	threads, threadPools *table[*threadRow]
+	grouped              bool
+	pauses               *table[pauseRow]
+	scroll               int
 
 	typing, help bool
 }
 
 func newModel(mono bool) *model {
-	return &model{pen: pen{mono}, list: newList()}
+	return &model{painter: painter{mono}, list: newList()}
 }
 
 func (m *model) Init() tea.Cmd { return nil }
@@ -76,13 +76,13 @@ func (m *model) refresh() {
 	m.list.set(jvms)
 	// The JVMs found at the start arrive one by one, so whether the first is alone
 	// stays undecided for two intervals.
-	if !m.settled {
+	if !m.autoOpenOver {
 		if len(jvms) != 1 {
 			m.open = nil
 		} else if m.open == nil || m.open.serial != jvms[0].serial {
 			m.openJVM(jvms[0])
 		}
-		m.settled = slices.ContainsFunc(jvms, func(j *jvm) bool { return len(j.history) >= 2 })
+		m.autoOpenOver = slices.ContainsFunc(jvms, func(j *jvm) bool { return len(j.history) >= 2 })
 	}
 	if m.open == nil {
 		return
@@ -96,20 +96,20 @@ func (m *model) refresh() {
 	m.open = jvms[i]
 	m.pauses.set(pauseRows(m.open.pauses))
 	if sampled {
-		m.fillWorkers()
+		m.fillThreadTables()
 	}
 }
 
 func (m *model) openJVM(j *jvm) {
 	m.open, m.exited, m.page, m.scroll = j, false, pageOverview, 0
-	m.threads, m.pools, m.pauses = newWorkers(m.pen, false), newWorkers(m.pen, true), newPauses(m.pen)
+	m.threads, m.threadPools, m.pauses = newThreadTable(m.painter, false), newThreadTable(m.painter, true), newPauses(m.painter)
 	m.pauses.set(pauseRows(j.pauses))
-	m.fillWorkers()
+	m.fillThreadTables()
 }
 
-func (m *model) fillWorkers() {
+func (m *model) fillThreadTables() {
 	m.threads.set(threadRows(m.open))
-	m.pools.set(poolRows(m.open))
+	m.threadPools.set(threadPoolRows(m.open))
 }
 
 // focus returns the table that the keys act on, nil on a page of text.
@@ -122,7 +122,7 @@ func (m *model) focus() navigable {
 	case m.page == pagePauses:
 		return m.pauses
 	case m.grouped:
-		return m.pools
+		return m.threadPools
 	}
 	return m.threads
 }
@@ -172,7 +172,7 @@ func (m *model) titleBar(w int) string {
 	room, brand := w-layout.Width(right)-1, selected.on(" jvmsight ")
 	j, header := m.open, m.shown.header
 	if j == nil {
-		jvms := m.list.tally() + " JVMs"
+		jvms := m.list.rowCount() + " JVMs"
 		if jvms == "1 JVMs" {
 			jvms = "1 JVM"
 		}
@@ -183,5 +183,5 @@ func (m *model) titleBar(w int) string {
 		missing = dim.on(units.Count(n) + " unavailable (5)")
 	}
 	name := bold.on(layout.Cut(units.Text(j.info.Name), room/2))
-	return spread(join(room, "  ", brand, name, "pid "+strconv.Itoa(j.info.PID), lostEvents(j), place(j.info), dim.on(product(j.info)), missing), right, w)
+	return spread(join(room, "  ", brand, name, "pid "+strconv.Itoa(j.info.PID), lostEvents(j), container(j.info), dim.on(versionAndCollector(j.info)), missing), right, w)
 }

@@ -39,7 +39,7 @@ func boldDuration(d time.Duration) string { return bold.on(units.Duration(d)) }
 
 func (r pauseRow) end() int64 { return r.Time.UnixNano() }
 
-func newPauses(p pen) *table[pauseRow] {
+func newPauses(p painter) *table[pauseRow] {
 	return &table[pauseRow]{
 		id:   func(r pauseRow) string { return strconv.FormatUint(r.ID, 10) },
 		text: func(r pauseRow) string { return r.Operation + " " + r.purpose() + " " + diagnose.Explain(r.Pause) },
@@ -94,7 +94,7 @@ func pauseDetails(p *record.Pause, w int) []string {
 }
 
 func (m *model) pauseLegend() string {
-	return m.pen.swatch(pauseColours, 0, 1) + " reaching the safepoint " + m.pen.swatch(pauseColours, 1, 1) + " work"
+	return m.painter.swatch(pauseColours, 0, 1) + " reaching the safepoint " + m.painter.swatch(pauseColours, 1, 1) + " work"
 }
 
 func noPause(j *jvm) string { return unavailable(j, record.CapPauses, "No pause so far.") }
@@ -118,7 +118,7 @@ func (m *model) recentPauses(j *jvm, w, h int) []string {
 }
 
 func (m *model) pausesBox(j *jvm, w, h int) []string {
-	return box(bold.on("Latest pauses")+" "+m.pauses.tally(), m.pauseLegend(), m.pauses.draw(w-4, h-2, true, noPause(j)), w, h)
+	return box(bold.on("Latest pauses")+" "+m.pauses.rowCount(), m.pauseLegend(), m.pauses.draw(w-4, h-2, true, noPause(j)), w, h)
 }
 
 func (m *model) pausesPage(j *jvm, w, h int) []string {

@@ -13,8 +13,8 @@ import (
 	"github.com/charmbracelet/x/term"
 )
 
-// pace is the least time between snapshots, however fast records come.
-const pace = 200 * time.Millisecond
+// snapshotInterval is the least time between snapshots, however fast records come.
+const snapshotInterval = 200 * time.Millisecond
 
 // ErrNoTerminal says that there is nowhere to draw.
 var ErrNoTerminal = errors.New("top needs a terminal: use jvmsight stat in a pipe, a script or a log")
@@ -40,15 +40,15 @@ func Run(ctx context.Context, board *Board, in io.Reader, out io.Writer) error {
 		tea.WithColorProfile(profile), tea.WithFPS(30), tea.WithoutSignalHandler())
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	go feed(ctx, board, program)
+	go sendSnapshots(ctx, board, program)
 	if _, err := program.Run(); err != nil {
 		return fmt.Errorf("terminal: %w", err)
 	}
 	return nil
 }
 
-// feed sends the program snapshots, and makes it quit when ctx ends.
-func feed(ctx context.Context, board *Board, program *tea.Program) {
+// sendSnapshots sends the program snapshots, and makes it quit when ctx ends.
+func sendSnapshots(ctx context.Context, board *Board, program *tea.Program) {
 	defer program.Quit()
 	for {
 		select {
@@ -60,7 +60,7 @@ func feed(ctx context.Context, board *Board, program *tea.Program) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(pace):
+		case <-time.After(snapshotInterval):
 		}
 	}
 }

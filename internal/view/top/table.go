@@ -59,7 +59,7 @@ type navigable interface {
 	sortBy(title string)
 	reverse()
 	query() *string
-	arrange()
+	filterAndSort()
 }
 
 // table is a list that can be sorted, filtered and scrolled. Drawing it costs
@@ -87,10 +87,10 @@ type table[T any] struct {
 // set replaces the rows. Their order breaks ties.
 func (t *table[T]) set(rows []T) {
 	t.all = rows
-	t.arrange()
+	t.filterAndSort()
 }
 
-func (t *table[T]) arrange() {
+func (t *table[T]) filterAndSort() {
 	filter := strings.ToLower(t.filter)
 	t.rows = slices.DeleteFunc(slices.Clone(t.all), func(row T) bool {
 		return filter != "" && !strings.Contains(strings.ToLower(t.text(row)), filter)
@@ -145,7 +145,7 @@ func (t *table[T]) reverse() {
 
 func (t *table[T]) rewind() {
 	t.cursor.index, t.chosen = 0, ""
-	t.arrange()
+	t.filterAndSort()
 }
 
 func (t *table[T]) query() *string { return &t.filter }
@@ -193,7 +193,7 @@ func (t *table[T]) draw(w, h int, focused bool, empty string) []string {
 	columns := t.stretch(w)
 	lines := []string{t.heading(columns)}
 	if len(t.rows) == 0 {
-		return append(lines, t.nothing(empty))
+		return append(lines, t.emptyLine(empty))
 	}
 	from, to := t.cursor.show(len(t.rows), h-1)
 	for i := from; i < to; i++ {
@@ -202,15 +202,15 @@ func (t *table[T]) draw(w, h int, focused bool, empty string) []string {
 	return lines
 }
 
-func (t *table[T]) nothing(reason string) string {
+func (t *table[T]) emptyLine(reason string) string {
 	if len(t.all) > 0 {
 		reason = "Nothing matches the filter; Esc clears it."
 	}
 	return dim.on(reason)
 }
 
-// tally says how many rows there are, and how many of them the filter leaves.
-func (t *table[T]) tally() string {
+// rowCount says how many rows there are, and how many of them the filter leaves.
+func (t *table[T]) rowCount() string {
 	if t.filter == "" {
 		return units.Count(len(t.all))
 	}

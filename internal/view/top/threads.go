@@ -10,9 +10,9 @@ import (
 	"jvmsight/internal/view/layout"
 )
 
-// worker is a row of the thread table: a thread, or a pool of them. Figures are
+// threadRow is a row of the thread table: a thread, or a pool of them. Figures are
 // in cores, over the latest interval; average is over the window.
-type worker struct {
+type threadRow struct {
 	// number is the tid of a thread, or the size of a pool.
 	number                     int
 	name                       string
@@ -24,7 +24,7 @@ type worker struct {
 	blamed bool
 }
 
-var blames = map[record.FindingKind]string{
+var findingNotes = map[record.FindingKind]string{
 	record.HotThread:        "hot",
 	record.AllocatingThread: "allocs",
 	record.SlowSafepoint:    "stalls",
@@ -34,19 +34,19 @@ var blames = map[record.FindingKind]string{
 
 // threadRows lists the threads that ran in the window, so that one which rests
 // for an interval keeps its row. Exited ones show for one interval.
-func threadRows(j *jvm) []*worker {
-	byTID := make(map[int]*worker, len(j.recent.Threads))
-	rows := make([]*worker, 0, len(j.recent.Threads))
-	add := func(t *record.Thread) *worker {
-		w := &worker{number: t.TID, name: units.Thread(t.ThreadRef), role: t.Role, average: units.Share(t.CPU, j.recent.Duration)}
+func threadRows(j *jvm) []*threadRow {
+	byTID := make(map[int]*threadRow, len(j.recent.Threads))
+	rows := make([]*threadRow, 0, len(j.recent.Threads))
+	add := func(t *record.Thread) *threadRow {
+		r := &threadRow{number: t.TID, name: units.Thread(t.ThreadRef), role: t.Role, average: units.Share(t.CPU, j.recent.Duration)}
 		if t.AllocatedBytes != nil {
-			w.alloc = new(int64)
+			r.alloc = new(int64)
 		}
 		if t.Carrier {
-			w.note = "carrier"
+			r.note = "carrier"
 		}
-		rows = append(rows, w)
-		return w
+		rows = append(rows, r)
+		return r
 	}
 	for i := range j.recent.Threads {
 		if t := &j.recent.Threads[i]; !t.Exited {
@@ -55,27 +55,27 @@ func threadRows(j *jvm) []*worker {
 	}
 	for i := range j.last.Threads {
 		t := &j.last.Threads[i]
-		w := byTID[t.TID]
-		if w == nil || t.Exited {
-			w = add(t)
+		r := byTID[t.TID]
+		if r == nil || t.Exited {
+			r = add(t)
 		}
 		if t.Exited {
-			w.note = "exited"
+			r.note = "exited"
 		}
-		w.cpu, w.system = units.Share(t.CPU, j.last.Duration), units.Share(t.System, j.last.Duration)
+		r.cpu, r.system = units.Share(t.CPU, j.last.Duration), units.Share(t.System, j.last.Duration)
 		// A wait is counted when it ends, so one interval can get more than its length.
-		w.wait = min(1, units.Share(t.Wait, j.last.Duration))
-		w.alloc = j.rate(t.AllocatedBytes)
+		r.wait = min(1, units.Share(t.Wait, j.last.Duration))
+		r.alloc = j.rate(t.AllocatedBytes)
 	}
 	for _, f := range j.findings {
-		if w := byTID[record.Value(f.Thread).TID]; w != nil && !w.blamed {
-			w.note, w.blamed = blames[f.Kind], true
+		if r := byTID[record.Value(f.Thread).TID]; r != nil && !r.blamed {
+			r.note, r.blamed = findingNotes[f.Kind], true
 		}
 	}
 	return rows
 }
 
-func poolRows(j *jvm) []*worker {
+func threadPoolRows(j *jvm) []*threadRow {
 	type key struct {
 		name string
 		role record.Role
@@ -84,10 +84,10 @@ func poolRows(j *jvm) []*worker {
 	for _, p := range j.last.ThreadPools {
 		now[key{p.Name, p.Role}] = p
 	}
-	rows := make([]*worker, len(j.recent.ThreadPools))
+	rows := make([]*threadRow, len(j.recent.ThreadPools))
 	for i, p := range j.recent.ThreadPools {
 		last := now[key{p.Name, p.Role}]
-		rows[i] = &worker{
+		rows[i] = &threadRow{
 			number: cmp.Or(p.Live, p.Threads-p.Exited), name: units.Text(p.Name), role: p.Role, average: units.Share(p.CPU, j.recent.Duration),
 			cpu: units.Share(last.CPU, j.last.Duration), wait: units.Share(last.Wait, j.last.Duration), alloc: j.rate(last.AllocatedBytes),
 		}
@@ -104,49 +104,49 @@ func poolRows(j *jvm) []*worker {
 	return rows
 }
 
-// newWorkers returns the table of threads or, if pools is set, of their pools.
-func newWorkers(p pen, pools bool) *table[*worker] {
-	number := column[*worker]{Column: layout.Right("TID", 7), order: ascending(func(w *worker) int { return w.number }),
-		cell: func(w *worker, _ int) string { return dim.on(strconv.Itoa(w.number)) }}
-	id := func(w *worker) string { return strconv.Itoa(w.number) }
-	text := func(w *worker) string { return id(w) + " " + w.name + " " + roleLabels[roleIndex(w.role)] }
-	if pools {
-		number.Title, number.order = "SIZE", descending(func(w *worker) int { return w.number })
-		id = func(w *worker) string { return w.name + " " + string(w.role) }
+// newThreadTable returns the table of threads or, if threadPools is set, of their pools.
+func newThreadTable(p painter, threadPools bool) *table[*threadRow] {
+	number := column[*threadRow]{Column: layout.Right("TID", 7), order: ascending(func(r *threadRow) int { return r.number }),
+		cell: func(r *threadRow, _ int) string { return dim.on(strconv.Itoa(r.number)) }}
+	id := func(r *threadRow) string { return strconv.Itoa(r.number) }
+	text := func(r *threadRow) string { return id(r) + " " + r.name + " " + roleLabels[roleIndex(r.role)] }
+	if threadPools {
+		number.Title, number.order = "SIZE", descending(func(r *threadRow) int { return r.number })
+		id = func(r *threadRow) string { return r.name + " " + string(r.role) }
 	}
-	t := &table[*worker]{id: id, text: text, columns: []column[*worker]{
+	t := &table[*threadRow]{id: id, text: text, columns: []column[*threadRow]{
 		number,
-		{Column: layout.Column{Title: "NAME", Width: 20, Grow: 12}, order: ascending(func(w *worker) string { return w.name }), cell: workerName},
-		{Column: layout.Column{Title: "ROLE", Width: 5, From: 92}, order: ascending(func(w *worker) int { return roleIndex(w.role) }),
-			cell: func(w *worker, _ int) string {
-				return roleColours[roleIndex(w.role)].on(roleLabels[roleIndex(w.role)])
+		{Column: layout.Column{Title: "NAME", Width: 20, Grow: 12}, order: ascending(func(r *threadRow) string { return r.name }), cell: nameAndNote},
+		{Column: layout.Column{Title: "ROLE", Width: 5, From: 92}, order: ascending(func(r *threadRow) int { return roleIndex(r.role) }),
+			cell: func(r *threadRow, _ int) string {
+				return roleColours[roleIndex(r.role)].on(roleLabels[roleIndex(r.role)])
 			}},
-		figures(layout.Right("CPU", 5), func(w *worker) *float64 { return &w.cpu }, units.Percent),
-		{Column: layout.Column{Width: 6, Grow: 1, Most: 20, From: 60}, cell: func(w *worker, cells int) string {
+		figures(layout.Right("CPU", 5), func(r *threadRow) *float64 { return &r.cpu }, units.Percent),
+		{Column: layout.Column{Width: 6, Grow: 1, Most: 20, From: 60}, cell: func(r *threadRow, cells int) string {
 			var layers [len(roles)]float64
-			layers[roleIndex(w.role)] = w.cpu
+			layers[roleIndex(r.role)] = r.cpu
 			return p.meter(cells, roleColours, layers[:]...)
 		}},
-		figures(layout.Column{Title: "AVG", Width: 5, Right: true, From: 84}, func(w *worker) *float64 { return &w.average }, units.Percent),
-		figures(layout.Right("WAIT", 5), func(w *worker) *float64 { return &w.wait }, formatWait),
-		figures(layout.Right("ALLOC", 10), func(w *worker) *int64 { return w.alloc }, perSecond),
+		figures(layout.Column{Title: "AVG", Width: 5, Right: true, From: 84}, func(r *threadRow) *float64 { return &r.average }, units.Percent),
+		figures(layout.Right("WAIT", 5), func(r *threadRow) *float64 { return &r.wait }, formatWait),
+		figures(layout.Right("ALLOC", 10), func(r *threadRow) *int64 { return r.alloc }, perSecond),
 	}}
-	if !pools {
-		system := figures(layout.Column{Title: "SYS", Width: 5, Right: true, From: 104}, func(w *worker) *float64 { return &w.system }, units.Percent)
+	if !threadPools {
+		system := figures(layout.Column{Title: "SYS", Width: 5, Right: true, From: 104}, func(r *threadRow) *float64 { return &r.system }, units.Percent)
 		t.columns = slices.Insert(t.columns, 6, system)
 	}
 	t.sortBy("CPU")
 	return t
 }
 
-// workerName gives the name and, in the room that it leaves, the note.
-func workerName(w *worker, cells int) string {
-	name, note := plain, dim.on(w.note)
-	if w.blamed {
-		name, note = alarm, alarm.on("◀ "+w.note)
+// nameAndNote gives the name and, in the room that it leaves, the note.
+func nameAndNote(r *threadRow, cells int) string {
+	name, note := plain, dim.on(r.note)
+	if r.blamed {
+		name, note = alarm, alarm.on("◀ "+r.note)
 	}
-	if room := cells - layout.Width(w.name) - 1; w.note == "" || room < 1 {
-		return name.on(fitName(w.name, cells))
+	if room := cells - layout.Width(r.name) - 1; r.note == "" || room < 1 {
+		return name.on(fitName(r.name, cells))
 	}
-	return name.on(w.name) + " " + note
+	return name.on(r.name) + " " + note
 }

@@ -73,7 +73,7 @@ func (t *tracker) add(r record.Record) {
 		t.info = r
 	case *record.Pause:
 		t.pauses, t.ongoing = appendLast(t.pauses, r, maxPauses), 0
-		t.worst, t.youngerWorst = rank(t.worst, r), rank(t.youngerWorst, r)
+		t.worst, t.youngerWorst = insertLongest(t.worst, r), insertLongest(t.youngerWorst, r)
 	case *record.Sample:
 		t.addSample(r)
 	}
@@ -107,8 +107,8 @@ func (t *tracker) addSample(s *record.Sample) {
 	t.history = appendLast(t.history, p, maxHistory)
 }
 
-// rank returns the longest of worst and p, without changing worst.
-func rank(worst []*record.Pause, p *record.Pause) []*record.Pause {
+// insertLongest returns the longest of worst and p, without changing worst.
+func insertLongest(worst []*record.Pause, p *record.Pause) []*record.Pause {
 	i := sort.Search(len(worst), func(i int) bool { return worst[i].Duration <= p.Duration })
 	if i == maxWorst {
 		return worst

@@ -14,13 +14,13 @@ const bootstrapLoader = "bootstrap"
 // method whose descriptor is null.
 const unknownDescriptor = "(L?;)L?;"
 
-// pools holds the constants that one chunk refers to.
-type pools struct {
+// constants holds what one chunk refers to by id: its constant pools.
+type constants struct {
 	byType map[typeID]map[id]buffer
 	size   int // of the values, encoded
 }
 
-func (p *pools) put(t typeID, key id, value buffer) {
+func (p *constants) put(t typeID, key id, value buffer) {
 	if p.byType == nil {
 		p.byType = map[typeID]map[id]buffer{}
 	}
@@ -33,7 +33,7 @@ func (p *pools) put(t typeID, key id, value buffer) {
 
 // intern adds a constant whose id is a hash of its value. It thus has the same
 // id in every chunk, with no table that grows through the recording.
-func (p *pools) intern(t typeID, value buffer) id {
+func (p *constants) intern(t typeID, value buffer) id {
 	key := hash(value)
 	p.put(t, key, value)
 	return key
@@ -44,20 +44,20 @@ func hash(identity buffer) id {
 	return id(binary.BigEndian.Uint64(sum[:])>>1 | 1) // positive, and not null
 }
 
-func (p *pools) appendTo(b buffer) buffer {
+func (p *constants) appendTo(b buffer) buffer {
 	b = b.count(len(p.byType))
 	for _, t := range slices.Sorted(maps.Keys(p.byType)) {
-		pool := p.byType[t]
-		b = b.varint(uint64(t)).count(len(pool))
-		for _, key := range slices.Sorted(maps.Keys(pool)) {
-			b = append(b.ref(key), pool[key]...)
+		values := p.byType[t]
+		b = b.varint(uint64(t)).count(len(values))
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			b = append(b.ref(key), values[key]...)
 		}
 	}
 	return b
 }
 
 // loader takes the name of a loader's class.
-func (p *pools) loader(class string) id {
+func (p *constants) loader(class string) id {
 	switch class {
 	case "":
 		return null
@@ -68,7 +68,7 @@ func (p *pools) loader(class string) id {
 }
 
 // pkg leaves the module out of the id, because only a load says what it is.
-func (p *pools) pkg(name, module string, loader id) id {
+func (p *constants) pkg(name, module string, loader id) id {
 	key, bare := hash(buffer{}.text(name).ref(loader)), buffer{}.text(name).ref(null)
 	if current := p.byType[packageType][key]; current != nil && !slices.Equal(current, bare) {
 		return key
@@ -82,7 +82,7 @@ func (p *pools) pkg(name, module string, loader id) id {
 }
 
 // class takes a name with dots, and stores it with slashes as the JDK does.
-func (p *pools) class(name, module string, loader id) id {
+func (p *constants) class(name, module string, loader id) id {
 	if name == "" {
 		return null
 	}
@@ -94,7 +94,7 @@ func (p *pools) class(name, module string, loader id) id {
 }
 
 // method takes "package.Class.method".
-func (p *pools) method(name string) id {
+func (p *constants) method(name string) id {
 	if name == "" {
 		return null
 	}

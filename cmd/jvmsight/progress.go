@@ -9,11 +9,11 @@ import (
 	"jvmsight/internal/units"
 )
 
-// meterStep is how often a meter is drawn. A read that is over sooner shows none.
-const meterStep = 200 * time.Millisecond
+// progressInterval is how often progress is drawn. A read that is over sooner shows none.
+const progressInterval = 200 * time.Millisecond
 
-// meter shows on one line of a terminal how much of a recording has been read.
-type meter struct {
+// progressReader shows on one line of a terminal how much of a recording has been read.
+type progressReader struct {
 	io.ReadCloser
 	terminal io.Writer
 	// size is 0 if it is not known.
@@ -22,12 +22,12 @@ type meter struct {
 	drawn      bool
 }
 
-// metered returns source with a meter on w, if that is a terminal.
-func metered(source io.ReadCloser, w io.Writer) io.ReadCloser {
+// withProgress returns source with its progress shown on w, if that is a terminal.
+func withProgress(source io.ReadCloser, w io.Writer) io.ReadCloser {
 	if terminalWidth(w) == 0 {
 		return source
 	}
-	m := &meter{ReadCloser: source, terminal: w, next: time.Now().Add(meterStep)}
+	m := &progressReader{ReadCloser: source, terminal: w, next: time.Now().Add(progressInterval)}
 	if file, ok := source.(*os.File); ok {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 			m.size = info.Size()
@@ -36,14 +36,14 @@ func metered(source io.ReadCloser, w io.Writer) io.ReadCloser {
 	return m
 }
 
-func (m *meter) Read(p []byte) (int, error) {
+func (m *progressReader) Read(p []byte) (int, error) {
 	n, err := m.ReadCloser.Read(p)
 	m.read += int64(n)
 	switch now := time.Now(); {
 	case err != nil:
 		m.erase()
 	case now.After(m.next):
-		m.next, m.drawn = now.Add(meterStep), true
+		m.next, m.drawn = now.Add(progressInterval), true
 		done := units.Bytes(m.read)
 		if m.read <= m.size {
 			done = units.Percent(units.Share(m.read, m.size)) + " of " + units.Bytes(m.size)
@@ -53,12 +53,12 @@ func (m *meter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (m *meter) Close() error {
+func (m *progressReader) Close() error {
 	m.erase()
 	return m.ReadCloser.Close()
 }
 
-func (m *meter) erase() {
+func (m *progressReader) erase() {
 	if m.drawn {
 		fmt.Fprint(m.terminal, clearLine)
 		m.drawn = false
