@@ -7,6 +7,7 @@ ENGINE    ?= $(if $(shell command -v podman),podman,docker)
 KERNELS   ?= 5.10 6.1 6.12
 TESTFLAGS ?=
 BENCH     ?= .
+FUZZTIME  ?= 3s
 
 # The same settings for every target, so that all share one build cache.
 export CGO_ENABLED := 0
@@ -32,10 +33,11 @@ UNIT_PACKAGES = $(filter-out $(shell go list $(ROOT_PACKAGES) ./internal/e2e/...
 
 JDK = $(or $(shell scripts/system-jdk),$(error no JDK))
 E2E = JVMSIGHT_BIN=$(CURDIR)/jvmsight JVMSIGHT_CLASSES=$(CURDIR)/build/classes
+RACE_E2E = $(E2E) JVMSIGHT_BIN=$(CURDIR)/build/race/jvmsight GORACE='halt_on_error=1 atexit_sleep_ms=0'
 WORKLOADS = $(wildcard internal/e2e/testdata/*.java)
 
 .PHONY: bench build demo install uninstall image dist generate check-generated lint \
-	test test-jdks test-containers test-exporters test-packages test-vm test-arm64 screenshots clean help
+	test test-race fuzz test-jdks test-containers test-exporters test-packages test-vm test-arm64 screenshots clean help
 
 build: ## Build ./jvmsight; needs only Go
 	$(GO_BUILD) -o jvmsight ./cmd/jvmsight
@@ -75,16 +77,29 @@ check-generated: generate ## Fail if the committed BPF objects are out of date
 	git diff --exit-code --stat -- internal/kernel
 	! git ls-files --others --exclude-standard internal/kernel | grep .
 
-lint: ## Check the Go code and the scripts
+lint: ## Check the Go code, go.mod and the scripts
 	scripts/need shellcheck
 	shellcheck --external-sources scripts/* .ci/run
+	go mod tidy -diff
 	go vet ./...
 	"$$(scripts/fetch-tool golangci-lint 2.12.2)" run ./...
 
 test: build build/classes ## Run the unit tests, and the end-to-end tests on this machine's JDK
 	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils tmux chromium
-	go test $(TESTFLAGS) $(UNIT_PACKAGES)
+	$(E2E) go test $(TESTFLAGS) $(UNIT_PACKAGES)
 	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) $(ROOT_PACKAGES) $(E2E_PACKAGES)
+
+# The race detector needs cgo. jvmsight stops at its first race, which fails the test.
+test-race: export CGO_ENABLED := 1
+test-race: build/classes ## Run the unit tests, and serve's end-to-end tests, under the race detector
+	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils
+	go build -race -o build/race/jvmsight ./cmd/jvmsight
+	$(RACE_E2E) go test -race $(TESTFLAGS) $(UNIT_PACKAGES)
+	$(RACE_E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -race $(ROOT_PACKAGES) ./internal/e2e/serve
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils
+	scripts/fuzz $(FUZZTIME) $(UNIT_PACKAGES) $(ROOT_PACKAGES)
 
 test-jdks: build build/classes ## Run the end-to-end tests on JDK 8 to 25 with every collector
 	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils
