@@ -17,7 +17,6 @@ import (
 
 	"jvmsight/internal/e2e/harness"
 	"jvmsight/internal/e2e/harness/check"
-	"jvmsight/internal/record"
 	"jvmsight/internal/testenv"
 )
 
@@ -28,7 +27,7 @@ func TestMemoryIsAnEstimateDuringFullCollections(t *testing.T) {
 	jvm.Call("Shop.churn", 2, true)
 	m := jvm.Memory("--heap")
 	t.Logf("%s: %+v", m.Estimate, harness.ShopClasses(m.Histogram))
-	if m.Consistent || m.Estimate == "" || len(m.Histogram) == 0 {
+	if m.Consistent || m.Estimate == "" || len(harness.ShopClasses(m.Histogram)) == 0 {
 		t.Errorf("consistent %v, estimate %q, %d classes", m.Consistent, m.Estimate, len(m.Histogram))
 	}
 	known := harness.DefaultJDK(t).ClassHistogram(t, jvm.PID, "-all")
@@ -83,7 +82,7 @@ func TestMemoryOfAnotherRuntime(t *testing.T) {
 	cat.Stdout.AwaitLine("ready")
 	pid := strconv.Itoa(cat.PID)
 	m := harness.MemoryOf(t, harness.Run(t, "memory", "--json", "-p", pid))
-	check.CategorySums(t, record.MemoryCategory{ResidentBytes: harness.ResidentBytes(t, cat.PID), Children: m.Categories})
+	check.CategorySums(t, m.Categories, harness.ResidentBytes(t, cat.PID))
 	if harness.CategoryBytes(m, "libraries") == 0 || harness.CategoryBytes(m, "thread stacks") == 0 || harness.CategoryBytes(m, "Java heap") != 0 || len(m.Notes) != 1 {
 		t.Errorf("got %+v", m)
 	}

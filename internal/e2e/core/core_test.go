@@ -88,7 +88,7 @@ func TestJDKCoreMemory(t *testing.T) {
 		jvm.Call("Shop.stock", 5000)
 		m := jvm.Memory("--holders", "Cart")
 		check.Chains(t, m, map[string]int64{harness.CartChain: 5000})
-		check.CategorySums(t, record.MemoryCategory{ResidentBytes: m.ResidentBytes, Children: m.Categories})
+		check.CategorySums(t, m.Categories, m.ResidentBytes)
 		if !m.Consistent || len(m.Notes) > 0 {
 			t.Errorf("estimate %q, notes %q", m.Estimate, m.Notes)
 		}

@@ -72,6 +72,9 @@ func EachJDK(t *testing.T, test func(*testing.T, JDK)) {
 func EachCollector(t *testing.T, test func(*testing.T, JDK, Collector)) {
 	t.Helper()
 	EachJDK(t, func(t *testing.T, jdk JDK) {
+		if len(jdk.Collectors()) < 3 {
+			t.Fatalf("every JDK has Serial, Parallel and G1, but this one starts only with %v", jdk.Collectors())
+		}
 		for _, collector := range jdk.Collectors() {
 			t.Run(collector.Name, func(t *testing.T) { test(t, jdk, collector) })
 		}

@@ -86,6 +86,9 @@ func Drive(p *Process) *JVM {
 	return &JVM{Process: p, OwnPID: pid}
 }
 
+// HasFlag reports whether the JVM's command line has a flag, as it is spelled.
+func (j *JVM) HasFlag(flag string) bool { return slices.Contains(j.cmd.Args, flag) }
+
 // Call runs a public static method, named like "Faults.threadDumps", on the
 // JVM's main thread and waits for it. Its parameters are int, long, double,
 // boolean or String.

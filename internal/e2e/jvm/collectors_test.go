@@ -170,12 +170,11 @@ func checkAllocation(t *testing.T, tr *trial.Trial, collected harness.Snapshot) 
 // as the VM thread can be preempted between its own clock and the probe.
 func checkShortPause(t *testing.T, tr *trial.Trial) {
 	t.Helper()
-	pauses, logged := tr.Pauses(), tr.Log.Safepoints()
 	type pair struct{ got, want time.Duration }
 	var short []pair
-	for i, p := range pauses[:min(len(pauses), len(logged))] {
-		if p.GC && logged[i].Total < time.Millisecond {
-			short = append(short, pair{p.Duration, logged[i].Total})
+	for _, p := range tr.LoggedPauses(t) {
+		if p.Record.GC && p.Logged.Total < time.Millisecond {
+			short = append(short, pair{p.Record.Duration, p.Logged.Total})
 		}
 	}
 	if len(short) == 0 {

@@ -10,7 +10,6 @@ import (
 
 	"jvmsight/internal/e2e/harness"
 	"jvmsight/internal/e2e/harness/check"
-	"jvmsight/internal/record"
 	"jvmsight/internal/testenv"
 )
 
@@ -55,7 +54,7 @@ func TestJDKMemoryCategoriesAgreeWithTracking(t *testing.T) {
 		if m.ResidentBytes < min(before, after) || m.ResidentBytes > max(before, after) || after > before+before/100 || len(m.Notes) > 0 {
 			t.Errorf("%d resident, the kernel says %d and then %d; notes %q", m.ResidentBytes, before, after, m.Notes)
 		}
-		check.CategorySums(t, record.MemoryCategory{ResidentBytes: m.ResidentBytes, Children: m.Categories})
+		check.CategorySums(t, m.Categories, m.ResidentBytes)
 		mapped := func(section string) int64 {
 			return committedKiB(t, summary, `(?s)- +`+section+` \(.*?mmap: reserved=\d+KB, committed=(\d+)KB`) << 10
 		}

@@ -85,6 +85,9 @@ func TestJDKVirtualThreads(t *testing.T) {
 				carried += thread.CPU
 			}
 		}
+		if carried == 0 {
+			t.Error("no carrier ran")
+		}
 		check.Near(t, "CPU of the carriers", carried, harness.Ask[time.Duration](jvm, "Virtual.carrierTime"), 0.001, 2*time.Millisecond)
 	})
 }
@@ -106,7 +109,8 @@ func TestJDKClassAndCompileDetail(t *testing.T) {
 			if !strings.HasPrefix(class.Name, "détail.プラグイン") {
 				continue
 			}
-			if plugins[class.Type]++; class.Type == record.TypeClassLoad && plugins[class.Type] == 1 {
+			plugins[class.Type]++
+			if class.Type == record.TypeClassLoad && plugins[class.Type] == 1 {
 				check.Equal(t, "loader", class.Loader, "Plugins")
 				check.Equal(t, "thread", record.Value(class.Thread), record.ThreadRef{TID: tid, Name: thread})
 				check.Equal(t, "shared", check.Known(t, "shared", class.Shared), false)

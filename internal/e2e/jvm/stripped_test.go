@@ -6,7 +6,6 @@ import (
 	"jvmsight/internal/e2e/harness"
 	"jvmsight/internal/e2e/harness/check"
 	"jvmsight/internal/e2e/harness/trial"
-	"jvmsight/internal/record"
 )
 
 func hasUSDT(t *testing.T, jdk harness.JDK) bool {
@@ -19,9 +18,7 @@ func TestJDKStrippedLibrary(t *testing.T) {
 		t.Run("bare", func(t *testing.T) {
 			tr := trial.RunExercise(t, jdk.Start(t, harness.WithLibrary(t, jdk, harness.AlteredLibrary(t, jdk, harness.NoSymbols, harness.NoUSDT))))
 			trial.CheckTotalsOnly(t, tr)
-			if record.Value(tr.Summary.Heap).MaxBytes != nil {
-				check.Heap(t, &tr.Summary.Period, tr.After)
-			}
+			check.Heap(t, &tr.Summary.Period, tr.After)
 		})
 		if !hasUSDT(t, jdk) {
 			return

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"jvmsight/internal/e2e/harness"
+	"jvmsight/internal/e2e/harness/check"
 	"jvmsight/internal/elffile"
 )
 
@@ -25,6 +26,7 @@ func TestJDKLibraryIsUnderstood(t *testing.T) {
 
 		checkFunctionsAgainstDebugELF(t, f, file)
 		checkConstantFunctions(t, f, file)
+		check.Equal(t, "has USDT probes", len(file.Probes) > 0, hasUSDT(t, jdk))
 		for _, p := range file.Probes {
 			harness.Must(t, p.Err)
 		}

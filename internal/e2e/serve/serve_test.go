@@ -3,7 +3,6 @@ package serve
 import (
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"jvmsight/internal/e2e/harness"
+	"jvmsight/internal/e2e/harness/check"
 	"jvmsight/internal/e2e/harness/scrape"
 	"jvmsight/internal/testenv"
 )
@@ -49,9 +49,7 @@ func TestServeAgreesWithMXBeans(t *testing.T) {
 
 	near := func(what string, got, want, within float64) {
 		t.Helper()
-		if t.Logf("%s: %v, the JVM says %v", what, got, want); math.Abs(got-want) > within {
-			t.Errorf("%s is off by more than %v", what, within)
-		}
+		check.Near(t, what, got, want, 0, within)
 	}
 	near("classes loaded", s.Value("jvm_class_loaded_total", "service_name=checkout"), float64(oracle.ClassesLoaded+1), 0)
 	near("classes unloaded", s.Value("jvm_class_unloaded_total"), float64(oracle.ClassesUnloaded), 0)
@@ -134,9 +132,8 @@ func TestServeFollowsJVMsAsTheUnitRunsIt(t *testing.T) {
 	if n := e.Scrape(pid).SeriesCount(); n != 0 {
 		t.Errorf("%d series outlast the last scrape", n)
 	}
-	if e.Signal(syscall.SIGTERM); e.Wait() != 0 {
-		t.Errorf("SIGTERM: exit %d", e.Wait())
-	}
+	e.Signal(syscall.SIGTERM)
+	check.Equal(t, "exit status after SIGTERM", e.Wait(), 0)
 }
 
 func TestServeBesideAHungReceiver(t *testing.T) {

@@ -170,6 +170,9 @@ func footprintOf(t *testing.T, pid int) footprint {
 func checkLevel(t *testing.T, early, late footprint) {
 	t.Helper()
 	t.Logf("footprint %+v, then %+v", early, late)
+	if early.resident == 0 || early.maps == 0 {
+		t.Error("the footprint was not measured")
+	}
 	if late.resident > early.resident*3/2+8<<20 || late.maps > early.maps+1<<20 || late.descriptors > early.descriptors+4 {
 		t.Error("the footprint grew")
 	}
@@ -236,7 +239,8 @@ func TestFiveHundredJVMs(t *testing.T) {
 	wrong := 0
 	for _, s := range summaries {
 		if record.Value(record.Value(s.Pauses).GCCount) != 1 || harness.CollectorCounts(s.Collectors)["MarkSweepCompact"] != 1 {
-			if wrong++; wrong <= 3 {
+			wrong++
+			if wrong <= 3 {
 				t.Errorf("pid %d collected once: pauses %+v, collectors %+v", s.PID, s.Pauses, s.Collectors)
 			}
 		}

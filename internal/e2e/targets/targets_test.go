@@ -63,7 +63,10 @@ func TestPSListsJVMsAndNoArguments(t *testing.T) {
 
 	table := ns.Run(t, "ps").Stdout
 	check.Text(t, table, "shop.jar", "Workload", "G1", "Serial", plain.Snapshot().Version)
-	if strings.Contains(table+ns.Run(t, "record", "-o", "-", "-d", "100ms").Stdout, "swordfish") {
+	recording := ns.Watch(t)
+	recording.Ready(shop.OwnPID)
+	recording.Stop()
+	if strings.Contains(table+recording.Stdout.All(), "swordfish") {
 		t.Error("a command-line argument left the process")
 	}
 }
@@ -104,7 +107,7 @@ func TestMatchChoosesByName(t *testing.T) {
 	late.Call("java.lang.System.gc")
 	records := watch.Stop()
 	check.Equal(t, "records of the other JVM", len(records.Of(other.OwnPID)), 0)
-	check.Equal(t, "GC pauses of the early JVM", record.Value(record.Value(records.Summary(t, early.OwnPID).Pauses).GCCount), 0)
+	check.Equal(t, "GC pauses of the early JVM", check.Known(t, "gc_count", record.Value(records.Summary(t, early.OwnPID).Pauses).GCCount), 0)
 	check.Equal(t, "GC pauses of the late JVM", record.Value(record.Value(records.Summary(t, late.OwnPID).Pauses).GCCount), 1)
 }
 
@@ -148,6 +151,9 @@ func TestManyJVMsShareProbes(t *testing.T) {
 	}
 	oneLinks, _, oneExit := stop(1)
 	links, summaries, exit := stop(20)
+	if oneLinks == 0 {
+		t.Error("no link was found")
+	}
 	check.Equal(t, "links with 20 JVMs", links, oneLinks)
 	if exit > 2*oneExit+time.Second || summaries > oneExit+time.Second/2 {
 		t.Errorf("with one JVM the exit took %s; with 20, the summaries %s and the exit %s", oneExit, summaries, exit)

@@ -79,7 +79,7 @@ func TestHTMLReportOfPlantedFaults(t *testing.T) {
 	}
 	b.Click(".threads th:first-child")
 	b.Click(".threads th:first-child")
-	if names = b.Texts(".threads td:first-child"); names[0] != "注文処理-ワーカー" {
+	if names := b.Texts(".threads td:first-child"); names[0] != "注文処理-ワーカー" {
 		t.Errorf("sorted by name, downwards, the threads are %q", names)
 	}
 	if pdf := browser.Do(b, chromedp.PrintToPDF()); !bytes.HasPrefix(pdf, []byte("%PDF")) {

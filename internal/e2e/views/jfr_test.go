@@ -71,16 +71,19 @@ func TestJFRSurvivesKillAndEachChunkOpensAlone(t *testing.T) {
 	if whole, apart := jdk.Summary(path), jdk.RecordingFile(pieces...); len(pieces) < 3 || !maps.Equal(whole, apart) {
 		t.Errorf("the file has %v, and its %d pieces %v", whole, len(pieces), apart)
 	}
-	dumps := 0
+	dumps, defined := 0, 0
 	for _, piece := range pieces {
 		events := jdk.Print(piece)
 		dumps += jfrtool.Count(events["jvmsight.Pause"], func(e jfrtool.Event) bool { return e.RequestedBy.OSName == harness.DumpRequester })
+		defined += jfrtool.Count(events["jdk.ClassLoad"], func(e jfrtool.Event) bool {
+			return strings.HasPrefix(e.LoadedClass.Name, "First") || strings.HasPrefix(e.LoadedClass.Name, "Second")
+		})
 		if unnamed := jfrtool.Count(events["jdk.ClassLoad"], func(e jfrtool.Event) bool { return e.LoadedClass.Name == "" }); unnamed > 0 {
 			t.Errorf("%s lacks %d classes", piece, unnamed)
 		}
 	}
-	if dumps != 10 {
-		t.Errorf("%d thread dumps, want 10", dumps)
+	if dumps != 10 || defined != 2 {
+		t.Errorf("%d thread dumps and %d of the defined classes, want 10 and 2", dumps, defined)
 	}
 }
 

@@ -60,6 +60,9 @@ func dashboardQueries(t *testing.T) (queries []string) {
 			queries = append(queries, fmt.Sprintf(`%s and jvmsight_jvm_info{%s!=""}`, selector, label))
 		}
 	}
+	if len(queries) <= len(dashboard.Templating.List) || len(dashboard.Panels) == 0 {
+		t.Fatalf("only %d queries in %d panels", len(queries), len(dashboard.Panels))
+	}
 	return queries
 }
 

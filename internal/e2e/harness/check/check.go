@@ -44,7 +44,8 @@ func Counts(t *testing.T, figure string, got, want map[string]int64) {
 func Near[T time.Duration | int64 | float64](t *testing.T, figure string, got, want T, share float64, slack T) {
 	t.Helper()
 	allowed := T(share*math.Abs(float64(want))) + slack
-	if math.Abs(float64(got-want)) > float64(allowed) {
+	// An oracle that divided by zero is NaN or infinite, and would allow anything.
+	if off := math.Abs(float64(got - want)); off > float64(allowed) || math.IsNaN(off) || math.IsInf(off, 0) {
 		t.Errorf("%s: error %v is beyond %v (got %v, oracle %v)", figure, got-want, allowed, got, want)
 	} else {
 		t.Logf("%s: error %v is within %v (oracle %v)", figure, got-want, allowed, want)

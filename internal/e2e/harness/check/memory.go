@@ -25,12 +25,21 @@ func Chains(t *testing.T, m *record.Memory, want map[string]int64) {
 	}
 }
 
-func CategorySums(t *testing.T, node record.MemoryCategory) {
+// CategorySums requires categories, each the sum of its children, that add up to resident.
+func CategorySums(t *testing.T, categories []record.MemoryCategory, resident int64) {
+	t.Helper()
+	if len(categories) == 0 {
+		t.Error("there is no category of memory")
+	}
+	categorySum(t, record.MemoryCategory{ResidentBytes: resident, Children: categories})
+}
+
+func categorySum(t *testing.T, node record.MemoryCategory) {
 	t.Helper()
 	var sum int64
 	for _, child := range node.Children {
 		sum += child.ResidentBytes
-		CategorySums(t, child)
+		categorySum(t, child)
 	}
 	if len(node.Children) > 0 && sum != node.ResidentBytes {
 		t.Errorf("%q has %d bytes and its children %d", node.Name, node.ResidentBytes, sum)

@@ -32,7 +32,7 @@ type Reader struct {
 
 // EachReader is EachJDK for those from 17 on.
 func EachReader(t *testing.T, test func(*testing.T, Reader)) {
-	testenv.NeedRoot(t)
+	NewestReader(t) // It skips the test if there is none.
 	for _, jdk := range harness.JDKs(t) {
 		if jdk.Version >= 17 {
 			t.Run("jdk"+strconv.Itoa(jdk.Version), func(t *testing.T) { test(t, Reader{t, jdk}) })
@@ -131,7 +131,8 @@ type jfrClass struct {
 type jfrSpan struct{ time.Duration }
 
 func (s *jfrSpan) UnmarshalText(text []byte) (err error) {
-	if s.Duration = -1; !strings.HasPrefix(string(text), "PT-") {
+	s.Duration = -1
+	if !strings.HasPrefix(string(text), "PT-") {
 		s.Duration, err = time.ParseDuration(strings.ToLower(strings.TrimPrefix(string(text), "PT")))
 	}
 	return err

@@ -2,7 +2,6 @@ package trial
 
 import (
 	"regexp"
-	"slices"
 	"testing"
 	"time"
 
@@ -27,6 +26,9 @@ func (tr *Trial) CheckThreadCPU(t *testing.T, names ...string) {
 	t.Helper()
 	for _, name := range names {
 		want := tr.After.Threads[name].CPU - tr.Before.Threads[name].CPU
+		if want <= 0 {
+			t.Errorf("ThreadMXBean has no CPU time of %q in the trial", name)
+		}
 		check.Near(t, "thread CPU", harness.ThreadNamed(t, &tr.Summary.Period, name).CPU, want, 0.001, time.Millisecond)
 	}
 }
@@ -39,11 +41,7 @@ func (tr *Trial) Allocated(name string) int64 {
 // CheckPauseTotals compares the summary with the safepoint log.
 func (tr *Trial) CheckPauseTotals(t *testing.T) {
 	t.Helper()
-	checkPauseTotals(t, check.Known(t, "pauses", tr.Summary.Pauses), tr.Log.Safepoints())
-}
-
-func checkPauseTotals(t *testing.T, got record.Pauses, logged []harness.Safepoint) {
-	t.Helper()
+	got, logged := check.Known(t, "pauses", tr.Summary.Pauses), tr.Log.Safepoints()
 	if len(logged) == 0 {
 		t.Fatal("the JVM logged no safepoint")
 	}
@@ -54,39 +52,11 @@ func checkPauseTotals(t *testing.T, got record.Pauses, logged []harness.Safepoin
 	slack := time.Duration(len(logged)) * PauseSlack()
 	check.Near(t, "pause count", got.Count, int64(len(logged)), 0, 1)
 	check.Near(t, "pause total", got.Total, total, 0.02, slack)
-	if got.Sync != nil {
-		check.Near(t, "time to safepoint", *got.Sync, sync, 0, total/50+slack)
-	}
-}
-
-// Pauses returns the pause records in the order of the log.
-func (tr *Trial) Pauses() []*record.Pause {
-	pauses := harness.All[*record.Pause](tr.Records)
-	slices.SortFunc(pauses, func(a, b *record.Pause) int { return int(a.ID) - int(b.ID) })
-	return pauses
-}
-
-// CheckPauses also requires a record of each pause, with its operation.
-func (tr *Trial) CheckPauses(t *testing.T) {
-	t.Helper()
-	tr.CheckPauseTotals(t)
-	pauses, logged := tr.Pauses(), tr.Log.Safepoints()
-	var total time.Duration
-	for _, p := range pauses {
-		total += p.Duration
-	}
-	check.Equal(t, "pause records", int64(len(pauses)), record.Value(tr.Summary.Pauses).Count)
-	check.Equal(t, "sum of the pause records", total, record.Value(tr.Summary.Pauses).Total)
-	if len(pauses) != len(logged) {
-		return
-	}
-	for i, p := range pauses {
-		if want := logged[i].Operation; want != "" {
-			check.Equal(t, "operation", p.Operation, want)
-		}
-		if p.Operation == "ThreadDump" && p.GC {
-			t.Error("a thread dump is marked as GC")
-		}
+	// USDT probes without symbols do not show when the threads had stopped.
+	jvm := tr.Records.JVM(t, tr.PID)
+	usdtOnly := jvm.Sources[record.CapPauses] == record.SourceUSDT && jvm.Unavailable[record.CapPauseCauses] != ""
+	if got.Sync != nil || !usdtOnly {
+		check.Near(t, "time to safepoint", check.Known(t, "sync_ns", got.Sync), sync, 0, total/50+slack)
 	}
 }
 
@@ -95,7 +65,8 @@ func (tr *Trial) CheckCollectorTotals(t *testing.T) {
 	t.Helper()
 	during, sinceStart := map[string]int64{}, map[string]int64{}
 	for name, after := range tr.After.Collectors {
-		if sinceStart[name] = after.Count; after.Count > tr.Before.Collectors[name].Count {
+		sinceStart[name] = after.Count
+		if after.Count > tr.Before.Collectors[name].Count {
 			during[name] = after.Count - tr.Before.Collectors[name].Count
 		}
 	}
@@ -166,8 +137,8 @@ func (tr *Trial) CheckClassTotals(t *testing.T) {
 	classes, since := check.Known(t, "classes", tr.Summary.Classes), tr.Summary.SinceStart
 	check.Near(t, "classes loaded", classes.Loaded, int64(len(tr.Log.Loaded())), 0, 0)
 	check.Near(t, "classes unloaded", check.Known(t, "classes.unloaded", classes.Unloaded), int64(len(tr.Log.Unloaded())), 0, 0)
-	if since.ClassesLoaded != nil {
-		check.Equal(t, "classes loaded since start", *since.ClassesLoaded, tr.After.ClassesLoaded)
+	if since.ClassesLoaded != nil || !tr.JVM.HasFlag("-XX:-UsePerfData") {
+		check.Equal(t, "classes loaded since start", check.Known(t, "since_start.classes_loaded", since.ClassesLoaded), tr.After.ClassesLoaded)
 		check.Equal(t, "classes unloaded since start", record.Value(since.ClassesUnloaded), tr.After.ClassesUnloaded)
 		check.Equal(t, "current classes", record.Value(classes.Current), tr.After.ClassesLoaded-tr.After.ClassesUnloaded)
 	}

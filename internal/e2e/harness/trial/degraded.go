@@ -9,6 +9,8 @@ import (
 	"jvmsight/internal/record"
 )
 
+// CheckUnavailable requires a reason for each of the capabilities, and a source or
+// a reason for every other.
 func CheckUnavailable(t *testing.T, tr *Trial, capabilities ...record.Capability) {
 	t.Helper()
 	jvm := tr.Records.JVM(t, tr.PID)
@@ -25,7 +27,7 @@ func CheckUnavailable(t *testing.T, tr *Trial, capabilities ...record.Capability
 	}
 }
 
-// CheckCPUByTID is checkThreadCPU for the exercised thread, whose name may be cut.
+// CheckCPUByTID is CheckThreadCPU for the exercised thread, whose name may be cut.
 func CheckCPUByTID(t *testing.T, tr *Trial) {
 	t.Helper()
 	const name = "exercised-by-the-test"
@@ -43,9 +45,7 @@ func CheckTotalsOnly(t *testing.T, tr *Trial) {
 	CheckCPUByTID(t, tr)
 	tr.CheckCollectorTotals(t)
 	tr.CheckClassTotals(t)
-	if tr.Summary.Pauses != nil {
-		tr.CheckPauseTotals(t)
-	}
+	tr.CheckPauseTotals(t)
 	check.Equal(t, "pause records", len(tr.Records.OfType(record.TypePause)), 0)
 	CheckUnavailable(t, tr, record.CapPauses, record.CapPauseCauses, record.CapGC, record.CapClasses)
 }

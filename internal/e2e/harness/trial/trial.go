@@ -52,13 +52,14 @@ func Begin(jvm *harness.JVM, pid int) *Trial {
 	return &Trial{JVM: jvm, PID: pid, Log: log, Before: jvm.Snapshot()}
 }
 
-// Close ends the stretch. The caller then stops jvmsight and calls take.
+// Close ends the stretch. The caller then stops jvmsight and calls Take.
 func (tr *Trial) Close() {
 	tr.JVM.Snapshot() // The first after a collection loads the classes of GcInfo.
 	tr.After = tr.JVM.Snapshot()
 	tr.Log = tr.JVM.Log().Since(tr.Log)
 }
 
+// Take keeps the records of the trial's JVM, and requires them to add up.
 func (tr *Trial) Take(t *testing.T, records harness.Records) {
 	t.Helper()
 	tr.Records, tr.Summary = records.Of(tr.PID), records.Summary(t, tr.PID)
@@ -97,7 +98,7 @@ func RunExercise(t *testing.T, jvm *harness.JVM) *Trial {
 	return Run(t, jvm, func(*harness.Session) { Exercise(jvm, 1) }, "--events", "pause,gc,class")
 }
 
-// CheckExercise requires full results from a trial that ran exercise.
+// CheckExercise requires full results from a trial that ran Exercise.
 func (tr *Trial) CheckExercise(t *testing.T) {
 	t.Helper()
 	tr.CheckThreadCPU(t, "exercised-by-the-test")
