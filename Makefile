@@ -16,7 +16,7 @@ export GOFLAGS := $(sort $(shell go env GOFLAGS) -trimpath)
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
-# Tests compare timings with the JVM's own, so nothing may run beside them.
+# Tests that need a CPU take the greatest weight, so they must not compete with each other.
 .NOTPARALLEL:
 
 GO_BUILD  = go build -ldflags '-s -w -X main.version=$(VERSION)'

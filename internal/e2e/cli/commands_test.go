@@ -39,6 +39,7 @@ func TestStatTraceAndTheirJSON(t *testing.T) {
 	stat := harness.Spawn(t, harness.Command(t, "stat", "-p", pid, "--threads", "-i", "0.3"))
 	trace := harness.Spawn(t, harness.Command(t, "trace", "-p", pid))
 	statJSON := harness.Follow(harness.Spawn(t, harness.Command(t, "stat", "--json", "-p", pid, "-i", "250ms", "-d", "2")))
+	statJSON.Favour()
 	traceJSON := harness.Follow(harness.Spawn(t, harness.Command(t, "trace", "--json", "-p", pid, "--events", "gc")))
 	stat.Stdout.AwaitLine(harness.HotThread)
 	trace.Stdout.AwaitLine("ThreadDump.*" + harness.DumpRequester)
@@ -62,6 +63,7 @@ func TestStatTraceAndTheirJSON(t *testing.T) {
 func TestRecordAndReport(t *testing.T) {
 	testenv.NeedRoot(t)
 	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: harness.FaultFlags()})
+	jvm.Favour()
 	jvm.PlantFaults()
 	dir := harness.SharedDir(t)
 	save := func(name, text string) string {

@@ -38,7 +38,7 @@ func TestJDKCoreQuota(t *testing.T) {
 		cgroup.SetQuota(0.2)
 		cgroup.SetMemoryLimit(512 << 20)
 		watch := jvm.Watch()
-		limited := trial.CollectCosts(t, jvm, 5)
+		limited := trial.CollectCosts(t, jvm, 400*time.Millisecond)
 		jvm.Call("Crew.burn", "held-back", 100)
 		records := watch.Stop().Of(jvm.PID)
 

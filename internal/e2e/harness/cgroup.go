@@ -166,8 +166,15 @@ func (c *Cgroup) write(dir, file, value string) {
 	Must(c.t, os.WriteFile(filepath.Join(dir, file), []byte(value), 0))
 }
 
+// Favour moves the process, for the rest of the test, into a FavouredCgroup of its
+// own. Two processes in one would compete for it thread by thread.
+func (p *Process) Favour() {
+	p.t.Helper()
+	FavouredCgroup(p.t).Add(p.PID)
+}
+
 // FavouredCgroup is for scenes whose figures a busy machine would otherwise change.
-func FavouredCgroup(t *testing.T) *Cgroup {
+func FavouredCgroup(t testing.TB) *Cgroup {
 	t.Helper()
 	cgroup := NewCgroup(t)
 	cgroup.Favour()

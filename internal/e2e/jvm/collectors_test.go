@@ -72,11 +72,19 @@ func TestJDKCollectors(t *testing.T) {
 	})
 }
 
-// awaitCalm waits for an interval without a pause or a busy collector. ZGC and
-// Shenandoah go on starting cycles until they have forgotten a burst of allocation.
+// awaitCalm waits for over a second without a pause or a busy collector. ZGC and
+// Shenandoah go on starting cycles until they have forgotten a burst of allocation,
+// and ZGC remembers the last second.
 func awaitCalm(watch *harness.Session, pid int) {
-	for sample := watch.WholeSample(pid); record.Value(sample.Pauses).Count > 0 || sample.CPU.Roles.GC > sample.Duration/20; {
-		sample = watch.NextSample(pid)
+	var calm time.Duration
+	for sample := watch.WholeSample(pid); ; sample = watch.NextSample(pid) {
+		calm += sample.Duration
+		if record.Value(sample.Pauses).Count > 0 || sample.CPU.Roles.GC > sample.Duration/20 {
+			calm = 0
+		}
+		if calm > 1100*time.Millisecond {
+			return
+		}
 	}
 }
 

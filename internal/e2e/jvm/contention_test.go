@@ -3,6 +3,7 @@ package jvm
 import (
 	"os/exec"
 	"testing"
+	"time"
 
 	"jvmsight/internal/e2e/harness"
 	"jvmsight/internal/e2e/harness/check"
@@ -13,11 +14,14 @@ import (
 func sceneQuota(t *testing.T, jvm *harness.JVM) {
 	cgroup := harness.FavouredCgroup(t)
 	cgroup.Add(jvm.PID)
+	// Some kernels leave a few switches out of sched_switch. A CPU that the JVM has left
+	// unseen then counts as its own for a whole pause, so it gets only one.
+	harness.PinToOneCPU(t, jvm.PID)
 	requester := trial.PrepareToCollect(jvm)
 	watch := jvm.Watch()
-	free := trial.CollectCosts(t, jvm, 2)
+	free := trial.CollectCosts(t, jvm, time.Second)
 	cgroup.SetQuota(0.2)
-	limited := trial.CollectCosts(t, jvm, 5)
+	limited := trial.CollectCosts(t, jvm, 400*time.Millisecond)
 	records := watch.Stop().Of(jvm.PID)
 
 	check.Stream(t, records)
@@ -36,7 +40,7 @@ func sceneNeighbour(t *testing.T, jvm *harness.JVM) {
 		harness.PinToOneCPU(t, harness.Spawn(t, exec.Command("sh", "-c", "while :; do :; done")).PID)
 	}
 	watch := jvm.Watch()
-	crowded := trial.CollectCosts(t, jvm, 3)
+	crowded := trial.CollectCosts(t, jvm, 400*time.Millisecond)
 	jvm.Call("Crew.burn", "crowded-out", 200)
 	records := watch.Stop()
 

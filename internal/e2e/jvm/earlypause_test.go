@@ -15,6 +15,7 @@ func TestJDKPauseThatBeganBeforeTheAttachIsExplained(t *testing.T) {
 	harness.EachJDK(t, func(t *testing.T, jdk harness.JDK) {
 		jvm := jdk.Start(t, harness.LoggedOptions(jdk, harness.FaultFlags()...))
 		first := jvm.Watch("-i", "50ms")
+		first.Favour()
 		jvm.Send("Faults.holdUpSafepoint", 2000)
 		harness.AwaitOngoing(first, 200*time.Millisecond)
 		second := jvm.Watch()

@@ -62,7 +62,7 @@ func sceneEvenlyBusy(t *testing.T, jvm *harness.JVM) {
 
 // sceneWorkers also leaks classes, which takes some seconds to show.
 func sceneWorkers(t *testing.T, jvm *harness.JVM) {
-	harness.FavouredCgroup(t).Add(jvm.PID)
+	jvm.Favour()
 	tids := harness.Ask[map[string]int](jvm, "Faults.workers", true, true)
 	jvm.Call("Faults.leakClasses", 1000)
 	summary := jvm.Watch("-i", "250ms", "-d", "3.3s").End().Summary(t, jvm.PID)
@@ -74,6 +74,7 @@ func sceneWorkers(t *testing.T, jvm *harness.JVM) {
 
 func sceneCountedLoop(t *testing.T, jvm *harness.JVM) {
 	const count = 6
+	jvm.Favour()
 	jvm.Call("Faults.decoys")
 	late := harness.Ask[map[string]int](jvm, "Faults.countedLoop", 100, 0)[harness.LateThread]
 	requester := harness.Ask[int](jvm, "Faults.collect", 0, 0)
@@ -119,6 +120,7 @@ func sceneThreadDumps(t *testing.T, jvm *harness.JVM) {
 }
 
 func sceneFullHeap(t *testing.T, jvm *harness.JVM) {
+	jvm.Favour()
 	jvm.Call("Faults.retain", 53)
 	watch := jvm.Watch()
 	jvm.Call("Faults.thrash", 700)

@@ -17,6 +17,7 @@ import (
 func TestJDKReadsOurJFRAndFindsItsOwnCounts(t *testing.T) {
 	jfrtool.EachReader(t, func(t *testing.T, jdk jfrtool.Reader) {
 		jvm := jdk.Start(t, harness.Options{Flags: []string{"-Xmx64m", "-XX:+UseParallelGC"}, Log: true})
+		jvm.Favour()
 		jvm.Snapshot() // loads what it needs
 		before, logBefore := jvm.Snapshot(), jvm.Log()
 		recorder, path := jfrtool.Start(t, jvm, "--events", "all", "-i", "200ms")

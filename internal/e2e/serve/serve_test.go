@@ -26,6 +26,7 @@ func TestServeAgreesWithMXBeans(t *testing.T) {
 		Flags: []string{"-Xmx128m", "-XX:+UseParallelGC", "-Ddb.password=hunter2"}, Args: []string{"--token=hunter2"},
 		Env: []string{"OTEL_SERVICE_NAME=checkout"}, Log: true,
 	})
+	jvm.Favour()
 	jvm.Call("Faults.collect", 2, 0)
 	jvm.Snapshot()
 	before := jvm.Snapshot()

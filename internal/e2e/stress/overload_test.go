@@ -180,9 +180,10 @@ func checkLevel(t *testing.T, early, late footprint) {
 
 func TestHundredThousandThreads(t *testing.T) {
 	const first, all = 30_000, 100_000
-	cgroup := harness.NewCgroup(t)
+	cgroup := harness.FavouredCgroup(t)
 	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: []string{"-XX:+UseSerialGC", "-Xmx64m"}, Wrap: cgroup.Wrap()})
 	watch := jvm.Watch("-i", "500ms")
+	watch.Favour()
 	clock := cgroup.CPUTime()
 	churn := func(count int) footprint {
 		for range count / 10_000 {

@@ -14,7 +14,9 @@ import (
 func TestSpinnerShowsInEverySample(t *testing.T) {
 	jvm := harness.DefaultJDK(t).Start(t, harness.Options{})
 	tid := harness.Ask[map[string]int](jvm, "Faults.spinners", 1)["spinner-0"]
+	jvm.Favour()
 	watch := jvm.Watch("-i", "100ms")
+	watch.Favour()
 	for range 8 {
 		sample := watch.NextSample(jvm.PID)
 		spinner := harness.ThreadWithTID(t, &sample.Period, tid)

@@ -137,6 +137,7 @@ func TestManyJVMsShareProbes(t *testing.T) {
 			pids = append(pids, jdk.Start(t, harness.Options{Namespace: ns, Flags: harness.TinyFlags}).OwnPID)
 		}
 		watch := ns.Watch(t)
+		watch.Favour()
 		watch.Ready(pids...)
 		links = len(harness.BPFObjects(t, watch.PID)["link"])
 		start := time.Now()

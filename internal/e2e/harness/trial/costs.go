@@ -29,11 +29,14 @@ func sumPauseCosts(t *testing.T, records harness.Records, from, to time.Time) (s
 	return sum
 }
 
-// CollectCosts runs collections, and returns a function that sums their pauses
-// and compares their CPU with the process's clock.
-func CollectCosts(t *testing.T, jvm *harness.JVM, count int) func(harness.Records) PauseCosts {
+// CollectCosts runs collections until they have used so much CPU time, whatever the
+// machine's speed. It returns a function that sums their pauses and compares their
+// CPU with the process's clock.
+func CollectCosts(t *testing.T, jvm *harness.JVM, work time.Duration) func(harness.Records) PauseCosts {
 	from, clock := time.Now(), harness.ProcessClock(t, jvm.PID)
-	jvm.Call("Faults.collect", count, 0)
+	for count := 0; count < 3 || harness.ProcessClock(t, jvm.PID)-clock < work; count++ {
+		jvm.Call("Faults.collect", 1, 0)
+	}
 	jvm.Call("Faults.threadDumps", 1, 0) // The caller can run on before its pause has ended.
 	to, clock := time.Now(), harness.ProcessClock(t, jvm.PID)-clock
 	return func(records harness.Records) PauseCosts {
@@ -53,6 +56,7 @@ func PrepareToCollect(jvm *harness.JVM) (requester int) {
 	return harness.Ask[int](jvm, "Faults.collect", 1, 0)
 }
 
+// CheckMostlyThrottled requires what a quota of 0.2 cores does to pauses.
 func CheckMostlyThrottled(t *testing.T, sum PauseCosts) {
 	t.Helper()
 	if sum.Throttled < sum.Total/2 || sum.Throttled+sum.cpu > sum.Total*11/10 {

@@ -47,6 +47,9 @@ type Trial struct {
 
 // Begin starts a trial of a JVM that jvmsight is attached to.
 func Begin(jvm *harness.JVM, pid int) *Trial {
+	// The JVM reads its clock just before or after each probe, and time lost to
+	// another process in between would count as error.
+	jvm.Favour()
 	log := jvm.Log()
 	// Taking a snapshot loads classes, so these are counted from the log alone.
 	return &Trial{JVM: jvm, PID: pid, Log: log, Before: jvm.Snapshot()}
@@ -69,9 +72,6 @@ func (tr *Trial) Take(t *testing.T, records harness.Records) {
 // Run watches a JVM while work runs.
 func Run(t *testing.T, jvm *harness.JVM, work func(*harness.Session), args ...string) *Trial {
 	t.Helper()
-	// JDK 8 and 11 read their clock just after the probe, and time lost to another
-	// process in between would count as error.
-	harness.FavouredCgroup(t).Add(jvm.PID)
 	jvm.Snapshot()
 	watch := jvm.Watch(args...)
 	tr := Begin(jvm, harness.All[*record.JVM](watch.Records)[0].PID)
