@@ -33,7 +33,6 @@ func reportHTML(in *invocation, source, path string, force bool) error {
 		return err
 	}
 	for _, warning := range warnings {
-		in.notice("warning: " + warning)
 		report.Warn("Warning: " + warning + ".")
 	}
 	if path == "-" {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"jvmsight/internal/record"
@@ -30,6 +31,7 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 	w := watchFlags(flags)
 	eventsFlag(flags, &w.config.Events)
 	return func(in *invocation) error {
+		ext := strings.ToLower(filepath.Ext(*path))
 		switch {
 		case *path == "":
 			return usagef("record needs a file: add -o FILE.jsonl, or -o - for stdout")
@@ -37,10 +39,8 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 			return usagef("-o - would mix records with the command's own output: give -o a file")
 		case *path == "-":
 			return w.run(context.Background(), in, func() (output, error) { return record.NewWriter(explainingWriter{in.stdout}), nil })
-		}
-		asJFR, err := isJFR(*path)
-		if err != nil {
-			return err
+		case slices.Contains(otherFormats, ext):
+			return usagef("record does not write %s files: name the file .jsonl or .jfr", ext)
 		}
 		return w.run(context.Background(), in, func() (output, error) {
 			f, err := createFile(*path, *force)
@@ -50,7 +50,7 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 			if in.launch == nil && terminalWidth(in.stderr) > 0 {
 				in.notice("recording to " + *path + "; Ctrl-C stops")
 			}
-			if asJFR {
+			if ext == ".jfr" {
 				return newJFROutput(f, w.config.PIDs, *force, in.notice), nil
 			}
 			return fileOutput{record.NewWriter(explainingWriter{f}), f}, nil
@@ -58,13 +58,6 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 	}
 }
 
-// isJFR chooses a recording's format by its name. A name that promises another
-// format is refused, and any other gives JSON Lines.
-func isJFR(path string) (bool, error) {
-	ext := strings.ToLower(filepath.Ext(path))
-	switch ext {
-	case ".html", ".csv", ".gz", ".zst", ".zip":
-		return false, usagef("record does not write %s files: name the file .jsonl or .jfr", ext)
-	}
-	return ext == ".jfr", nil
-}
+// otherFormats are refused as the ending of a recording's name. Any other but
+// .jfr gives JSON Lines.
+var otherFormats = []string{".html", ".csv", ".gz", ".zst", ".zip"}

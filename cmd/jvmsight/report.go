@@ -44,15 +44,12 @@ func setupReport(flags *pflag.FlagSet) func(*invocation) error {
 			return reportHTML(in, files[0], *page, *force)
 		}
 		out := summariesOnly{show(in.stdout, *asJSON, text.NewReport, text.Options{Full: *full})}
-		warnings, err := play(in, files[0], out)
-		for _, warning := range warnings {
-			in.notice("warning: " + warning)
-		}
+		_, err := play(in, files[0], out)
 		return cmp.Or(err, out.Close())
 	}
 }
 
-// play replays the recording at path, or on stdin for "-", into sink.
+// play replays the recording at path, or on stdin for "-", into sink, and prints the warnings.
 func play(in *invocation, path string, sink record.Sink) (warnings []string, err error) {
 	source, name := io.NopCloser(in.stdin), "stdin"
 	if path != "-" {
@@ -69,6 +66,9 @@ func play(in *invocation, path string, sink record.Sink) (warnings []string, err
 	}
 	if err != nil && !errors.As(err, new(writeError)) {
 		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	for _, warning := range warnings {
+		in.notice("warning: " + warning)
 	}
 	return warnings, err
 }

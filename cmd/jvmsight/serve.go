@@ -88,11 +88,9 @@ type serveOutput struct {
 func (o serveOptions) open(in *invocation, endsWithJVMs bool, abort func()) (output, error) {
 	o.store.Cost = ownCost
 	e := &serveOutput{Store: metrics.NewStore(o.store), in: in, endsWithJVMs: endsWithJVMs}
-	var (
-		pusher *metrics.Pusher
-		server *metrics.Server
-		err    error
-	)
+	var pusher *metrics.Pusher
+	var server *metrics.Server
+	var err error
 	if o.push.URL != "" {
 		pusher, err = metrics.NewPusher(e.Store, o.push, in.notice)
 		if err != nil {

@@ -47,12 +47,17 @@ func Bytes(n int64) string {
 // Resident gives the resident size of a process.
 func Resident(m record.ProcessMemory) string { return Bytes(m.ResidentBytes) }
 
+// PerSecond gives *n over d, or nil if either is not known.
+func PerSecond(n *int64, d time.Duration) *int64 {
+	if n == nil || d <= 0 {
+		return nil
+	}
+	return new(int64(float64(*n) / d.Seconds()))
+}
+
 // Rate gives n bytes over d, as in "120 MiB/s".
 func Rate(n int64, d time.Duration) string {
-	if d <= 0 {
-		return Unknown
-	}
-	return Bytes(int64(float64(n)/d.Seconds())) + "/s"
+	return Maybe(PerSecond(&n, d), func(n int64) string { return Bytes(n) + "/s" })
 }
 
 // Percent gives a ratio as in "0.4%" or "80%".

@@ -20,7 +20,7 @@ func (s *Store) gather() ([]*dto.MetricFamily, error) {
 		for i := range r.series {
 			one := &r.series[i]
 			if families[one.family] == nil {
-				families[one.family] = &dto.MetricFamily{Name: &one.prometheus, Help: &one.help, Type: one.kind.prometheusType().Enum()}
+				families[one.family] = &dto.MetricFamily{Name: &one.prometheus, Help: &one.help, Type: prometheusTypes[one.kind].Enum()}
 			}
 			f := families[one.family]
 			f.Metric = append(f.Metric, one.prometheusMetric(identity))
@@ -51,16 +51,9 @@ func appendLabel(pairs []*dto.LabelPair, name, value string) []*dto.LabelPair {
 	return append(pairs, &dto.LabelPair{Name: new(name), Value: new(value)})
 }
 
-func (k kind) prometheusType() dto.MetricType {
-	switch k {
-	case counter:
-		return dto.MetricType_COUNTER
-	case histogram:
-		return dto.MetricType_HISTOGRAM
-	case summary:
-		return dto.MetricType_SUMMARY
-	}
-	return dto.MetricType_GAUGE
+var prometheusTypes = [...]dto.MetricType{
+	counter: dto.MetricType_COUNTER, gauge: dto.MetricType_GAUGE, upDownCounter: dto.MetricType_GAUGE,
+	histogram: dto.MetricType_HISTOGRAM, summary: dto.MetricType_SUMMARY,
 }
 
 func (s *series) prometheusMetric(identity []*dto.LabelPair) *dto.Metric {

@@ -48,14 +48,12 @@ func ResolvePush(endpoint string, interval time.Duration) (PushConfig, error) {
 }
 
 func resolveURL(flag string) (string, error) {
-	source, text, isBase := "--otlp-endpoint", strings.TrimSpace(flag), true
-	if text == "" {
-		source, isBase = "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", false
-		text = getenv(source)
-	}
-	if text == "" {
-		source, isBase = "OTEL_EXPORTER_OTLP_ENDPOINT", true
-		text = getenv(source)
+	const exact = "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT" // the others give a base URL
+	source, text := "--otlp-endpoint", strings.TrimSpace(flag)
+	for _, variable := range []string{exact, "OTEL_EXPORTER_OTLP_ENDPOINT"} {
+		if text == "" {
+			source, text = variable, getenv(variable)
+		}
 	}
 	if text == "" {
 		return "", nil
@@ -64,7 +62,7 @@ func resolveURL(flag string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s %w", source, err)
 	}
-	if isBase {
+	if source != exact {
 		return strings.TrimSuffix(strings.TrimRight(u.String(), "/"), metricsPath) + metricsPath, nil
 	}
 	return u.String(), nil

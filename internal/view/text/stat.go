@@ -46,7 +46,7 @@ func statValues(s *record.Sample) []string {
 	heap := record.Value(s.Heap)
 	return []string{
 		s.Time.Format(time.TimeOnly), strconv.Itoa(s.PID), share(s.CPU.Total, s.Duration), share(s.CPU.Wait, s.Duration),
-		paused, longest, collections, units.Maybe(heap.UsedBytes, units.Bytes), perSecond(heap.AllocatedBytes, s.Duration),
+		paused, longest, collections, units.Maybe(heap.UsedBytes, units.Bytes), units.Maybe(units.PerSecond(heap.AllocatedBytes, s.Duration), units.Bytes),
 		units.Maybe(s.Memory, units.Resident),
 		units.Maybe(s.CPU.ProcessLoad, units.Percent),
 		units.Maybe(s.CPU.Throttled, func(d time.Duration) string { return share(d, s.Duration) }),
@@ -111,11 +111,4 @@ func share(d, period time.Duration) string {
 		return units.Unknown
 	}
 	return units.Percent(units.Share(d, period))
-}
-
-func perSecond(n *int64, period time.Duration) string {
-	if n == nil || period <= 0 {
-		return units.Unknown
-	}
-	return units.Bytes(int64(float64(*n) / period.Seconds()))
 }

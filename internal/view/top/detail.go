@@ -131,7 +131,7 @@ func (m *model) threadsBox(j *jvm, w, h int) []string {
 		t, title = m.threadPools, "Thread pools"
 	}
 	note := dim.on(units.Phrase("", j.last.ThreadCount, units.Count, " Java threads"))
-	return box(bold.on(title)+" "+t.rowCount()+dim.on(" active in the last "+windowLength(j)), note, t.draw(w-4, h-2, m.page == pageThreads || t.cursor.index > 0, "No thread has run yet."), w, h)
+	return box(bold.on(title)+" "+t.rowCount()+dim.on(" active in the last "+windowLength(j)), note, t.draw(w-4, h-2, m.page == pageThreads || t.index > 0, "No thread has run yet."), w, h)
 }
 
 // scrolled frames text that may be taller than h.

@@ -63,7 +63,7 @@ func (m *model) drawList(w, h int) []string {
 		return append(lines, "", " "+m.list.emptyLine("No JVM to show yet. One that starts will appear here."))
 	}
 	below := min(max(5, h-2-2*len(m.list.rows)), h/3)
-	from, to := m.list.cursor.show(len(m.list.rows), (h-1-below)/2)
+	from, to := m.list.scroll((h - 1 - below) / 2)
 	for _, j := range m.list.rows[from:to] {
 		lines = append(lines, m.list.row(columns, j, j == current), m.secondLine(j, columns, w))
 	}

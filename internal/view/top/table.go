@@ -39,19 +39,6 @@ func descending[T any, K cmp.Ordered](key func(T) K) func(a, b T) int {
 	return func(a, b T) int { return cmp.Compare(key(b), key(a)) }
 }
 
-// cursor is a position in a list that scrolls.
-type cursor struct {
-	index, top, page int
-}
-
-// show keeps the cursor within n rows and in view, and returns the rows in view.
-func (c *cursor) show(n, page int) (from, to int) {
-	c.page = max(page, 1)
-	c.index = max(0, min(c.index, n-1))
-	c.top = max(0, min(c.top, c.index, n-c.page), c.index-c.page+1)
-	return c.top, min(n, c.top+c.page)
-}
-
 // navigable is what the keys do to a table, whatever its rows are.
 type navigable interface {
 	move(rows, pages int)
@@ -76,7 +63,8 @@ type table[T any] struct {
 	filter   string
 	all      []T
 	rows     []T
-	cursor   cursor
+	// index is the selected row, top the first in view, and page how many are in view.
+	index, top, page int
 	// chosen is the id of the row that the user moved to. Without one the
 	// selection stays on the first row.
 	chosen string
@@ -101,24 +89,31 @@ func (t *table[T]) filterAndSort() {
 	}
 	if t.chosen != "" {
 		if i := slices.IndexFunc(t.rows, func(row T) bool { return t.id(row) == t.chosen }); i >= 0 {
-			t.cursor.index = i
+			t.index = i
 		}
 	}
-	t.cursor.index = max(0, min(t.cursor.index, len(t.rows)-1))
+	t.index = max(0, min(t.index, len(t.rows)-1))
+}
+
+// scroll keeps the selected row within page rows in view, and returns those.
+func (t *table[T]) scroll(page int) (from, to int) {
+	t.page = max(page, 1)
+	t.top = max(0, min(t.top, t.index, len(t.rows)-t.page), t.index-t.page+1)
+	return t.top, min(len(t.rows), t.top+t.page)
 }
 
 func (t *table[T]) current() (row T, ok bool) {
 	if len(t.rows) == 0 {
 		return row, false
 	}
-	return t.rows[t.cursor.index], true
+	return t.rows[t.index], true
 }
 
 func (t *table[T]) move(rows, pages int) {
-	t.cursor.index = max(0, min(t.cursor.index+rows+pages*t.cursor.page, len(t.rows)-1))
+	t.index = max(0, min(t.index+rows+pages*t.page, len(t.rows)-1))
 	t.chosen = ""
-	if t.cursor.index > 0 {
-		t.chosen = t.id(t.rows[t.cursor.index])
+	if t.index > 0 {
+		t.chosen = t.id(t.rows[t.index])
 	}
 }
 
@@ -144,7 +139,7 @@ func (t *table[T]) reverse() {
 }
 
 func (t *table[T]) rewind() {
-	t.cursor.index, t.chosen = 0, ""
+	t.index, t.chosen = 0, ""
 	t.filterAndSort()
 }
 
@@ -195,9 +190,9 @@ func (t *table[T]) draw(w, h int, focused bool, empty string) []string {
 	if len(t.rows) == 0 {
 		return append(lines, t.emptyLine(empty))
 	}
-	from, to := t.cursor.show(len(t.rows), h-1)
+	from, to := t.scroll(h - 1)
 	for i := from; i < to; i++ {
-		lines = append(lines, t.row(columns, t.rows[i], focused && i == t.cursor.index))
+		lines = append(lines, t.row(columns, t.rows[i], focused && i == t.index))
 	}
 	return lines
 }

@@ -175,11 +175,6 @@ func (j *jvm) throttled() *float64 {
 }
 
 // rate gives bytes a second over the latest interval, nil if bytes is.
-func (j *jvm) rate(bytes *int64) *int64 {
-	if bytes == nil || j.last.Duration <= 0 {
-		return nil
-	}
-	return new(int64(float64(*bytes) / j.last.Duration.Seconds()))
-}
+func (j *jvm) rate(bytes *int64) *int64 { return units.PerSecond(bytes, j.last.Duration) }
 
 func perSecond(bytes int64) string { return units.Rate(bytes, time.Second) }
