@@ -99,7 +99,7 @@ func (t Table) Stretch(w int) {
 // Clipped is Row for a screen: it cuts a value that is too wide, leaves out the
 // columns that have no room, and pads the last.
 func (t Table) Clipped(values ...string) string {
-	var cells []string
+	cells := make([]string, 0, len(values))
 	for i, value := range values {
 		if c := t[i]; c.Width > 0 {
 			cells = append(cells, c.Pad(Cut(value, c.Width)))

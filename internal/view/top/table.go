@@ -27,7 +27,7 @@ func figures[T any, K cmp.Ordered](c layout.Column, figure func(T) *K, format fu
 	return column[T]{
 		Column: c,
 		cell:   func(row T, _ int) string { return units.Maybe(figure(row), format) },
-		order:  descending(func(row T) K { return record.Value(figure(row)) }),
+		order:  func(a, b T) int { return cmp.Compare(record.Value(figure(b)), record.Value(figure(a))) },
 	}
 }
 
