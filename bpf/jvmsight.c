@@ -1,61 +1,71 @@
 // SPDX-License-Identifier: (MIT OR GPL-2.0)
-/* The one object that Go loads. */
+/* The one object. Go loads each program when it is needed, with the maps that it refers to. */
 
 #include "scheduler.c"
-#include "hotspot.c"
+#include "hotspot/hotspot.h"
+#include "hotspot/features.h"
 #include "omr.c"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 /*
- * Every uprobe runs this program, which finds the site by its address: attach
- * cookies need 5.15, and one program lets newer kernels detach all sites at once.
+ * Finds the site of a uprobe by its address, and counts the hit. Attach cookies need 5.15,
+ * and one program for all of a runtime's sites lets newer kernels detach them at once.
  */
-SEC("uprobe")
-int on_probe(void *regs)
+static __always_inline bool find_site(struct hit *hit, void *regs)
 {
-	struct hit hit = { .jvm = find_jvm(bpf_get_current_pid_tgid() >> 32) };
-	struct site_key key;
 	__u32 group;
+	__u64 pc;
 
-	if (!hit.jvm)
+	hit->jvm = find_jvm(bpf_get_current_pid_tgid() >> 32);
+	if (!hit->jvm)
 		return 0;
 	/* Copying through a helper turns the pointer into the scalar that read_operand takes. */
-	bpf_probe_read_kernel(&hit.regs, sizeof(hit.regs), &regs);
-	key = (struct site_key){ hit.jvm->library, read_register((void *)hit.regs, pc_offset) - hit.jvm->bias };
-	hit.site = bpf_map_lookup_elem(&sites, &key);
-	if (!hit.site)
+	bpf_probe_read_kernel(&hit->regs, sizeof(hit->regs), &regs);
+	pc = read_register((void *)hit->regs, pc_offset);
+#pragma unroll
+	for (int i = 0; i < MAX_LIBRARIES; i++) {
+		struct library *library = &hit->jvm->libraries[i];
+		struct site_key key = { library->table, pc - library->bias };
+
+		if (key.table && !hit->site)
+			hit->site = bpf_map_lookup_elem(&sites, &key);
+	}
+	if (!hit->site)
 		return 0;
-	group = hit.site->group;
-	if (group >= GROUP_COUNT || !(hit.jvm->groups >> group & 1))
+	group = hit->site->group;
+	if (group >= MAX_GROUPS || !(hit->jvm->groups >> group & 1))
 		return 0;
-	hit.jvm->hits[group]++;
-	if (hit.site->kind < SITE_OMR_ACQUIRE)
-		hotspot_hit(&hit);
-	else
-		omr_hit(&hit);
+	__sync_fetch_and_add(&hit->jvm->hits[group], 1);
+	return 1;
+}
+
+#define SITE(name, action) case SITE_##name: action; break;
+
+SEC("uprobe")
+int on_hotspot(void *regs)
+{
+	struct hit hit = {};
+
+	if (!find_site(&hit, regs))
+		return 0;
+	switch (hit.site->kind) {
+#include "hotspot/features.h"
+	}
 	return 0;
 }
 
-/* bpf2go generates Go for the types that a variable names. */
-#define EXPORT(kind, name) const kind name *exported_##name __attribute__((unused))
-EXPORT(enum, event_kind);
-EXPORT(enum, site_kind);
-EXPORT(enum, probe_group);
-EXPORT(enum, counter_index);
-EXPORT(struct, baseline);
-EXPORT(struct, process_ids);
-EXPORT(struct, candidate_event);
-EXPORT(struct, pause_event);
-EXPORT(struct, collection_event);
-EXPORT(struct, stat_event);
-EXPORT(struct, pool_event);
-EXPORT(struct, class_event);
-EXPORT(struct, name_event);
-EXPORT(struct, exiting_event);
-EXPORT(struct, compile_event);
-EXPORT(enum, omr_trigger);
-EXPORT(enum, omr_collector);
-EXPORT(enum, omr_fault);
-EXPORT(struct, omr_event);
-EXPORT(struct, omr_class_event);
+SEC("uprobe")
+int on_omr(void *regs)
+{
+	struct hit hit = {};
+	__u64 now;
+
+	if (!find_site(&hit, regs))
+		return 0;
+	now = bpf_ktime_get_ns();
+	switch (hit.site->kind) {
+#include "omr.c"
+	}
+	return 0;
+}

@@ -2,7 +2,7 @@
 /* The maps, and the accounting that the scheduler and the probes share. */
 #pragma once
 
-#include "events.h"
+#include "kinds.h"
 
 /* Go maps this into its own memory. */
 struct shared_state state __attribute__((aligned(64)));
@@ -82,6 +82,13 @@ static __always_inline struct thread *current_thread(void)
 	return bpf_map_lookup_elem(&threads, &key);
 }
 
+static __always_inline __u32 current_tid(void)
+{
+	struct thread *thread = current_thread();
+
+	return thread ? thread->tid : 0;
+}
+
 static __always_inline struct cpu *this_cpu(void)
 {
 	return &state.cpus[bpf_get_smp_processor_id() % MAX_CPUS];
@@ -141,6 +148,13 @@ static __always_inline __u64 throttled_time(struct jvm *jvm, __u64 now)
 
 	return since && now > since ? jvm->throttled_before + (now - since) : jvm->throttled_total;
 }
+
+/* The head of every record in the ring buffer. */
+EXPORTED(struct, event) {
+	__u32 kind;
+	__u32 serial;
+	__u64 time;
+};
 
 static __always_inline void *reserve(struct jvm *jvm, enum event_kind kind, __u64 size)
 {

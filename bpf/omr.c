@@ -1,5 +1,15 @@
 // SPDX-License-Identifier: (MIT OR GPL-2.0)
 /* The probes of Eclipse OMR's collector, and of OpenJ9's class loading. Nothing describes their layouts, so each is checked. */
+#ifdef SITE
+EVENT(OMR)
+EVENT(OMR_CLASS)
+SITE(OMR_ACQUIRE, omr_acquire(hit.jvm, now))
+SITE(OMR_RELEASE, omr_release(hit.jvm, now))
+SITE(OMR_START, omr_on_start(&hit, now)) /* event number, event data, omr_trigger */
+SITE(OMR_END, omr_on_end(&hit, now)) /* likewise */
+SITE(OMR_COLLECT, omr_on_collect(&hit, now)) /* GC code */
+SITE(OMR_CLASS, omr_on_class(&hit)) /* event data */
+#else
 
 #include "probe_args.h"
 #include "pause.h"
@@ -151,6 +161,15 @@ static __always_inline void omr_on_start(struct hit *hit, __u64 now)
 	omr->collection = collection;
 }
 
+EXPORTED(struct, omr_event) {
+	struct event head;
+	__u64 id;
+	__u64 pause_id;
+	struct omr_collection collection;
+	struct omr_start start;
+	struct omr_heap after; /* zero if another collection followed at once */
+};
+
 /* after is null for a collection that another follows before the end event. */
 static __always_inline void omr_finish(struct jvm *jvm, struct omr_heap *after, __u64 now)
 {
@@ -203,7 +222,7 @@ static __always_inline void omr_on_collect(struct hit *hit, __u64 now)
 	collection->begin = now;
 }
 
-static __always_inline void omr_on_end(struct hit *hit, __u64 now)
+static __always_inline void omr_read_end(struct hit *hit, __u64 now)
 {
 	struct jvm *jvm = hit->jvm;
 	struct omr_state *omr = &jvm->omr;
@@ -230,12 +249,25 @@ static __always_inline void omr_on_end(struct hit *hit, __u64 now)
 	omr->collection.trigger = 0;
 }
 
+static __always_inline void omr_on_end(struct hit *hit, __u64 now)
+{
+	omr_read_end(hit, now);
+	if (!hit->jvm->omr.has_stop_sites)
+		omr_release(hit->jvm, now);
+}
+
+EXPORTED(struct, omr_class_event) {
+	struct event head;
+	__u64 tid;
+	__u64 name_field;
+	struct text name;
+};
+
 static __always_inline void omr_on_class(struct hit *hit)
 {
 	struct jvm *jvm = hit->jvm;
 	__u64 class = USER(__u64, operand(hit, 0) + 8), field, name;
 	struct omr_class_event *event;
-	struct thread *thread;
 	__s32 distance;
 
 	if (USER(__u64, class) != J9_CLASS_EYECATCHER) {
@@ -244,11 +276,10 @@ static __always_inline void omr_on_class(struct hit *hit)
 		return;
 	}
 	__sync_fetch_and_add(&jvm->omr.classes, 1);
-	thread = current_thread();
 	event = reserve(jvm, EVENT_OMR_CLASS, sizeof(*event));
 	if (!event)
 		return;
-	event->tid = thread ? thread->tid : 0;
+	event->tid = current_tid();
 	/* The name is a length and bytes, at a distance from the field. Go reads what is not resident from there. */
 	field = USER(__u64, class + J9_CLASS_ROM_CLASS) + J9_ROM_CLASS_NAME;
 	event->name_field = field;
@@ -257,27 +288,4 @@ static __always_inline void omr_on_class(struct hit *hit)
 	read_text(&event->name, name + 2, distance ? USER(__u16, name) : 0);
 	submit(event, !event->name.copied);
 }
-
-static __always_inline void omr_hit(struct hit *hit)
-{
-	struct jvm *jvm = hit->jvm;
-	__u64 now = bpf_ktime_get_ns();
-
-	switch (hit->site->kind) {
-	case SITE_OMR_ACQUIRE:
-		return omr_acquire(jvm, now);
-	case SITE_OMR_START:
-		return omr_on_start(hit, now);
-	case SITE_OMR_COLLECT:
-		return omr_on_collect(hit, now);
-	case SITE_OMR_END:
-		omr_on_end(hit, now);
-		if (jvm->omr.has_stop_sites)
-			return;
-		__attribute__((fallthrough));
-	case SITE_OMR_RELEASE:
-		return omr_release(jvm, now);
-	case SITE_OMR_CLASS:
-		return omr_on_class(hit);
-	}
-}
+#endif

@@ -70,6 +70,13 @@ static __always_inline void pause_switch_in(struct jvm *jvm, struct cpu *cpu, __
 	}
 }
 
+EXPORTED(struct, pause_event) {
+	struct event head;
+	struct pause pause;
+	struct pause_totals totals; /* this pause included */
+	__u64 counters[COUNTER_COUNT];
+};
+
 static __always_inline void end_pause(struct jvm *jvm, __u64 now, __u64 duration)
 {
 	struct pause_totals *totals = &jvm->pauses;

@@ -11,6 +11,17 @@ struct {
 	__type(value, __u64);
 } offered SEC(".maps");
 
+/* What the task iterators write. */
+EXPORTED(struct, baseline) {
+	__u64 key;
+	struct thread thread;
+};
+
+EXPORTED(struct, process_ids) {
+	__u32 pid;
+	__u32 tgid;
+};
+
 static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 {
 	return (void *)pid + bpf_core_field_offset(pid->numbers) + level * bpf_core_type_size(struct upid);
@@ -116,6 +127,12 @@ int on_switch(__u64 *ctx)
 		switch_in(jvm, cpu, next);
 	return 0;
 }
+
+/* A process that may have become a JVM. */
+EXPORTED(struct, candidate_event) {
+	struct event head;
+	__u64 pid;
+};
 
 /* Every JVM starts threads after mapping its library, so those are the processes to look at. */
 static __always_inline void offer(struct task_struct *task)

@@ -17,6 +17,9 @@ typedef _Bool bool;
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_core_read.h>
 
+/* Begins the definition of a type that Go gets too: bpf2go takes those of maps. This map is never created. */
+#define EXPORTED(kind, name) struct { __type(value, kind name); } exported_##name SEC(".maps"); kind name
+
 /* From the kernel's ABI, in linux/bpf.h. */
 enum {
 	BPF_MAP_TYPE_HASH = 1,

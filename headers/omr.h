@@ -5,24 +5,24 @@
 #include "kernel_types.h"
 
 /* The numbers of the events that start a collection. The next number ends it. */
-enum omr_trigger {
+EXPORTED(enum, omr_trigger) {
 	OMR_INCREMENT = 6,
 	OMR_CONCURRENT = 22,
 	OMR_ALLOCATION_FAILURE = 35,
 	OMR_SYSTEM = 39,
 };
 
-enum omr_collector { OMR_SCAVENGE, OMR_GLOBAL, OMR_BALANCED, OMR_COLLECTORS };
+EXPORTED(enum, omr_collector) { OMR_SCAVENGE, OMR_GLOBAL, OMR_BALANCED, OMR_COLLECTORS };
 
 /* Why an event was not believed. */
-enum omr_fault { OMR_NO_FAULT, OMR_WRONG_NUMBER, OMR_UNREADABLE, OMR_WRONG_SIZES, OMR_WRONG_STOP };
+EXPORTED(enum, omr_fault) { OMR_NO_FAULT, OMR_WRONG_NUMBER, OMR_UNREADABLE, OMR_WRONG_SIZES, OMR_WRONG_STOP };
 
-struct omr_space {
+EXPORTED(struct, omr_space) {
 	__u64 free, total;
 };
 
 /* The layout of MM_CommonGCData. Tenure includes the large object area. */
-struct omr_heap {
+EXPORTED(struct, omr_heap) {
 	struct omr_space nursery, tenure;
 	__u64 loa_enabled;
 	struct omr_space loa, immortal;
@@ -30,14 +30,14 @@ struct omr_heap {
 };
 
 /* The layout of MM_CommonGCStartData. Once read, its times are nanoseconds and last_responder is a local tid. */
-struct omr_start {
+EXPORTED(struct, omr_start) {
 	struct omr_heap heap;
 	__u64 sync, mean_idle, halted, last_responder, beaten;
 	__u64 tlh_count, tlh_bytes, tlh_requested, other_count, other_bytes;
 };
 
 /* One collection. Several can run between a start event and its end. */
-struct omr_collection {
+EXPORTED(struct, omr_collection) {
 	__u64 begin; /* 0 until the collector is entered */
 	__s64 allocated; /* since the last; negative if unknown */
 	__u32 trigger; /* 0 outside a pair of events */
@@ -50,7 +50,7 @@ struct omr_totals {
 	__u64 count, duration;
 };
 
-struct omr_state {
+EXPORTED(struct, omr_state) {
 	/* Set by Go if it found the functions behind these sites. */
 	__u32 has_collect_site;
 	__u32 has_stop_sites;

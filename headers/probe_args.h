@@ -2,7 +2,9 @@
 /* Reading a probe's operands and the target's memory. */
 #pragma once
 
-#include "events.h"
+#include "shared.h"
+
+#define TEXT_SIZE 256
 
 /* A failed read gives 0. No caller takes 0 for a figure: it is "unknown". */
 #define USER(type, address)                                              \
@@ -63,6 +65,14 @@ static __always_inline __u64 operand(struct hit *hit, int n)
 
 	return read_operand(hit->regs, words[0], words[1]);
 }
+
+/* Text from the target. Go reads what was not resident, or did not fit, by address. */
+EXPORTED(struct, text) {
+	__u64 address;
+	__u32 length;
+	__u32 copied;
+	__u8 bytes[TEXT_SIZE];
+};
 
 static __always_inline void read_text(struct text *text, __u64 address, __u64 length)
 {

@@ -9,7 +9,8 @@
 #define MAX_CPUS 1024
 #define MAX_THREADS 131072
 #define MAX_MANAGERS 4
-#define MAX_POOLS 12
+#define MAX_GROUPS 16
+#define MAX_LIBRARIES 4
 #define MAX_OPERANDS 8
 #define PID_BUCKETS 65536
 #define BUCKET_DEPTH 4
@@ -43,57 +44,9 @@ struct ran_entry {
 	__u64 epoch;
 };
 
-/* What the task iterators write. */
-struct baseline {
-	__u64 key;
-	struct thread thread;
-};
-
-struct process_ids {
-	__u32 pid;
-	__u32 tgid;
-};
-
-/* Probes are attached, counted and shed by group. */
-enum probe_group {
-	GROUP_PAUSES,
-	GROUP_ARRIVALS,
-	GROUP_GC,
-	GROUP_THREADS,
-	GROUP_CLASSES,
-	GROUP_COMPILE,
-	GROUP_COUNT,
-};
-
-/* What a probe site does, with its operands. */
-enum site_kind {
-	SITE_PAUSE_BEGIN,
-	SITE_PAUSE_SYNCED, /* the JVM's own time to safepoint, or 0 */
-	SITE_PAUSE_END, /* the JVM's own time at the safepoint, or 0 */
-	SITE_OPERATION, /* name */
-	SITE_ARRIVAL, /* JavaThread */
-	SITE_GC_END, /* manager, whether it counts, cause */
-	SITE_POOL_BEGIN, /* manager's name, pool's name, used, committed, max */
-	SITE_POOL_END, /* likewise */
-	SITE_THREAD_NAME, /* name */
-	SITE_THREAD_RETIRE, /* JavaThread */
-	SITE_EXITING,
-	SITE_CLASS_LOAD, /* Klass or 0, shared, then without a Klass: name, length, loader data */
-	SITE_CLASS_UNLOAD, /* likewise */
-	SITE_COMPILE_BEGIN, /* CompileTask or 0 */
-	SITE_COMPILE_END, /* without a CompileTask: compiler, class, length, method, length */
-
-	SITE_OMR_ACQUIRE, /* the first of OMR's */
-	SITE_OMR_RELEASE,
-	SITE_OMR_START, /* event number, event data, omr_trigger */
-	SITE_OMR_END, /* likewise */
-	SITE_OMR_COLLECT, /* GC code */
-	SITE_OMR_CLASS, /* event data */
-};
-
 enum operand_kind { OPERAND_CONSTANT, OPERAND_REGISTER, OPERAND_INDIRECT };
 
-struct operand {
+EXPORTED(struct, operand) {
 	__s64 value;
 	__s16 reg; /* offsets in pt_regs; -1 for none */
 	__s16 index;
@@ -104,18 +57,24 @@ struct operand {
 };
 
 struct site_key {
-	__u64 library;
+	__u64 table;
 	__u64 address; /* at link time */
+};
+
+/* A probed file in one process. */
+EXPORTED(struct, library) {
+	__u64 table; /* of its sites; 0 ends the list */
+	__u64 bias; /* from an address at link time to the one in the process */
 };
 
 struct site {
 	__u32 kind;
-	__u32 group;
+	__u32 group; /* probes are attached, counted and detached by group; Go numbers them */
 	struct operand operands[MAX_OPERANDS];
 };
 
 /* The JVM's counters that are copied while it is known to be alive. */
-enum counter_index {
+EXPORTED(enum, counter_index) {
 	COUNTER_LOADED,
 	COUNTER_SHARED_LOADED,
 	COUNTER_UNLOADED,
@@ -129,7 +88,7 @@ enum counter_index {
 };
 
 /* Addresses and offsets in one HotSpot process. An address of 0 is unknown. */
-struct hotspot_layout {
+EXPORTED(struct, hotspot_layout) {
 	__u64 current_operation;
 	__u64 waiting_to_block;
 	__u64 pause_timer; /* JDK 8 and 11: its start, counted from clock_origin */
@@ -163,7 +122,7 @@ struct hotspot_layout {
 	__u16 pool_size;
 };
 
-struct pause_totals {
+EXPORTED(struct, pause_totals) {
 	__u64 count;
 	__u64 duration;
 	__u64 sync;
@@ -173,7 +132,7 @@ struct pause_totals {
 };
 
 /* A pause, in progress or over. Times other than begin are relative to it. */
-struct pause {
+EXPORTED(struct, pause) {
 	__u64 begin; /* 0 between pauses */
 	__u64 id;
 	__u64 sync; /* 0 until all threads have stopped */
@@ -206,7 +165,7 @@ struct unsent_stat {
 	__u64 index;
 };
 
-struct jvm {
+EXPORTED(struct, jvm) {
 	__u32 tgid;
 	__u32 next; /* in its bucket: a slot plus 1 */
 	__u32 serial; /* unique to this use of the slot */
@@ -223,14 +182,13 @@ struct jvm {
 	__u64 longest_pause;
 	__u64 lost;
 	__u64 untracked_threads;
-	__u64 hits[GROUP_COUNT];
+	__u64 hits[MAX_GROUPS];
 	struct unsent_stat stats[MAX_MANAGERS];
 	__u64 counters[COUNTER_COUNT];
 
 	__u32 wants_baseline;
-	__u32 groups; /* a bit for each enabled probe_group */
-	__u64 library;
-	__u64 bias;
+	__u32 groups; /* a bit for each enabled group */
+	struct library libraries[MAX_LIBRARIES];
 	struct hotspot_layout hotspot;
 	struct omr_state omr;
 };
@@ -243,7 +201,7 @@ struct cpu {
 	__u64 padding[5];
 };
 
-struct shared_state {
+EXPORTED(struct, shared_state) {
 	/* By the low bits of the tgid: a slot plus 1, or 0. */
 	__u16 buckets[PID_BUCKETS];
 	struct cpu cpus[MAX_CPUS];

@@ -12,14 +12,15 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"jvmsight/internal/observe"
+	"jvmsight/internal/discover"
+	"jvmsight/internal/record"
 )
 
 // minInterval keeps sampling from becoming a load of its own.
 const minInterval = 10 * time.Millisecond
 
 // targetFlags defines the flags that choose JVMs.
-func targetFlags(flags *pflag.FlagSet, c *observe.Config) {
+func targetFlags(flags *pflag.FlagSet, c *discover.Selection) {
 	flags.FuncP("pid", "p", "the JVM with this `PID`; repeat it or give a comma list", parsePIDs(&c.PIDs))
 	flags.Func("match", "JVMs whose name (main class or jar) matches `REGEX`", func(s string) (err error) {
 		if s == "" {
@@ -46,27 +47,28 @@ func targetFlags(flags *pflag.FlagSet, c *observe.Config) {
 
 // eventsFlag defines --events, and sets e to its default. The first use of the
 // flag replaces the default, and later ones add to it.
-func eventsFlag(flags *pflag.FlagSet, e *observe.Events) {
-	*e = observe.Events{Pause: true, GC: true}
-	var given observe.Events
-	byName := map[string]*bool{
-		"pause": &given.Pause, "pauses": &given.Pause, "gc": &given.GC, "class": &given.Class, "classes": &given.Class,
-		"thread": &given.Thread, "threads": &given.Thread, "compile": &given.Compile,
+func eventsFlag(flags *pflag.FlagSet, e *record.Events) {
+	*e = record.DefaultEvents()
+	var names, defaults []string
+	for _, g := range record.EventGroups {
+		names = append(names, g.Name)
+		if g.Default {
+			defaults = append(defaults, g.Name)
+		}
 	}
-	flags.Func("events", "`LIST` of pause,gc,class,thread,compile,all (default pause,gc)", func(list string) error {
-		const choices = "use pause, gc, class, thread, compile or all"
+	given, choices := record.Events{}, "use "+strings.Join(names, ", ")+" or all"
+	flags.Func("events", fmt.Sprintf("`LIST` of %s,all (default %s)", strings.Join(names, ","), strings.Join(defaults, ",")), func(list string) error {
 		if len(words(list)) == 0 {
 			return errors.New(choices)
 		}
 		for _, word := range words(list) {
-			switch name := strings.ToLower(word); {
-			case name == "all":
-				given = observe.Events{Pause: true, GC: true, Class: true, Thread: true, Compile: true}
-			case byName[name] == nil:
-				return fmt.Errorf("no event is called %q; %s", word, choices)
-			default:
-				*byName[name] = true
+			called := func(g record.EventGroup) bool {
+				return slices.Contains([]string{g.Name, g.Plural, "all"}, strings.ToLower(word))
 			}
+			if !slices.ContainsFunc(record.EventGroups, called) {
+				return fmt.Errorf("no event is called %q; %s", word, choices)
+			}
+			given.Add(called)
 		}
 		*e = given
 		return nil

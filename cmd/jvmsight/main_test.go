@@ -14,7 +14,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
 
+	"jvmsight/internal/discover"
 	"jvmsight/internal/observe"
+	"jvmsight/internal/record"
 )
 
 const recording = "../../internal/view/text/testdata/two-jvms.jsonl"
@@ -111,7 +113,7 @@ func TestFlagsAsPeopleTypeThem(t *testing.T) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	w := watchFlags(flags)
 	eventsFlag(flags, &w.config.Events)
-	if want := (observe.Events{Pause: true, GC: true}); w.config.Events != want || w.config.Interval != time.Second {
+	if want := (record.Events{record.TypePause: true, record.TypeGC: true}); !cmp.Equal(w.config.Events, want) || w.config.Interval != time.Second {
 		t.Errorf("defaults: %+v", w.config)
 	}
 	err := flags.Parse([]string{
@@ -119,8 +121,9 @@ func TestFlagsAsPeopleTypeThem(t *testing.T) {
 		"--container", "containerd://3F2A", "--events", "Classes, gc", "--events=thread",
 	})
 	want := observe.Config{
-		PIDs: []int{1, 2, 3, 4}, Container: "3f2a", Interval: 500 * time.Millisecond, NoProbes: true, Version: version,
-		Events: observe.Events{Class: true, GC: true, Thread: true},
+		Config:   discover.Config{Selection: discover.Selection{PIDs: []int{1, 2, 3, 4}, Container: "3f2a"}, NoProbes: true},
+		Interval: 500 * time.Millisecond, Version: version,
+		Events: record.Events{"class_load": true, "class_unload": true, "gc": true, "thread_start": true, "thread_exit": true},
 	}
 	if diff := cmp.Diff(want, w.config); diff != "" || w.duration != 2*time.Minute || err != nil {
 		t.Errorf("%v, duration %v\n%s", err, w.duration, diff)

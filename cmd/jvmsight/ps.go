@@ -1,9 +1,12 @@
 package main
 
 import (
+	"errors"
+	"os"
+
 	"github.com/spf13/pflag"
 
-	"jvmsight/internal/observe"
+	"jvmsight/internal/discover"
 	"jvmsight/internal/record"
 	"jvmsight/internal/view/text"
 )
@@ -18,16 +21,19 @@ var psCommand = command{
 }
 
 func setupPS(flags *pflag.FlagSet) func(*invocation) error {
-	config := observe.Config{Version: version}
-	targetFlags(flags, &config)
+	var config discover.Config
+	targetFlags(flags, &config.Selection)
 	flags.BoolVar(&config.NoProbes, "no-probes", false, "show what can be seen without probes")
 	asJSON := flags.Bool("json", false, "print a jvm record for each, one a line")
 	return func(in *invocation) error {
 		if len(in.args) > 0 || in.launch != nil {
 			return usagef("ps takes no arguments: choose JVMs with -p, --match or --container")
 		}
+		if os.Geteuid() != 0 {
+			return errors.New("reading other processes needs root: run jvmsight with sudo")
+		}
 		config.Notice = in.notice
-		jvms, err := observe.List(config)
+		jvms, err := discover.List(config)
 		if err != nil {
 			return err
 		}

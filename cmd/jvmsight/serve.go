@@ -11,13 +11,14 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/spf13/pflag"
 
-	"jvmsight/internal/observe"
 	"jvmsight/internal/proc"
+	"jvmsight/internal/record"
 	"jvmsight/internal/units"
 	"jvmsight/internal/view/metrics"
 )
@@ -55,7 +56,8 @@ func setupServe(flags *pflag.FlagSet) func(*invocation) error {
 	var interval time.Duration
 	flags.Func("otlp-interval", fmt.Sprintf("`TIME` between pushes (default %v)", metrics.DefaultPushInterval), parseTime(&interval, minPushInterval))
 	w := watchFlags(flags)
-	w.config.Events = observe.Events{Pause: true, GC: true}
+	w.config.Events, w.config.Dropped = record.DefaultEvents(), new(atomic.Int64)
+	o.store.Dropped = w.config.Dropped
 	return func(in *invocation) (err error) {
 		o.push, err = metrics.ResolvePush(*endpoint, interval)
 		switch {

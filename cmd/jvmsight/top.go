@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"jvmsight/internal/observe"
 	"jvmsight/internal/record"
 	"jvmsight/internal/view/text"
 	"jvmsight/internal/view/top"
@@ -40,7 +39,7 @@ func setupTop(flags *pflag.FlagSet) func(*invocation) error {
 		defer quit()
 		s := &topOutput{Board: top.NewBoard(), in: in, restore: func() error { return nil }}
 		defer func() { _ = s.restore() }() // for a panic; otherwise Close has done it
-		w.config.Events, w.config.Notice = observe.Events{Pause: true, GC: true}, s.Notice
+		w.config.Events, w.config.Notice = record.DefaultEvents(), s.Notice
 		err := w.run(ctx, in, func() (output, error) {
 			if len(w.config.PIDs) > 0 {
 				s.summaries = summariesOnly{text.NewReport(&s.summaryText, text.Options{Width: terminalWidth(in.stdout)})}

@@ -28,7 +28,7 @@ type watch struct {
 // watchFlags defines the flags of every command that observes.
 func watchFlags(flags *pflag.FlagSet) *watch {
 	w := &watch{config: observe.Config{Interval: time.Second, Version: version}}
-	targetFlags(flags, &w.config)
+	targetFlags(flags, &w.config.Selection)
 	flags.FuncP("interval", "i", "`TIME` between samples: seconds, or 500ms, 2m (default 1s)", parseTime(&w.config.Interval, minInterval))
 	flags.FuncP("duration", "d", "stop after this `TIME`", parseTime(&w.duration, time.Millisecond))
 	flags.BoolVar(&w.config.NoProbes, "no-probes", false, "no probes, so no pauses: for JVMs to be checkpointed")

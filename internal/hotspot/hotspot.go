@@ -1,189 +1,158 @@
-// Package hotspot says what the probes and the memory of a HotSpot JVM mean.
+// Package hotspot is the runtimes.Runtime for HotSpot. It joins the model of the
+// JVM's memory (vm), that model's clients and the probes.
 package hotspot
 
 import (
+	"cmp"
 	"errors"
-	"io"
-	"slices"
+	"fmt"
 
-	"jvmsight/internal/hotspot/oops"
+	"jvmsight/internal/elffile"
 	"jvmsight/internal/hotspot/perfdata"
 	"jvmsight/internal/hotspot/pools"
-	"jvmsight/internal/hotspot/vmstructs"
+	"jvmsight/internal/hotspot/probes"
+	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/kernel"
 	"jvmsight/internal/proc"
-	"jvmsight/internal/remote"
+	"jvmsight/internal/record"
 	"jvmsight/internal/runtimes"
 )
 
-// JVM implements runtimes.Runtime. A part that could not be set up is nil.
+// JVM implements runtimes.Runtime and all its optional parts.
 type JVM struct {
+	*probes.Set
 	process *proc.Process
-	mem     *proc.Memory
-	lib     *runtimes.Library
-	sites   siteSet
-	state   *kernel.BPFJvm
+	lib     *elffile.Library
+	watch   *kernel.Watch // nil until Bind
 
-	// table is large, and is dropped once the JVM is ready.
-	table  *vmstructs.Table
-	flags  vmstructs.Flags
-	layout kernel.BPFHotspotLayout
-	ready  bool
-	broken error // why the JVM's memory cannot be read
-	identity
+	vm         *vm.JVM // nil until the library has been loaded
+	unreadable error   // why vm will stay nil
+	started    bool
 
-	counters  *perfdata.Counters
-	objects   *oops.Decoder
-	pools     *pools.Reader
-	poolsErr  error
-	threads   *threadReader
-	code      *codeCache
-	managers  *managers
-	fromPools poolEvents
-	classes   classes
-	pauses    pauseNames
-	early     earlyPause
-	// lastAllocation is by local tid, as of the JVM's exit.
-	lastAllocation map[uint32]int64
+	name, version string
+	collector     vm.Collector
+	counters      *perfdata.Counters // nil under -XX:-UsePerfData
+	pools         *pools.Reader
+	poolsErr      error
+	threads       *threadReader
+
+	exiting bool
+	final   runtimes.Totals
 }
 
-// openJ9Export is a function of OpenJ9's libjvm.so, which is mapped well before
-// the libraries that package omr knows it by.
-const openJ9Export = "pre_block"
+var _ interface {
+	runtimes.Starting
+	runtimes.Probed
+	runtimes.Checkpointable
+} = (*JVM)(nil)
 
 // Open is the runtimes.Opener for HotSpot.
 func Open(p runtimes.Process) (runtimes.Runtime, error) {
-	i := slices.IndexFunc(p.Images, func(image proc.Image) bool { return image.Name == "libjvm.so" })
-	if i < 0 {
+	lib, err := vm.OpenLibrary(p.Process, p.Images, p.Libraries, probes.SymbolPrefixes...)
+	if errors.Is(err, vm.ErrNotHotSpot) {
 		return nil, runtimes.ErrNotJVM
-	}
-	lib, err := p.Libraries.Open(p.Process, p.Images[i], "hotspot", wanted)
-	if err != nil {
+	} else if err != nil {
 		return nil, err
 	}
-	if _, isOpenJ9 := lib.Symbols.Lookup(openJ9Export); isOpenJ9 {
-		lib.File.Close()
-		return nil, runtimes.ErrNotJVM
-	}
-	return &JVM{process: p.Process, mem: p.Memory(), lib: lib, sites: findSites(lib)}, nil
+	return &JVM{Set: probes.New(lib), process: p.Process, lib: lib}, nil
 }
 
 // Close releases the library.
-func (j *JVM) Close() { j.lib.File.Close() }
+func (j *JVM) Close() { j.lib.Close() }
 
-// Probes returns libjvm.so and the sites in it.
-func (j *JVM) Probes() (*runtimes.Library, []kernel.Site) { return j.lib, j.sites.list }
-
-// Bind tells BPF where things are, as far as that is known yet.
-func (j *JVM) Bind(state *kernel.BPFJvm) {
-	j.state = state
-	j.publish()
-}
-
-func (j *JVM) publish() {
-	if j.state == nil {
-		return
-	}
-	j.state.Hotspot = j.layout
-	j.state.StopFlag, _ = j.lib.Address(safepointState)
-	if j.managers != nil {
-		for i, m := range j.managers.list {
-			j.state.Stats[i].Manager = m.address
-		}
-	}
-}
-
-// Ready finishes setting up once the JVM has started its second Java thread, by
-// when its heap, pools and counters exist and no safepoint has happened yet.
+// Ready reads the JVM's layout once its library has been loaded, and the rest once it has started.
 func (j *JVM) Ready() bool {
-	if j.ready {
-		return true
+	if j.vm == nil && j.unreadable == nil {
+		j.load()
 	}
-	defer j.publish()
-	r := remote.New(remote.Cached(j.mem))
-	if j.table == nil {
-		if j.broken = j.readTable(r); j.broken != nil {
-			j.ready = !errors.Is(j.broken, vmstructs.ErrNotReady)
-			return j.ready
-		}
+	if j.vm != nil && !j.started && j.vm.Reader().Started() {
+		j.start()
 	}
-	if count, _ := j.table.Static("Threads::_number_of_threads"); r.U32(count) < 2 {
-		return false
-	}
-	if prologue, _ := j.table.Static("PerfMemory::_prologue"); j.flags.Bool("UsePerfData") {
-		j.counters, _ = perfdata.Open(j.mem, r.U64(prologue)) // Describe says what is missing without them.
-	}
-	if j.pools, j.poolsErr = pools.New(j.mem, j.table, j.flags, j.lib.Address, j.counters); errors.Is(j.poolsErr, pools.ErrNotReady) {
-		return false
-	}
-	j.setUp(remote.Cached(j.mem))
-	j.table, j.ready = nil, true
-	return true
+	return j.started || j.unreadable != nil
 }
 
-func (j *JVM) readTable(r *remote.Reader) error {
-	table, err := vmstructs.Read(j.mem, j.lib.Address)
-	if err != nil {
-		return err
+func (j *JVM) load() {
+	jvm, err := vm.Open(j.process.Memory(), j.lib)
+	switch {
+	case errors.Is(err, vm.ErrLoading):
+		return
+	case err != nil:
+		j.unreadable = fmt.Errorf("libjvm.so is not a HotSpot that jvmsight can read: %w", err)
+	default:
+		j.vm, j.version = jvm, jvm.Reader().Version()
 	}
-	if j.flags, err = table.Flags(j.mem); err != nil {
-		return err
-	}
-	if j.layout, err = staticLayout(r, table, j.lib); err != nil {
-		return err
-	}
-	j.table = table
-	j.version = readVersion(r, table)
-	j.pauses.read(r, j.lib)
-	return nil
+	j.Load(j.vm, j.unreadable)
 }
 
-// setUp gives each part a reader of its own, so that one's failure is not another's.
-func (j *JVM) setUp(mem io.ReaderAt) {
-	j.name = readName(remote.New(mem), j.table, j.process)
-	if objects, err := oops.New(remote.New(mem), j.table, j.flags, j.lib.Address); err == nil {
-		j.objects = objects
-	}
-	j.classes.modules = newModules(j.mem, j.table, j.objects)
-	j.threads = newThreadReader(remote.New(mem), j)
-	j.code = newCodeCache(remote.New(mem), j)
-	if j.managers = findManagers(remote.New(mem), j.table, j.lib); j.managers != nil {
-		j.layout.LastGcStat = uint16(j.managers.lastStat)
-	}
-	j.locateCounters(mem)
+// start gives each part a reader of its own, so that one's failure is not another's.
+func (j *JVM) start() {
+	args, _ := j.process.Args() // Without them a path with a space is cut at the space.
+	j.name, j.collector = mainName(j.vm.Reader().Command(), args), j.vm.Reader().Collector()
+	j.counters, j.threads = j.vm.Counters(), newThreadReader(j.vm)
+	j.pools, j.poolsErr = pools.New(j.vm, j.counters)
+	j.Start(j.counters)
+	j.started = true
 }
 
 // Checkpoints looks for the flag with which CRaC builds are told to checkpoint.
 func (j *JVM) Checkpoints() (will, can bool) {
-	addr, can := j.flags.Addr("CRaCCheckpointTo")
+	can = j.vm != nil && j.vm.Has(vm.CRaCCheckpointTo)
 	args, _ := j.process.Args() // A process that has gone needs no answer.
-	return can && remote.New(j.mem).U64(addr) != 0 || asksForCheckpoint(args, j.process.Getenv), can
+	return can && j.vm.Reader().Load(vm.CRaCCheckpointTo) != 0 || asksForCheckpoint(args, j.process.Getenv), can
 }
 
-// Decode takes an event of ours.
-func (j *JVM) Decode(e kernel.Event, out runtimes.Output) {
-	switch e.Kind() {
-	case kernel.BPFEventKindEVENT_COLLECTION:
-		j.collectionEnded(kernel.As[kernel.BPFCollectionEvent](e), out)
-	case kernel.BPFEventKindEVENT_STAT:
-		j.statArrived(kernel.As[kernel.BPFStatEvent](e))
-	case kernel.BPFEventKindEVENT_POOL:
-		j.poolReported(kernel.As[kernel.BPFPoolEvent](e), out)
-	case kernel.BPFEventKindEVENT_CLASS:
-		j.classChanged(kernel.As[kernel.BPFClassEvent](e), out)
-	case kernel.BPFEventKindEVENT_EXITING:
-		j.exiting(kernel.As[kernel.BPFExitingEvent](e))
-	case kernel.BPFEventKindEVENT_COMPILE:
-		j.compiled(kernel.As[kernel.BPFCompileEvent](e), out)
+// Bind implements runtimes.Probed.
+func (j *JVM) Bind(watch *kernel.Watch, out runtimes.Output) {
+	j.watch = watch
+	j.Set.Bind(watch, out)
+}
+
+// Decode also reads the JVM once more as it begins to exit.
+func (j *JVM) Decode(e kernel.Event, pause *record.Pause) {
+	if e.Exiting() {
+		j.exiting = true
+		j.Totals()
+	}
+	j.Set.Decode(e, pause)
+}
+
+// Inspect updates threads from the JVM's memory and from its probes.
+func (j *JVM) Inspect(threads []*runtimes.Thread) {
+	if j.threads != nil {
+		j.threads.inspect(threads)
+	}
+	for _, t := range threads {
+		j.Set.Inspect(t)
+		// Only Java threads allocate.
+		t.Role = roleOf(cmp.Or(t.Name, t.Comm), t.AllocationKnown)
 	}
 }
 
-// Flush emits the collections that are complete, and forgets what may go stale.
-func (j *JVM) Flush(out runtimes.Output, last bool) (waiting bool) {
-	j.classes.endBatch()
-	if j.code != nil {
-		clear(j.code.known)
+// Describe says what can be seen of the JVM.
+func (j *JVM) Describe(jvm *record.JVM, blocked runtimes.Blocked) {
+	jvm.Name, jvm.Runtime, jvm.Version, jvm.Collector = j.name, "hotspot", j.version, string(j.collector)
+	j.Set.Describe(jvm, blocked)
+
+	fromMemory := map[record.Capability]error{record.CapHeap: j.poolsErr, record.CapThreadNames: nil, record.CapAllocation: nil}
+	if j.started {
+		fromMemory[record.CapThreadNames], fromMemory[record.CapAllocation] = j.threads.namesErr, j.threads.err
 	}
-	j.flushPools(out, last)
-	return j.flushCollections(out, last)
+	_, unprobed := j.Source(probes.ThreadProbes, blocked)
+	if unprobed != "" && !j.lib.Symbols.HasSymtab {
+		unprobed = probes.NoSymbols
+	}
+	for c, err := range fromMemory {
+		switch {
+		case !j.started:
+			jvm.Unavailable[c] = cmp.Or(j.unreadable, errStarting).Error()
+		case err != nil:
+			jvm.Unavailable[c] = err.Error()
+		case unprobed != "" && c != record.CapHeap:
+			jvm.Sources[c], jvm.Unavailable[c] = record.SourceMemory, "not for threads that exit between samples: "+unprobed
+		default:
+			jvm.Sources[c] = record.SourceMemory
+		}
+	}
 }
+
+var errStarting = errors.New("the JVM has not finished starting")

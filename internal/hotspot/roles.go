@@ -4,10 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"jvmsight/internal/hotspot/probes"
 	"jvmsight/internal/record"
 )
-
-const vmThreadName = "VM Thread"
 
 // Prefixes of the names of the JVM's threads, short enough to match the kernel's
 // 15 bytes. Collectors' threads are never Java threads, so an application's thread
@@ -23,7 +22,7 @@ var (
 
 // vmNames are whole names, which an application's may well start with.
 var vmNames = []string{
-	vmThreadName, "VM Periodic Task Thread", "Service Thread", "Signal Dispatcher", "Attach Listener", "Monitor Deflation Thread",
+	probes.VMThread, "VM Periodic Task Thread", "Service Thread", "Signal Dispatcher", "Attach Listener", "Monitor Deflation Thread",
 	"Notification Thread", "Reference Handler", "Finalizer", "Common-Cleaner", "Surrogate Locker Thread (Concurrent GC)",
 	"AsyncLog Thread", "Native Heap Trimmer", "StringDedupThread",
 }

@@ -1,109 +1,115 @@
 package hotspot
 
 import (
-	"jvmsight/internal/remote"
+	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/runtimes"
 )
 
 // maxNameTries is how often a name is read again without its thread having run.
 const maxNameTries = 20
 
-type namedThread struct {
-	thread *runtimes.Thread
-	java   *javaThread
-	root   uint64 // JavaThread::_threadObj
-	ref    uint64 // its name field, undecoded
+type threadName struct {
+	text        string
+	carrier, ok bool
 }
 
-// readNames looks at every thread's reference to its name, and reads the names
-// whose references have changed.
-func (tr *threadReader) readNames(threads []namedThread) {
-	r := remote.New(tr.mem)
-	objects := func(i int, _ uint64) uint64 { return threads[i].root }
-	if tr.handles {
-		objects = tr.gather(&tr.buffers[0], len(threads), 8, func(i int) uint64 { return threads[i].root })
-	}
-	refs := tr.gather(&tr.buffers[1], len(threads), tr.objects.RefSize, func(i int) uint64 {
-		r.Reset()
-		return tr.objects.Resolve(r, objects(i, 0)) + tr.name
-	})
-	r.Reset()
-	collections := r.U32(tr.collections)
-	var changed []namedThread
+// cachedName is read again when the reference to it changes. A new string can also take
+// the place of a young one, so that is ruled out once, after the collection that follows readIn.
+type cachedName struct {
+	threadName
+	ref, readIn uint64
+	confirmed   bool
+	tries       uint8 // failed reads in a row
+}
+
+// nameRefs returns each thread's reference to its name, undecoded.
+func (tr *threadReader) nameRefs(fields *vm.Reader, threads []*javaThread) []uint64 {
+	refs := make([]uint64, len(threads))
 	for i, t := range threads {
-		t.ref = refs(i, 0) & (1<<(8*tr.objects.RefSize) - 1)
-		if t.ref != t.java.nameRef || !t.java.settled && t.java.readIn != collections {
-			changed = append(changed, t)
+		fields.Reset()
+		refs[i] = fields.Get(t.addr(), vm.ThreadObject)
+	}
+	// follow replaces each address with the word there.
+	follow := func() {
+		words := tr.prefetch(tr.words, threads, func(i int) uint64 { return refs[i] })
+		for i, addr := range refs {
+			words.Reset()
+			refs[i] = words.U64(addr)
+		}
+	}
+	if fields.IsHandle(vm.ThreadObject) {
+		follow()
+	}
+	r := tr.vm.Reader()
+	nameOffset := r.NameOffset()
+	for i, ref := range refs {
+		r.Reset()
+		refs[i] = uint64(r.Resolve(ref)) + nameOffset
+	}
+	follow()
+	for i := range refs {
+		refs[i] &= 1<<(8*r.Encoding().RefSize) - 1
+	}
+	return refs
+}
+
+// readNames reads the names whose references have changed.
+func (tr *threadReader) readNames(fields *vm.Reader, threads []*javaThread) {
+	refs, r := tr.nameRefs(fields, threads), tr.vm.Reader()
+	collections := r.Collections()
+	var changed []int
+	for i, t := range threads {
+		if refs[i] != t.name.ref || !t.name.confirmed && t.name.readIn != collections {
+			changed = append(changed, i)
 		} else {
-			t.apply()
+			t.applyName()
 		}
 	}
 	if len(changed) == 0 {
 		return
 	}
 	// A name counts only if two reads agree and no collection began between them.
-	names := make([]threadName, len(changed))
-	for pass := range 2 {
-		cached := remote.New(remote.Cached(tr.mem)) // Neighbouring threads share pages.
-		for i, t := range changed {
-			if name := tr.readName(cached, t.java.address, t.thread.Kernel.LocalTid); pass == 0 {
-				names[i] = name
-			} else if name != names[i] {
-				names[i].ok = false
-			}
+	var names [2][]threadName
+	for pass := range names {
+		cached := tr.vm.CachedReader() // Neighbouring threads share pages.
+		for _, i := range changed {
+			names[pass] = append(names[pass], tr.readName(cached, threads[i]))
 		}
 	}
-	undisturbed := r.U32(tr.collections) == collections
-	for i, t := range changed {
-		jt := t.java
-		if !names[i].ok || !undisturbed {
-			jt.tries = min(jt.tries+1, maxNameTries)
-			t.thread.NameMoving = jt.tries < maxNameTries
+	undisturbed := r.Collections() == collections
+	for n, i := range changed {
+		t, name := threads[i], names[0][n]
+		if !name.ok || name != names[1][n] || !undisturbed {
+			t.name.tries = min(t.name.tries+1, maxNameTries)
+			t.NameMoving = t.name.tries < maxNameTries
 			continue
 		}
-		jt.settled = t.ref == jt.nameRef && names[i] == jt.name
-		jt.name, jt.nameRef, jt.readIn, jt.tries = names[i], t.ref, collections, 0
-		t.apply()
+		t.name = cachedName{threadName: name, ref: refs[i], readIn: collections, confirmed: refs[i] == t.name.ref && name == t.name.threadName}
+		t.applyName()
 	}
 }
 
-// apply prefers the name in the heap to one from a probe, which may be older.
-func (t namedThread) apply() {
+// applyName prefers the name in the heap to one from a probe, which may be older.
+func (t *javaThread) applyName() {
 	// The launcher's thread takes this name when main returns, and does no work under it.
-	if name := t.java.name; name.ok && (name.text != "DestroyJavaVM" || t.thread.Name == "") {
-		t.thread.Name, t.thread.Carrier = name.text, name.carrier
+	if t.name.ok && (t.name.text != "DestroyJavaVM" || t.Name == "") {
+		t.Name, t.Carrier = t.name.text, t.name.carrier
 	}
 }
 
-type threadName struct {
-	text        string
-	carrier, ok bool
-}
-
-func (tr *threadReader) readName(r *remote.Reader, javaThread uint64, tid uint32) (name threadName) {
+func (tr *threadReader) readName(r *vm.Reader, t *javaThread) threadName {
 	r.Reset()
 	// A thread that has just exited leaves its JavaThread's address to the next.
-	if r.U32(r.U64(javaThread+tr.list.osThread)+tr.list.tid) != tid {
-		return name
+	if t.java.TID(r) != t.LocalTID {
+		return threadName{}
 	}
-	root := r.U64(javaThread + tr.object)
-	if tr.handles {
-		root = r.U64(root)
-	}
-	object := tr.objects.Resolve(r, root)
-	// The object points back to its JavaThread.
-	if r.U64(object+tr.peer) != javaThread {
-		return name
-	}
-	klass := tr.objects.Klass(r, object)
+	text, klass := t.java.Name(r, runtimes.MaxThreadName)
 	carrier, known := tr.carriers[klass]
 	if !known {
-		carrier = tr.objects.KlassName(r, klass) == "jdk/internal/misc/CarrierThread"
+		carrier = klass.InternalName(r) == "jdk/internal/misc/CarrierThread"
 		if r.Err() == nil && len(tr.carriers) < 256 {
 			tr.carriers[klass] = carrier
 		}
 	}
-	name.carrier = carrier
-	name.text, name.ok = tr.strings.Read(r, tr.objects.Ref(r, object+tr.name), runtimes.MaxThreadName)
-	return name
+	return threadName{text, carrier, r.Err() == nil}
 }

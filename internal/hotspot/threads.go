@@ -2,12 +2,11 @@ package hotspot
 
 import (
 	"cmp"
-	"encoding/binary"
+	"errors"
 	"slices"
 
-	"jvmsight/internal/hotspot/oops"
-	"jvmsight/internal/kernel"
-	"jvmsight/internal/proc"
+	"jvmsight/internal/hotspot/probes"
+	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/record"
 	"jvmsight/internal/remote"
 	"jvmsight/internal/runtimes"
@@ -18,181 +17,156 @@ const threadsAtOnce = 256
 
 // threadReader reads the names and allocation of threads.
 type threadReader struct {
-	mem     *proc.Memory
-	buffers [2][]byte
-	list    threadList
-	// Offsets in a JavaThread. One read covers them, from tlab to end.
-	tlab, allocated, object, end uint64
-	handles                      bool // the Thread object is behind a handle (JDK 17 on)
+	vm *vm.JVM
+	// err says why threads cannot be read, and namesErr why their names cannot.
+	err, namesErr error
 
-	objects    *oops.Decoder
-	strings    *oops.Strings // nil without symbols
-	name, peer uint64        // fields of java.lang.Thread
-	carriers   map[uint64]bool
-	// collections is the address of a count that changes when objects may have moved.
-	collections uint64
+	known    map[uint32]*javaThread // by the tid in the JVM's namespace
+	searched map[uint32]bool        // threads found not to be Java threads
+	vtables  map[uint64]bool        // of the kinds of JavaThread met
+	carriers map[vm.Klass]bool
 
-	nativeName, watcher uint64
-	searched            map[uint32]bool // threads found not to be Java threads
+	// fields holds a part of each JavaThread, from spanOffset on, and words one word for each.
+	fields, words *remote.Cache
+	spanOffset    uint64
 }
 
-func newThreadReader(r *remote.Reader, j *JVM) *threadReader {
-	f := fields{table: j.table}
-	offset := func(names ...string) uint64 { return uint64(f.offset(names...)) }
-	t := &threadReader{
-		mem: j.mem, objects: j.objects, carriers: map[uint64]bool{}, searched: map[uint32]bool{},
-		list: threadList{osThread: uint64(j.layout.OsThread), tid: uint64(j.layout.ThreadId), known: map[uint32]*javaThread{}, vtables: map[uint64]bool{}},
-		tlab: uint64(j.layout.Tlab), allocated: uint64(j.layout.AllocatedBytes), object: offset("JavaThread::_threadObj"),
-		handles:    j.table.Type("JavaThread::_threadObj") == "OopHandle",
-		nativeName: offset("NamedThread::_name"),
-	}
-	t.end = max(t.tlab+8, t.allocated, t.object, t.list.osThread) + 8
-	t.list.head, t.list.next = j.layout.ThreadList, uint64(j.layout.NextThread)
-	t.list.length, t.list.elements = uint64(j.layout.ListLength), uint64(j.layout.ListElements)
-	t.list.inLibrary = func(addr uint64) bool {
-		_, ok := j.lib.Symbols.Offset(addr - j.lib.Bias)
-		return ok
-	}
-	heap, _ := j.table.Static("Universe::_collectedHeap")
-	t.collections = r.U64(heap) + offset("CollectedHeap::_total_collections")
-	t.watcher, _ = j.lib.Address("_ZN13WatcherThread15_watcher_threadE")
-	t.name = oops.FieldOffset(r, j.lib.Address, "_ZN16java_lang_Thread12_name_offsetE")
-	t.peer = oops.FieldOffset(r, j.lib.Address, "_ZN16java_lang_Thread13_eetop_offsetE")
-	if j.objects != nil && t.name != 0 && t.peer != 0 {
-		t.strings = j.objects.Strings()
-	}
-	if f.err != nil || r.Err() != nil || min(t.allocated, t.object, t.list.osThread) < t.tlab {
-		return nil
-	}
-	return t
+// javaThread is what is remembered of one thread between samples.
+type javaThread struct {
+	java             vm.JavaThread
+	*runtimes.Thread // nil until it is first inspected
+	retirements      uint32
+	name             cachedName
 }
 
-// Inspect updates threads from the JVM's memory.
-func (j *JVM) Inspect(threads []*runtimes.Thread) {
-	var java map[*runtimes.Thread]bool
-	if j.threads != nil {
-		java = j.threads.inspect(threads)
+func newThreadReader(jvm *vm.JVM) *threadReader {
+	r := jvm.CachedReader()
+	offset, size := r.ThreadSpan()
+	tr := &threadReader{
+		vm: jvm, known: map[uint32]*javaThread{}, searched: map[uint32]bool{}, vtables: map[uint64]bool{}, carriers: map[vm.Klass]bool{},
+		fields: remote.NewCache(jvm.Memory, int(size)), words: remote.NewCache(jvm.Memory, vm.WordSize), spanOffset: offset,
 	}
+	// A thread that ends under this first read is no reason to give up.
+	r.Offset(vm.OSThreadID)
+	for range r.JavaThreads() {
+		break
+	}
+	if errors.As(r.Err(), new(vm.MissingError)) {
+		tr.err = r.Err()
+	}
+	names := jvm.Reader()
+	names.NameOffset()
+	if names.Err() != nil {
+		names.Reset()
+		names.Fail(errors.New(probes.NoSymbols))
+	}
+	names.Encoding()
+	names.Collections()
+	tr.namesErr = cmp.Or(tr.err, names.Err())
+	return tr
+}
+
+func (tr *threadReader) inspect(threads []*runtimes.Thread) {
+	if tr.err != nil {
+		return
+	}
+	var live []*javaThread
+	var r *vm.Reader
 	for _, t := range threads {
-		retired := t.Kernel.Retirements > 0
-		if retired {
-			t.Allocated, t.AllocationKnown = max(t.Allocated, int64(t.Kernel.RetiredBytes)), true
-		}
-		if last, ok := j.lastAllocation[t.Kernel.LocalTid]; ok && !retired {
-			t.Allocated, t.AllocationKnown = max(t.Allocated, last), true
-		}
-		t.Role = roleOf(cmp.Or(t.Name, t.Comm), retired || java[t] || t.AllocationKnown)
-		if t.RunsPauses = !t.AllocationKnown && cmp.Or(t.Name, t.Comm) == vmThreadName; t.RunsPauses {
-			pause := j.state.Pause
-			t.Collecting = pause.Begin != 0 && startsWithAny(j.Operation(&pause), gcOperations)
-		}
-	}
-}
-
-// exiting keeps what BPF read of the threads as the JVM began to exit.
-func (j *JVM) exiting(e *kernel.BPFExitingEvent) {
-	j.lastAllocation = map[uint32]int64{}
-	for _, t := range e.Threads[:min(e.Count, uint64(len(e.Threads)))] {
-		j.lastAllocation[uint32(t.LocalTid)] = int64(t.Allocated)
-	}
-}
-
-// inspect returns the threads that are Java threads now.
-func (tr *threadReader) inspect(threads []*runtimes.Thread) map[*runtimes.Thread]bool {
-	var live []*runtimes.Thread
-	var cached *remote.Reader
-	for _, t := range threads {
-		tid := t.Kernel.LocalTid
+		tid := t.LocalTID
 		t.NameMoving = false
-		if jt := tr.list.known[tid]; t.Kernel.ExitTime != 0 || jt != nil && jt.inspected && jt.retirements != t.Kernel.Retirements {
-			delete(tr.list.known, tid)
+		if jt := tr.known[tid]; t.Exit != 0 || jt != nil && jt.Thread != nil && jt.retirements != t.Retirements {
+			delete(tr.known, tid)
 			delete(tr.searched, tid)
 		}
 		// The JVM's own threads never become Java threads, as a native one can.
-		if t.Kernel.ExitTime != 0 || tr.searched[tid] && tr.list.known[tid] == nil && t.Role != record.RoleApplication {
+		if t.Exit != 0 || tr.searched[tid] && tr.known[tid] == nil && t.Role != record.RoleApplication {
 			continue
 		}
-		if tr.list.known[tid] == nil && cached == nil {
-			cached = remote.New(remote.Cached(tr.mem))
-			tr.list.refresh(cached)
+		if tr.known[tid] == nil && r == nil {
+			r = tr.vm.CachedReader()
+			tr.addNewest(r)
 		}
-		if tr.list.known[tid] == nil && !tr.searched[tid] {
-			cached.Reset()
-			tr.search(cached, t)
+		if tr.known[tid] == nil && !tr.searched[tid] {
+			r.Reset()
+			tr.search(r, t)
 		}
-		if tr.list.known[tid] != nil {
-			live = append(live, t)
+		if jt := tr.known[tid]; jt != nil {
+			jt.Thread, jt.retirements = t, t.Retirements
+			live = append(live, jt)
 		}
 	}
-	java := make(map[*runtimes.Thread]bool, len(live))
 	for chunk := range slices.Chunk(live, threadsAtOnce) {
-		tr.read(chunk, java)
+		tr.read(chunk)
 	}
-	return java
+}
+
+// addNewest walks from the newest thread to the first that is known. What it finds
+// is checked again at each use.
+func (tr *threadReader) addNewest(r *vm.Reader) {
+	if len(tr.known) > vm.MaxThreads {
+		clear(tr.known)
+	}
+	for thread := range r.JavaThreads() {
+		tid := thread.TID(r)
+		if was := tr.known[tid]; r.Err() != nil || was != nil && was.java == thread {
+			return
+		}
+		tr.known[tid] = &javaThread{java: thread}
+		if len(tr.vtables) < 64 {
+			tr.vtables[thread.Vtable(r)] = true
+		}
+	}
 }
 
 // search names one of the JVM's own threads, for which the kernel may have only "java".
-func (tr *threadReader) search(r *remote.Reader, t *runtimes.Thread) {
-	thread := tr.list.byDescriptor(r, &t.Kernel)
+func (tr *threadReader) search(r *vm.Reader, t *runtimes.Thread) {
+	thread := r.ThreadByDescriptor(t.TIDAddress, t.LocalTID)
 	// A new thread may not have told the JVM its tid yet.
-	tr.searched[t.Kernel.LocalTid] = thread != 0 || t.Role != ""
+	tr.searched[t.LocalTID] = thread != 0 || t.Role != ""
 	switch {
-	case thread == 0 || t.Kernel.Retirements > 0:
-	case tr.list.vtables[r.U64(thread)]:
-		tr.list.add(r, thread)
-	case tr.watcher != 0 && r.U64(tr.watcher) == thread:
-		t.Name = "VM Periodic Task Thread"
+	case thread == 0 || t.Retirements > 0:
+	case tr.vtables[thread.Vtable(r)]:
+		tr.known[t.LocalTID] = &javaThread{java: vm.JavaThread{Thread: thread}}
 	default:
-		// Not every kind of thread has this field, so only a name that the JVM gives is believed.
-		if name := r.CString(r.U64(thread+tr.nativeName), 64); r.Err() == nil && roleOf(name, false) != record.RoleApplication {
+		if name := thread.NativeName(r); r.Err() == nil && roleOf(name, false) != record.RoleApplication {
 			t.Name = name
 		}
 	}
 }
 
-// gather reads size bytes at an address for each index, into buf. Unreadable ones are zero.
-func (tr *threadReader) gather(buf *[]byte, n int, size uint64, address func(i int) uint64) (at func(i int, offset uint64) uint64) {
+// prefetch fills a cache from an address for each thread, and returns a reader of it.
+func (tr *threadReader) prefetch(cache *remote.Cache, threads []*javaThread, address func(i int) uint64) *vm.Reader {
 	var addrs [threadsAtOnce]uint64
-	var ok [threadsAtOnce]bool
-	for i := range n {
+	for i := range threads {
 		addrs[i] = address(i)
 	}
-	// The last word that is asked for may be shorter than 8 bytes.
-	out := slices.Grow((*buf)[:0], n*int(size)+8)[:n*int(size)+8]
-	*buf = out
-	tr.mem.Gather(addrs[:n], int(size), out[:n*int(size)], ok[:n])
-	return func(i int, offset uint64) uint64 { return binary.LittleEndian.Uint64(out[uint64(i)*size+offset:]) }
+	cache.Prefetch(addrs[:len(threads)])
+	return tr.vm.ReaderOf(cache)
 }
 
-func (tr *threadReader) read(threads []*runtimes.Thread, java map[*runtimes.Thread]bool) {
-	known := make([]*javaThread, len(threads))
-	for i, t := range threads {
-		known[i] = tr.list.known[t.Kernel.LocalTid]
+func (tr *threadReader) read(threads []*javaThread) {
+	fields := tr.prefetch(tr.fields, threads, func(i int) uint64 { return threads[i].addr() + tr.spanOffset })
+	tidAddress := func(i int) uint64 {
+		fields.Reset()
+		return fields.Get(threads[i].addr(), vm.ThreadOSThread) + fields.Offset(vm.OSThreadID)
 	}
-	if slices.Contains(known, nil) { // Two threads claim one tid.
-		return
-	}
-	block := tr.gather(&tr.buffers[0], len(known), tr.end-tr.tlab, func(i int) uint64 { return known[i].address + tr.tlab })
-	field := func(i int, offset uint64) uint64 { return block(i, offset-tr.tlab) }
-	tids := tr.gather(&tr.buffers[1], len(known), 4, func(i int) uint64 { return known[i].osThread + tr.list.tid })
-	var named []namedThread
+	tids := tr.prefetch(tr.words, threads, tidAddress)
+	var named []*javaThread
 	for i, t := range threads {
-		jt := known[i]
-		if field(i, tr.list.osThread) != jt.osThread || uint32(tids(i, 0)) != t.Kernel.LocalTid {
-			delete(tr.list.known, t.Kernel.LocalTid)
+		tids.Reset()
+		if tids.U32(tidAddress(i)) != t.LocalTID {
+			delete(tr.known, t.LocalTID)
 			continue
 		}
-		java[t], jt.inspected, jt.retirements = true, true, t.Kernel.Retirements
-		allocated := t.Kernel.RetiredBytes + field(i, tr.allocated)
-		if start, top := field(i, tr.tlab), field(i, tr.tlab+8); start != 0 && top >= start && top-start < 1<<32 {
-			allocated += top - start
-		}
-		t.Allocated, t.AllocationKnown = max(t.Allocated, int64(allocated)), true
-		if object := field(i, tr.object); object != 0 && tr.strings != nil {
-			named = append(named, namedThread{thread: t, java: jt, root: object})
+		t.Allocated, t.AllocationKnown = max(t.Allocated, t.RetiredBytes+int64(t.java.Allocated(fields))), true
+		if tr.namesErr == nil && fields.Get(t.addr(), vm.ThreadObject) != 0 {
+			named = append(named, t)
 		}
 	}
 	if len(named) > 0 {
-		tr.readNames(named)
+		tr.readNames(fields, named)
 	}
 }
+
+func (t *javaThread) addr() uint64 { return uint64(t.java.Thread) }

@@ -1,43 +1,57 @@
 package hotspot
 
 import (
-	"slices"
 	"strconv"
 	"time"
 
-	"jvmsight/internal/kernel"
+	"jvmsight/internal/hotspot/probes"
+	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/record"
-	"jvmsight/internal/remote"
 	"jvmsight/internal/runtimes"
 )
 
-// Totals reads the JVM's counters, collectors and pools.
+// Totals reads the JVM's counters, collectors and memory pools.
 func (j *JVM) Totals() runtimes.Totals {
-	var t runtimes.Totals
-	if !j.ready || j.broken != nil {
-		return t
+	if !j.started {
+		return runtimes.Totals{}
 	}
+	var t runtimes.Totals
 	fresh := j.counters != nil && j.counters.Refresh() == nil
-	t.ClassesLoaded, t.ClassesUnloaded = j.classCounts()
-	t.StoppedFor = j.early.age(remote.New(j.mem))
 	if j.pools != nil {
 		t.Heap, _ = j.pools.Read() // Nil once the JVM has gone.
 	}
-	if j.managers != nil {
-		t.Collectors = j.managers.totals(remote.New(j.mem))
-	} else {
-		t.Collectors, t.CollectorsSinceAttach = j.countedCollectors()
+	t.Collectors = j.countedCollectors()
+	t.SinceStart.Collectors = t.Collectors
+	j.AddTotals(&t)
+	r := j.vm.Reader()
+	if live, ok := j.counters.Long("java.threads.live"); ok && fresh {
+		t.ThreadCount, t.Pauses = new(int(live)), j.countedPauses()
+	} else if live := r.Load(vm.LiveThreads); r.Err() == nil {
+		t.ThreadCount = new(int(live))
 	}
-	if fresh {
-		t.ClassTimes, t.Pauses = j.classTimes(), j.countedPauses()
-		if live, ok := j.counters.Long("java.threads.live"); ok {
-			t.ThreadCount = new(int(live))
+	if fresh && t.Classes != nil {
+		t.Classes.Time = j.classTimes()
+	}
+	return j.orFinal(t)
+}
+
+// orFinal replaces what cannot be read once the JVM has gone. Unless it was about
+// to exit when it was last read, only the heap's maximum is still true by then.
+func (j *JVM) orFinal(t runtimes.Totals) runtimes.Totals {
+	// After an exec the memory is another program's.
+	gone := j.watch != nil && j.watch.Ended() || t.Heap == nil && j.process.Exited()
+	switch {
+	case gone:
+		// The safepoint at a JVM's exit never ends.
+		t.Heap, t.ThreadCount, t.Ongoing = j.final.Heap, j.final.ThreadCount, runtimes.OngoingPause{}
+		if t.Classes != nil {
+			t.Classes.Time = record.Value(j.final.Classes).Time
 		}
-	} else if count, ok := j.lib.Address("_ZN13ThreadService21_atomic_threads_countE"); ok {
-		r := remote.New(j.mem)
-		if live := int(r.U32(count)); r.Err() == nil {
-			t.ThreadCount = &live
-		}
+	case t.Heap == nil:
+	case j.exiting:
+		j.final = t
+	default:
+		j.final.Heap = &record.Heap{MaxBytes: t.Heap.MaxBytes}
 	}
 	return t
 }
@@ -76,7 +90,7 @@ func (j *JVM) countedPauses() *record.Pauses {
 	}
 	p := &record.Pauses{Count: count, Total: j.ticks("sun.rt.safepointTime"), Sync: new(j.ticks("sun.rt.safepointSyncTime"))}
 	// The release that began to leave the sync time out also dropped this flag.
-	if _, old := j.flags.Addr("PrintSafepointStatistics"); !old {
+	if !j.vm.Has(vm.PrintSafepointStatistics) {
 		p.Total += *p.Sync
 	}
 	return p
@@ -94,24 +108,15 @@ var beanNames = map[string]string{
 	"Z concurrent cycle pauses": "ZGC Pauses", "ZGC minor collection pauses": "ZGC Minor Pauses", "ZGC major collection pauses": "ZGC Major Pauses",
 }
 
-// countedCollectors serves a stripped library: jstat's counters, and the USDT
-// probes' counts for collectors that those do not cover.
-func (j *JVM) countedCollectors() (sinceStart, sinceAttach []record.Collector) {
-	for i := range maxManagers {
+// countedCollectors serves a stripped library, whose MXBeans cannot be found.
+func (j *JVM) countedCollectors() (list []record.Collector) {
+	for i := range probes.MaxCollectors {
 		prefix := "sun.gc.collector." + strconv.Itoa(i)
 		name, _ := j.counters.String(prefix + ".name")
 		if bean := beanNames[name]; bean != "" {
 			count, _ := j.counters.Long(prefix + ".invocations")
-			sinceStart = append(sinceStart, record.Collector{Name: bean, Kind: kindOf(bean), Count: count, Total: j.ticks(prefix + ".time")})
+			list = append(list, record.Collector{Name: bean, Kind: probes.KindOf(bean), Count: count, Total: j.ticks(prefix + ".time")})
 		}
 	}
-	if !kernel.Groups(j.state.Groups).Has(kernel.GroupGC) {
-		return sinceStart, nil
-	}
-	for _, c := range j.fromPools.totals {
-		if !slices.ContainsFunc(sinceStart, func(counted record.Collector) bool { return counted.Name == c.Name }) {
-			sinceAttach = append(sinceAttach, c)
-		}
-	}
-	return sinceStart, sinceAttach
+	return list
 }

@@ -10,11 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"jvmsight/internal/elffile"
 	"jvmsight/internal/hotspot/areas"
 	"jvmsight/internal/hotspot/heapwalk"
+	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/proc"
 	"jvmsight/internal/record"
-	"jvmsight/internal/remote"
 	"jvmsight/internal/resident"
 )
 
@@ -57,7 +58,12 @@ func inspect(ctx context.Context, p *proc.Process, o Options) (*record.Memory, e
 	defer pages.Close()
 	m := &record.Memory{Consistent: true, LimitBytes: limit(p)}
 	var known []resident.Area
-	jvm, err := openHotSpot(p, pages)
+	var jvm *vm.JVM
+	library, err := openLibrary(p)
+	if err == nil {
+		defer library.Close()
+		jvm, err = vm.Open(pages, library)
+	}
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return nil, err
@@ -67,12 +73,13 @@ func inspect(ctx context.Context, p *proc.Process, o Options) (*record.Memory, e
 		m.Notes = append(m.Notes, fmt.Sprintf("Categories come from mappings alone: %v.", err))
 	default:
 		var missing []string
-		known, missing = areas.Find(pages, jvm.Table, jvm.Symbol, jvm.Table.JavaThreads(remote.New(pages)))
+		known, missing = areas.Find(jvm)
 		if len(missing) > 0 {
 			m.Notes = append(m.Notes, "This JVM does not say where these are, so they count as unattributed: "+strings.Join(missing, ", ")+".")
 		}
 	}
-	if m.ResidentBytes, m.Categories, err = resident.Divide(pages.Mappings, known, pages); err != nil {
+	m.ResidentBytes, m.Categories, err = resident.Divide(pages.Mappings, known, pages)
+	if err != nil {
 		return nil, err
 	}
 	if o.Heap {
@@ -85,6 +92,14 @@ func inspect(ctx context.Context, p *proc.Process, o Options) (*record.Memory, e
 	}
 	m.Meta = record.Meta{Type: record.TypeMemory, Time: time.Now(), PID: p.PID}
 	return m, nil
+}
+
+func openLibrary(p *proc.Process) (*elffile.Library, error) {
+	images, err := p.Images()
+	if err != nil {
+		return nil, err
+	}
+	return vm.OpenLibrary(p, images, new(elffile.Cache))
 }
 
 // limit is the cgroup's, or nil if it has none or cannot be seen.

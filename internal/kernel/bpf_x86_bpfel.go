@@ -47,6 +47,13 @@ type BPFCollectionEvent struct {
 	Cause   uint64
 }
 
+type BPFCompilation struct {
+	_      structs.HostLayout
+	Start  uint64
+	Method uint64
+	Level  uint64
+}
+
 type BPFCompileEvent struct {
 	_        structs.HostLayout
 	Head     BPFEvent
@@ -88,10 +95,10 @@ const (
 	BPFEventKindEVENT_COLLECTION BPFEventKind = 2
 	BPFEventKindEVENT_STAT       BPFEventKind = 3
 	BPFEventKindEVENT_POOL       BPFEventKind = 4
-	BPFEventKindEVENT_CLASS      BPFEventKind = 5
-	BPFEventKindEVENT_NAME       BPFEventKind = 6
-	BPFEventKindEVENT_COMPILE    BPFEventKind = 7
-	BPFEventKindEVENT_EXITING    BPFEventKind = 8
+	BPFEventKindEVENT_NAME       BPFEventKind = 5
+	BPFEventKindEVENT_EXITING    BPFEventKind = 6
+	BPFEventKindEVENT_CLASS      BPFEventKind = 7
+	BPFEventKindEVENT_COMPILE    BPFEventKind = 8
 	BPFEventKindEVENT_OMR        BPFEventKind = 9
 	BPFEventKindEVENT_OMR_CLASS  BPFEventKind = 10
 )
@@ -169,7 +176,7 @@ type BPFJvm struct {
 	LongestPause     uint64
 	Lost             uint64
 	UntrackedThreads uint64
-	Hits             [6]uint64
+	Hits             [16]uint64
 	Stats            [4]struct {
 		_       structs.HostLayout
 		Manager uint64
@@ -178,10 +185,15 @@ type BPFJvm struct {
 	Counters      [9]uint64
 	WantsBaseline uint32
 	Groups        uint32
-	Library       uint64
-	Bias          uint64
+	Libraries     [4]BPFLibrary
 	Hotspot       BPFHotspotLayout
 	Omr           BPFOmrState
+}
+
+type BPFLibrary struct {
+	_     structs.HostLayout
+	Table uint64
+	Bias  uint64
 }
 
 type BPFNameEvent struct {
@@ -366,18 +378,6 @@ type BPFPoolEvent struct {
 	Cause       [64]uint8
 }
 
-type BPFProbeGroup uint32
-
-const (
-	BPFProbeGroupGROUP_PAUSES   BPFProbeGroup = 0
-	BPFProbeGroupGROUP_ARRIVALS BPFProbeGroup = 1
-	BPFProbeGroupGROUP_GC       BPFProbeGroup = 2
-	BPFProbeGroupGROUP_THREADS  BPFProbeGroup = 3
-	BPFProbeGroupGROUP_CLASSES  BPFProbeGroup = 4
-	BPFProbeGroupGROUP_COMPILE  BPFProbeGroup = 5
-	BPFProbeGroupGROUP_COUNT    BPFProbeGroup = 6
-)
-
 type BPFProcessIds struct {
 	_    structs.HostLayout
 	Pid  uint32
@@ -420,21 +420,21 @@ type BPFSite struct {
 
 type BPFSiteKey struct {
 	_       structs.HostLayout
-	Library uint64
+	Table   uint64
 	Address uint64
 }
 
 type BPFSiteKind uint32
 
 const (
-	BPFSiteKindSITE_PAUSE_BEGIN   BPFSiteKind = 0
-	BPFSiteKindSITE_PAUSE_SYNCED  BPFSiteKind = 1
-	BPFSiteKindSITE_PAUSE_END     BPFSiteKind = 2
-	BPFSiteKindSITE_OPERATION     BPFSiteKind = 3
-	BPFSiteKindSITE_ARRIVAL       BPFSiteKind = 4
-	BPFSiteKindSITE_GC_END        BPFSiteKind = 5
-	BPFSiteKindSITE_POOL_BEGIN    BPFSiteKind = 6
-	BPFSiteKindSITE_POOL_END      BPFSiteKind = 7
+	BPFSiteKindSITE_GC_END        BPFSiteKind = 0
+	BPFSiteKindSITE_POOL_BEGIN    BPFSiteKind = 1
+	BPFSiteKindSITE_POOL_END      BPFSiteKind = 2
+	BPFSiteKindSITE_PAUSE_BEGIN   BPFSiteKind = 3
+	BPFSiteKindSITE_PAUSE_SYNCED  BPFSiteKind = 4
+	BPFSiteKindSITE_PAUSE_END     BPFSiteKind = 5
+	BPFSiteKindSITE_OPERATION     BPFSiteKind = 6
+	BPFSiteKindSITE_ARRIVAL       BPFSiteKind = 7
 	BPFSiteKindSITE_THREAD_NAME   BPFSiteKind = 8
 	BPFSiteKindSITE_THREAD_RETIRE BPFSiteKind = 9
 	BPFSiteKindSITE_EXITING       BPFSiteKind = 10
@@ -502,6 +502,41 @@ type BPFUsage struct {
 const (
 	BPFMapCompilations            = "compilations"
 	BPFMapEvents                  = "events"
+	BPFMapExportedBaseline        = "exported_baseline"
+	BPFMapExportedCandidateEvent  = "exported_candidate_event"
+	BPFMapExportedClassEvent      = "exported_class_event"
+	BPFMapExportedCollectionEvent = "exported_collection_event"
+	BPFMapExportedCompileEvent    = "exported_compile_event"
+	BPFMapExportedCounterIndex    = "exported_counter_index"
+	BPFMapExportedEvent           = "exported_event"
+	BPFMapExportedEventKind       = "exported_event_kind"
+	BPFMapExportedExitingEvent    = "exported_exiting_event"
+	BPFMapExportedGcStat          = "exported_gc_stat"
+	BPFMapExportedHotspotLayout   = "exported_hotspot_layout"
+	BPFMapExportedJvm             = "exported_jvm"
+	BPFMapExportedLibrary         = "exported_library"
+	BPFMapExportedNameEvent       = "exported_name_event"
+	BPFMapExportedOmrClassEvent   = "exported_omr_class_event"
+	BPFMapExportedOmrCollection   = "exported_omr_collection"
+	BPFMapExportedOmrCollector    = "exported_omr_collector"
+	BPFMapExportedOmrEvent        = "exported_omr_event"
+	BPFMapExportedOmrFault        = "exported_omr_fault"
+	BPFMapExportedOmrHeap         = "exported_omr_heap"
+	BPFMapExportedOmrSpace        = "exported_omr_space"
+	BPFMapExportedOmrStart        = "exported_omr_start"
+	BPFMapExportedOmrState        = "exported_omr_state"
+	BPFMapExportedOmrTrigger      = "exported_omr_trigger"
+	BPFMapExportedOperand         = "exported_operand"
+	BPFMapExportedPause           = "exported_pause"
+	BPFMapExportedPauseEvent      = "exported_pause_event"
+	BPFMapExportedPauseTotals     = "exported_pause_totals"
+	BPFMapExportedPoolEvent       = "exported_pool_event"
+	BPFMapExportedProcessIds      = "exported_process_ids"
+	BPFMapExportedSharedState     = "exported_shared_state"
+	BPFMapExportedSiteKind        = "exported_site_kind"
+	BPFMapExportedStatEvent       = "exported_stat_event"
+	BPFMapExportedText            = "exported_text"
+	BPFMapExportedUsage           = "exported_usage"
 	BPFMapOffered                 = "offered"
 	BPFMapRan                     = "ran"
 	BPFMapSites                   = "sites"
@@ -511,30 +546,11 @@ const (
 	BPFProgListProcesses          = "list_processes"
 	BPFProgOnExec                 = "on_exec"
 	BPFProgOnFork                 = "on_fork"
-	BPFProgOnProbe                = "on_probe"
+	BPFProgOnHotspot              = "on_hotspot"
+	BPFProgOnOmr                  = "on_omr"
 	BPFProgOnSwitch               = "on_switch"
 	BPFProgTakeBaselines          = "take_baselines"
 	BPFVarCpuCount                = "cpu_count"
-	BPFVarExportedBaseline        = "exported_baseline"
-	BPFVarExportedCandidateEvent  = "exported_candidate_event"
-	BPFVarExportedClassEvent      = "exported_class_event"
-	BPFVarExportedCollectionEvent = "exported_collection_event"
-	BPFVarExportedCompileEvent    = "exported_compile_event"
-	BPFVarExportedCounterIndex    = "exported_counter_index"
-	BPFVarExportedEventKind       = "exported_event_kind"
-	BPFVarExportedExitingEvent    = "exported_exiting_event"
-	BPFVarExportedNameEvent       = "exported_name_event"
-	BPFVarExportedOmrClassEvent   = "exported_omr_class_event"
-	BPFVarExportedOmrCollector    = "exported_omr_collector"
-	BPFVarExportedOmrEvent        = "exported_omr_event"
-	BPFVarExportedOmrFault        = "exported_omr_fault"
-	BPFVarExportedOmrTrigger      = "exported_omr_trigger"
-	BPFVarExportedPauseEvent      = "exported_pause_event"
-	BPFVarExportedPoolEvent       = "exported_pool_event"
-	BPFVarExportedProbeGroup      = "exported_probe_group"
-	BPFVarExportedProcessIds      = "exported_process_ids"
-	BPFVarExportedSiteKind        = "exported_site_kind"
-	BPFVarExportedStatEvent       = "exported_stat_event"
 	BPFVarPcOffset                = "pc_offset"
 	BPFVarState                   = "state"
 )
@@ -586,7 +602,8 @@ type BPFProgramSpecs struct {
 	ListProcesses *ebpf.ProgramSpec `ebpf:"list_processes"`
 	OnExec        *ebpf.ProgramSpec `ebpf:"on_exec"`
 	OnFork        *ebpf.ProgramSpec `ebpf:"on_fork"`
-	OnProbe       *ebpf.ProgramSpec `ebpf:"on_probe"`
+	OnHotspot     *ebpf.ProgramSpec `ebpf:"on_hotspot"`
+	OnOmr         *ebpf.ProgramSpec `ebpf:"on_omr"`
 	OnSwitch      *ebpf.ProgramSpec `ebpf:"on_switch"`
 	TakeBaselines *ebpf.ProgramSpec `ebpf:"take_baselines"`
 }
@@ -595,41 +612,56 @@ type BPFProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type BPFMapSpecs struct {
-	Compilations *ebpf.MapSpec `ebpf:"compilations"`
-	Events       *ebpf.MapSpec `ebpf:"events"`
-	Offered      *ebpf.MapSpec `ebpf:"offered"`
-	Ran          *ebpf.MapSpec `ebpf:"ran"`
-	Sites        *ebpf.MapSpec `ebpf:"sites"`
-	Threads      *ebpf.MapSpec `ebpf:"threads"`
+	Compilations            *ebpf.MapSpec `ebpf:"compilations"`
+	Events                  *ebpf.MapSpec `ebpf:"events"`
+	ExportedBaseline        *ebpf.MapSpec `ebpf:"exported_baseline"`
+	ExportedCandidateEvent  *ebpf.MapSpec `ebpf:"exported_candidate_event"`
+	ExportedClassEvent      *ebpf.MapSpec `ebpf:"exported_class_event"`
+	ExportedCollectionEvent *ebpf.MapSpec `ebpf:"exported_collection_event"`
+	ExportedCompileEvent    *ebpf.MapSpec `ebpf:"exported_compile_event"`
+	ExportedCounterIndex    *ebpf.MapSpec `ebpf:"exported_counter_index"`
+	ExportedEvent           *ebpf.MapSpec `ebpf:"exported_event"`
+	ExportedEventKind       *ebpf.MapSpec `ebpf:"exported_event_kind"`
+	ExportedExitingEvent    *ebpf.MapSpec `ebpf:"exported_exiting_event"`
+	ExportedGcStat          *ebpf.MapSpec `ebpf:"exported_gc_stat"`
+	ExportedHotspotLayout   *ebpf.MapSpec `ebpf:"exported_hotspot_layout"`
+	ExportedJvm             *ebpf.MapSpec `ebpf:"exported_jvm"`
+	ExportedLibrary         *ebpf.MapSpec `ebpf:"exported_library"`
+	ExportedNameEvent       *ebpf.MapSpec `ebpf:"exported_name_event"`
+	ExportedOmrClassEvent   *ebpf.MapSpec `ebpf:"exported_omr_class_event"`
+	ExportedOmrCollection   *ebpf.MapSpec `ebpf:"exported_omr_collection"`
+	ExportedOmrCollector    *ebpf.MapSpec `ebpf:"exported_omr_collector"`
+	ExportedOmrEvent        *ebpf.MapSpec `ebpf:"exported_omr_event"`
+	ExportedOmrFault        *ebpf.MapSpec `ebpf:"exported_omr_fault"`
+	ExportedOmrHeap         *ebpf.MapSpec `ebpf:"exported_omr_heap"`
+	ExportedOmrSpace        *ebpf.MapSpec `ebpf:"exported_omr_space"`
+	ExportedOmrStart        *ebpf.MapSpec `ebpf:"exported_omr_start"`
+	ExportedOmrState        *ebpf.MapSpec `ebpf:"exported_omr_state"`
+	ExportedOmrTrigger      *ebpf.MapSpec `ebpf:"exported_omr_trigger"`
+	ExportedOperand         *ebpf.MapSpec `ebpf:"exported_operand"`
+	ExportedPause           *ebpf.MapSpec `ebpf:"exported_pause"`
+	ExportedPauseEvent      *ebpf.MapSpec `ebpf:"exported_pause_event"`
+	ExportedPauseTotals     *ebpf.MapSpec `ebpf:"exported_pause_totals"`
+	ExportedPoolEvent       *ebpf.MapSpec `ebpf:"exported_pool_event"`
+	ExportedProcessIds      *ebpf.MapSpec `ebpf:"exported_process_ids"`
+	ExportedSharedState     *ebpf.MapSpec `ebpf:"exported_shared_state"`
+	ExportedSiteKind        *ebpf.MapSpec `ebpf:"exported_site_kind"`
+	ExportedStatEvent       *ebpf.MapSpec `ebpf:"exported_stat_event"`
+	ExportedText            *ebpf.MapSpec `ebpf:"exported_text"`
+	ExportedUsage           *ebpf.MapSpec `ebpf:"exported_usage"`
+	Offered                 *ebpf.MapSpec `ebpf:"offered"`
+	Ran                     *ebpf.MapSpec `ebpf:"ran"`
+	Sites                   *ebpf.MapSpec `ebpf:"sites"`
+	Threads                 *ebpf.MapSpec `ebpf:"threads"`
 }
 
 // BPFVariableSpecs contains global variables before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type BPFVariableSpecs struct {
-	CpuCount                *ebpf.VariableSpec `ebpf:"cpu_count"`
-	ExportedBaseline        *ebpf.VariableSpec `ebpf:"exported_baseline"`
-	ExportedCandidateEvent  *ebpf.VariableSpec `ebpf:"exported_candidate_event"`
-	ExportedClassEvent      *ebpf.VariableSpec `ebpf:"exported_class_event"`
-	ExportedCollectionEvent *ebpf.VariableSpec `ebpf:"exported_collection_event"`
-	ExportedCompileEvent    *ebpf.VariableSpec `ebpf:"exported_compile_event"`
-	ExportedCounterIndex    *ebpf.VariableSpec `ebpf:"exported_counter_index"`
-	ExportedEventKind       *ebpf.VariableSpec `ebpf:"exported_event_kind"`
-	ExportedExitingEvent    *ebpf.VariableSpec `ebpf:"exported_exiting_event"`
-	ExportedNameEvent       *ebpf.VariableSpec `ebpf:"exported_name_event"`
-	ExportedOmrClassEvent   *ebpf.VariableSpec `ebpf:"exported_omr_class_event"`
-	ExportedOmrCollector    *ebpf.VariableSpec `ebpf:"exported_omr_collector"`
-	ExportedOmrEvent        *ebpf.VariableSpec `ebpf:"exported_omr_event"`
-	ExportedOmrFault        *ebpf.VariableSpec `ebpf:"exported_omr_fault"`
-	ExportedOmrTrigger      *ebpf.VariableSpec `ebpf:"exported_omr_trigger"`
-	ExportedPauseEvent      *ebpf.VariableSpec `ebpf:"exported_pause_event"`
-	ExportedPoolEvent       *ebpf.VariableSpec `ebpf:"exported_pool_event"`
-	ExportedProbeGroup      *ebpf.VariableSpec `ebpf:"exported_probe_group"`
-	ExportedProcessIds      *ebpf.VariableSpec `ebpf:"exported_process_ids"`
-	ExportedSiteKind        *ebpf.VariableSpec `ebpf:"exported_site_kind"`
-	ExportedStatEvent       *ebpf.VariableSpec `ebpf:"exported_stat_event"`
-	PcOffset                *ebpf.VariableSpec `ebpf:"pc_offset"`
-	State                   *ebpf.VariableSpec `ebpf:"state"`
+	CpuCount *ebpf.VariableSpec `ebpf:"cpu_count"`
+	PcOffset *ebpf.VariableSpec `ebpf:"pc_offset"`
+	State    *ebpf.VariableSpec `ebpf:"state"`
 }
 
 // BPFObjects contains all objects after they have been loaded into the kernel.
@@ -652,18 +684,88 @@ func (o *BPFObjects) Close() error {
 //
 // It can be passed to LoadBPFObjects or ebpf.CollectionSpec.LoadAndAssign.
 type BPFMaps struct {
-	Compilations *ebpf.Map `ebpf:"compilations"`
-	Events       *ebpf.Map `ebpf:"events"`
-	Offered      *ebpf.Map `ebpf:"offered"`
-	Ran          *ebpf.Map `ebpf:"ran"`
-	Sites        *ebpf.Map `ebpf:"sites"`
-	Threads      *ebpf.Map `ebpf:"threads"`
+	Compilations            *ebpf.Map `ebpf:"compilations"`
+	Events                  *ebpf.Map `ebpf:"events"`
+	ExportedBaseline        *ebpf.Map `ebpf:"exported_baseline"`
+	ExportedCandidateEvent  *ebpf.Map `ebpf:"exported_candidate_event"`
+	ExportedClassEvent      *ebpf.Map `ebpf:"exported_class_event"`
+	ExportedCollectionEvent *ebpf.Map `ebpf:"exported_collection_event"`
+	ExportedCompileEvent    *ebpf.Map `ebpf:"exported_compile_event"`
+	ExportedCounterIndex    *ebpf.Map `ebpf:"exported_counter_index"`
+	ExportedEvent           *ebpf.Map `ebpf:"exported_event"`
+	ExportedEventKind       *ebpf.Map `ebpf:"exported_event_kind"`
+	ExportedExitingEvent    *ebpf.Map `ebpf:"exported_exiting_event"`
+	ExportedGcStat          *ebpf.Map `ebpf:"exported_gc_stat"`
+	ExportedHotspotLayout   *ebpf.Map `ebpf:"exported_hotspot_layout"`
+	ExportedJvm             *ebpf.Map `ebpf:"exported_jvm"`
+	ExportedLibrary         *ebpf.Map `ebpf:"exported_library"`
+	ExportedNameEvent       *ebpf.Map `ebpf:"exported_name_event"`
+	ExportedOmrClassEvent   *ebpf.Map `ebpf:"exported_omr_class_event"`
+	ExportedOmrCollection   *ebpf.Map `ebpf:"exported_omr_collection"`
+	ExportedOmrCollector    *ebpf.Map `ebpf:"exported_omr_collector"`
+	ExportedOmrEvent        *ebpf.Map `ebpf:"exported_omr_event"`
+	ExportedOmrFault        *ebpf.Map `ebpf:"exported_omr_fault"`
+	ExportedOmrHeap         *ebpf.Map `ebpf:"exported_omr_heap"`
+	ExportedOmrSpace        *ebpf.Map `ebpf:"exported_omr_space"`
+	ExportedOmrStart        *ebpf.Map `ebpf:"exported_omr_start"`
+	ExportedOmrState        *ebpf.Map `ebpf:"exported_omr_state"`
+	ExportedOmrTrigger      *ebpf.Map `ebpf:"exported_omr_trigger"`
+	ExportedOperand         *ebpf.Map `ebpf:"exported_operand"`
+	ExportedPause           *ebpf.Map `ebpf:"exported_pause"`
+	ExportedPauseEvent      *ebpf.Map `ebpf:"exported_pause_event"`
+	ExportedPauseTotals     *ebpf.Map `ebpf:"exported_pause_totals"`
+	ExportedPoolEvent       *ebpf.Map `ebpf:"exported_pool_event"`
+	ExportedProcessIds      *ebpf.Map `ebpf:"exported_process_ids"`
+	ExportedSharedState     *ebpf.Map `ebpf:"exported_shared_state"`
+	ExportedSiteKind        *ebpf.Map `ebpf:"exported_site_kind"`
+	ExportedStatEvent       *ebpf.Map `ebpf:"exported_stat_event"`
+	ExportedText            *ebpf.Map `ebpf:"exported_text"`
+	ExportedUsage           *ebpf.Map `ebpf:"exported_usage"`
+	Offered                 *ebpf.Map `ebpf:"offered"`
+	Ran                     *ebpf.Map `ebpf:"ran"`
+	Sites                   *ebpf.Map `ebpf:"sites"`
+	Threads                 *ebpf.Map `ebpf:"threads"`
 }
 
 func (m *BPFMaps) Close() error {
 	return _BPFClose(
 		m.Compilations,
 		m.Events,
+		m.ExportedBaseline,
+		m.ExportedCandidateEvent,
+		m.ExportedClassEvent,
+		m.ExportedCollectionEvent,
+		m.ExportedCompileEvent,
+		m.ExportedCounterIndex,
+		m.ExportedEvent,
+		m.ExportedEventKind,
+		m.ExportedExitingEvent,
+		m.ExportedGcStat,
+		m.ExportedHotspotLayout,
+		m.ExportedJvm,
+		m.ExportedLibrary,
+		m.ExportedNameEvent,
+		m.ExportedOmrClassEvent,
+		m.ExportedOmrCollection,
+		m.ExportedOmrCollector,
+		m.ExportedOmrEvent,
+		m.ExportedOmrFault,
+		m.ExportedOmrHeap,
+		m.ExportedOmrSpace,
+		m.ExportedOmrStart,
+		m.ExportedOmrState,
+		m.ExportedOmrTrigger,
+		m.ExportedOperand,
+		m.ExportedPause,
+		m.ExportedPauseEvent,
+		m.ExportedPauseTotals,
+		m.ExportedPoolEvent,
+		m.ExportedProcessIds,
+		m.ExportedSharedState,
+		m.ExportedSiteKind,
+		m.ExportedStatEvent,
+		m.ExportedText,
+		m.ExportedUsage,
 		m.Offered,
 		m.Ran,
 		m.Sites,
@@ -675,29 +777,9 @@ func (m *BPFMaps) Close() error {
 //
 // It can be passed to LoadBPFObjects or ebpf.CollectionSpec.LoadAndAssign.
 type BPFVariables struct {
-	CpuCount                *ebpf.Variable `ebpf:"cpu_count"`
-	ExportedBaseline        *ebpf.Variable `ebpf:"exported_baseline"`
-	ExportedCandidateEvent  *ebpf.Variable `ebpf:"exported_candidate_event"`
-	ExportedClassEvent      *ebpf.Variable `ebpf:"exported_class_event"`
-	ExportedCollectionEvent *ebpf.Variable `ebpf:"exported_collection_event"`
-	ExportedCompileEvent    *ebpf.Variable `ebpf:"exported_compile_event"`
-	ExportedCounterIndex    *ebpf.Variable `ebpf:"exported_counter_index"`
-	ExportedEventKind       *ebpf.Variable `ebpf:"exported_event_kind"`
-	ExportedExitingEvent    *ebpf.Variable `ebpf:"exported_exiting_event"`
-	ExportedNameEvent       *ebpf.Variable `ebpf:"exported_name_event"`
-	ExportedOmrClassEvent   *ebpf.Variable `ebpf:"exported_omr_class_event"`
-	ExportedOmrCollector    *ebpf.Variable `ebpf:"exported_omr_collector"`
-	ExportedOmrEvent        *ebpf.Variable `ebpf:"exported_omr_event"`
-	ExportedOmrFault        *ebpf.Variable `ebpf:"exported_omr_fault"`
-	ExportedOmrTrigger      *ebpf.Variable `ebpf:"exported_omr_trigger"`
-	ExportedPauseEvent      *ebpf.Variable `ebpf:"exported_pause_event"`
-	ExportedPoolEvent       *ebpf.Variable `ebpf:"exported_pool_event"`
-	ExportedProbeGroup      *ebpf.Variable `ebpf:"exported_probe_group"`
-	ExportedProcessIds      *ebpf.Variable `ebpf:"exported_process_ids"`
-	ExportedSiteKind        *ebpf.Variable `ebpf:"exported_site_kind"`
-	ExportedStatEvent       *ebpf.Variable `ebpf:"exported_stat_event"`
-	PcOffset                *ebpf.Variable `ebpf:"pc_offset"`
-	State                   *ebpf.Variable `ebpf:"state"`
+	CpuCount *ebpf.Variable `ebpf:"cpu_count"`
+	PcOffset *ebpf.Variable `ebpf:"pc_offset"`
+	State    *ebpf.Variable `ebpf:"state"`
 }
 
 // BPFPrograms contains all programs after they have been loaded into the kernel.
@@ -709,7 +791,8 @@ type BPFPrograms struct {
 	ListProcesses *ebpf.Program `ebpf:"list_processes"`
 	OnExec        *ebpf.Program `ebpf:"on_exec"`
 	OnFork        *ebpf.Program `ebpf:"on_fork"`
-	OnProbe       *ebpf.Program `ebpf:"on_probe"`
+	OnHotspot     *ebpf.Program `ebpf:"on_hotspot"`
+	OnOmr         *ebpf.Program `ebpf:"on_omr"`
 	OnSwitch      *ebpf.Program `ebpf:"on_switch"`
 	TakeBaselines *ebpf.Program `ebpf:"take_baselines"`
 }
@@ -721,7 +804,8 @@ func (p *BPFPrograms) Close() error {
 		p.ListProcesses,
 		p.OnExec,
 		p.OnFork,
-		p.OnProbe,
+		p.OnHotspot,
+		p.OnOmr,
 		p.OnSwitch,
 		p.TakeBaselines,
 	)

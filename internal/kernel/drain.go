@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"os"
 	"slices"
 	"sync/atomic"
 	"unsafe"
@@ -15,31 +14,15 @@ import (
 
 // Bounds on what waits for one JVM's owner, who may be stuck on its target.
 const (
-	maxMailWords   = 16 << 20 / 8
-	maxMailThreads = 2 * MaxThreads
+	maxQueuedWords   = 16 << 20 / 8
+	maxQueuedThreads = 2 * MaxThreads
 )
 
 // Batch is what happened in one JVM since the last Take.
 type Batch struct {
 	// Threads holds the latest totals of those that ran, by key.
-	Threads map[uint64]BPFThread
+	Threads map[uint64]Thread
 	words   []uint64 // each event's length, then the event
-}
-
-// Event is one record of the ring buffer, valid until the next Take.
-type Event struct{ words []uint64 }
-
-// Head returns the fields that all events share.
-func (e Event) Head() *BPFEvent { return As[BPFEvent](e) }
-
-// Kind says which type As gives.
-func (e Event) Kind() BPFEventKind { return BPFEventKind(e.Head().Kind) }
-
-// As returns the event as the generated type of its kind.
-func As[T any](e Event) *T {
-	var zero T
-	_ = e.words[unsafe.Sizeof(zero)/8-1]
-	return (*T)(unsafe.Pointer(&e.words[0]))
 }
 
 // Events yields the events in the order in which they happened.
@@ -61,14 +44,14 @@ func (w *Watch) Take(b *Batch) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	*b, w.mail = w.mail, *b
+	*b, w.queued = w.queued, *b
 }
 
 // Pending reports whether Take would give anything. Any goroutine may call it.
 func (w *Watch) Pending() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return len(w.mail.words)+len(w.mail.Threads) > 0
+	return len(w.queued.words)+len(w.queued.Threads) > 0
 }
 
 // Candidates are the processes that may have become JVMs.
@@ -81,38 +64,31 @@ type Candidates struct {
 // DrainEvents moves the events in the ring to their watches.
 func (k *Kernel) DrainEvents() (Candidates, error) {
 	found := Candidates{Incomplete: atomic.SwapUint64(&k.state.LostCandidates, 0) > 0}
-	for left := k.ring.AvailableBytes(); left > 0; {
-		if err := k.ring.ReadInto(&k.record); errors.Is(err, os.ErrDeadlineExceeded) {
-			continue
-		} else if err != nil {
-			return found, fmt.Errorf("read ring buffer: %w", err)
-		}
-		raw := k.record.RawSample
-		left -= len(raw) + unix.BPF_RINGBUF_HDR_SZ
+	err := k.events.drain(func(raw []byte) {
 		event := Event{unsafe.Slice((*uint64)(unsafe.Pointer(&raw[0])), len(raw)/8)}
 		if event.Kind() == BPFEventKindEVENT_CANDIDATE {
 			found.PIDs = append(found.PIDs, int(As[BPFCandidateEvent](event).Pid))
-		} else if w := k.watch(event.Head().Serial); w != nil {
-			w.post(event)
+		} else if w := k.watch(As[BPFEvent](event).Serial); w != nil {
+			w.enqueue(event)
 		}
-	}
-	return found, nil
+	})
+	return found, err
 }
 
-func (w *Watch) post(e Event) {
+func (w *Watch) enqueue(e Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if len(w.mail.words) >= maxMailWords {
+	if len(w.queued.words) >= maxQueuedWords {
 		w.dropped++
 		return
 	}
-	w.mail.words = append(append(w.mail.words, uint64(len(e.words))), e.words...)
+	w.queued.words = append(append(w.queued.words, uint64(len(e.words))), e.words...)
 }
 
 // FlushRunning brings the totals of the threads that are on a CPU up to date.
 func (k *Kernel) FlushRunning() error {
-	for cpu := range k.cpus {
-		_, err := k.objects.FlushRunning.Run(&ebpf.RunOptions{Flags: unix.BPF_F_TEST_RUN_ON_CPU, CPU: uint32(cpu)})
+	for cpu := range k.loader.cpus {
+		_, err := k.core[BPFProgFlushRunning].Run(&ebpf.RunOptions{Flags: unix.BPF_F_TEST_RUN_ON_CPU, CPU: uint32(cpu)})
 		if err != nil && !errors.Is(err, unix.ENXIO) { // Offline.
 			return fmt.Errorf("read CPU %d: %w", cpu, err)
 		}
@@ -128,9 +104,11 @@ func (k *Kernel) Drain() (Candidates, error) {
 	k.carried = nil
 	var entry BPFRanEntry
 	for {
-		if err := k.objects.Ran.LookupAndDelete(nil, &entry); errors.Is(err, ebpf.ErrKeyNotExist) {
+		err := k.ran.LookupAndDelete(nil, &entry)
+		if errors.Is(err, ebpf.ErrKeyNotExist) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return Candidates{}, fmt.Errorf("read the threads that ran: %w", err)
 		}
 		keys = append(keys, entry.Key)
@@ -143,7 +121,8 @@ func (k *Kernel) Drain() (Candidates, error) {
 	keys = slices.Compact(keys)
 	threads := make([]BPFThread, len(keys))
 	for i := range keys {
-		if err := k.objects.Threads.Lookup(&keys[i], &threads[i]); err != nil && !errors.Is(err, ebpf.ErrKeyNotExist) {
+		err := k.threads.Lookup(&keys[i], &threads[i])
+		if err != nil && !errors.Is(err, ebpf.ErrKeyNotExist) {
 			return Candidates{}, fmt.Errorf("read a thread: %w", err)
 		}
 	}
@@ -152,29 +131,29 @@ func (k *Kernel) Drain() (Candidates, error) {
 		t := &threads[i]
 		w := k.watch(t.Serial)
 		if w != nil {
-			w.postThread(keys[i], t)
+			w.enqueueThread(t.decode(keys[i]))
 		}
 		if w == nil || t.ExitTime != 0 {
-			_ = k.objects.Threads.Delete(&keys[i]) // Closing a watch may have deleted it.
+			_ = k.threads.Delete(&keys[i]) // Closing a watch may have deleted it.
 		}
 	}
 	return found, err
 }
 
-func (w *Watch) postThread(key uint64, t *BPFThread) {
+func (w *Watch) enqueueThread(t Thread) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if t.ExitTime == 0 {
-		w.keys[key] = struct{}{}
+	if t.Exit == 0 {
+		w.keys[t.Key] = struct{}{}
 	} else {
-		delete(w.keys, key)
+		delete(w.keys, t.Key)
 	}
-	if _, known := w.mail.Threads[key]; !known && len(w.mail.Threads) >= maxMailThreads {
+	if _, known := w.queued.Threads[t.Key]; !known && len(w.queued.Threads) >= maxQueuedThreads {
 		w.dropped++
 		return
 	}
-	if w.mail.Threads == nil {
-		w.mail.Threads = map[uint64]BPFThread{}
+	if w.queued.Threads == nil {
+		w.queued.Threads = map[uint64]Thread{}
 	}
-	w.mail.Threads[key] = *t
+	w.queued.Threads[t.Key] = t
 }

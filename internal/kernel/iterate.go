@@ -16,20 +16,20 @@ import (
 	"jvmsight/internal/proc"
 )
 
-// passes batches the walks over every task of the host: JVMs that are attached
+// taskIterators batches the walks over every task of the host: JVMs that are attached
 // at the same time share one.
-type passes struct {
+type taskIterators struct {
 	mu      sync.Mutex
 	waiting []*Watch
 
 	running  sync.Mutex
-	threads  map[uint32][]BPFBaseline // by serial
+	threads  map[uint32][]Thread // by serial
 	tgids    map[uint32]uint32
 	listedAt time.Duration
 }
 
-func (k *Kernel) takeBaseline(w *Watch) ([]BPFBaseline, error) {
-	p := &k.baselines
+func (k *Kernel) takeBaseline(w *Watch) ([]Thread, error) {
+	p := &k.tasks
 	p.mu.Lock()
 	p.waiting = append(p.waiting, w)
 	p.mu.Unlock()
@@ -43,21 +43,21 @@ func (k *Kernel) takeBaseline(w *Watch) ([]BPFBaseline, error) {
 		p.waiting = nil
 		p.mu.Unlock()
 		if p.threads == nil {
-			p.threads = map[uint32][]BPFBaseline{}
+			p.threads = map[uint32][]Thread{}
 		}
 		for _, waiting := range batch {
-			atomic.StoreUint32(&waiting.State.WantsBaseline, 1)
+			atomic.StoreUint32(&waiting.state.WantsBaseline, 1)
 		}
-		err = iterate(k.objects.TakeBaselines, func(t *BPFBaseline) {
-			p.threads[t.Thread.Serial] = append(p.threads[t.Thread.Serial], *t)
+		err = iterate(k.core[BPFProgTakeBaselines], func(t *BPFBaseline) {
+			p.threads[t.Thread.Serial] = append(p.threads[t.Thread.Serial], t.Thread.decode(t.Key))
 		})
 		for _, waiting := range batch {
-			atomic.StoreUint32(&waiting.State.WantsBaseline, 0)
+			atomic.StoreUint32(&waiting.state.WantsBaseline, 0)
 		}
 	}
 	threads := p.threads[w.serial]
 	delete(p.threads, w.serial)
-	if err == nil && len(threads) == 0 && atomic.LoadUint64(&w.State.UntrackedThreads) == 0 {
+	if err == nil && len(threads) == 0 && atomic.LoadUint64(&w.state.UntrackedThreads) == 0 {
 		err = proc.ErrNotFound
 	}
 	return threads, err
@@ -68,12 +68,12 @@ func (k *Kernel) kernelPID(pid int) (uint32, error) {
 	if k.state.PidLevel == 0 {
 		return uint32(pid), nil
 	}
-	p, asked := &k.baselines, Now()
+	p, asked := &k.tasks, Now()
 	p.running.Lock()
 	defer p.running.Unlock()
 	if p.listedAt < asked {
 		started, tgids := Now(), map[uint32]uint32{}
-		if err := iterate(k.objects.ListProcesses, func(ids *BPFProcessIds) { tgids[ids.Pid] = ids.Tgid }); err != nil {
+		if err := iterate(k.core[BPFProgListProcesses], func(ids *BPFProcessIds) { tgids[ids.Pid] = ids.Tgid }); err != nil {
 			return 0, fmt.Errorf("list processes: %w", err)
 		}
 		p.tgids, p.listedAt = tgids, started
@@ -100,9 +100,11 @@ func iterate[T BPFBaseline | BPFProcessIds](program *ebpf.Program, each func(*T)
 	var item T
 	raw, in := unsafe.Slice((*byte)(unsafe.Pointer(&item)), unsafe.Sizeof(item)), bufio.NewReaderSize(file, 32<<10)
 	for {
-		if _, err := io.ReadFull(in, raw); errors.Is(err, io.EOF) {
+		_, err := io.ReadFull(in, raw)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		each(&item)

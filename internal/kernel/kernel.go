@@ -1,6 +1,6 @@
 // Package kernel loads our BPF programs, attaches them and reads their maps. It
 // is the only package that uses cilium/ebpf. The BPF* types are generated from
-// headers/, where their fields are explained.
+// bpf/ and headers/, where their fields are explained.
 //
 // Every attachment is held by a file descriptor, so nothing outlives the process.
 package kernel
@@ -9,7 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,10 +18,7 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
-	"github.com/cilium/ebpf/ringbuf"
 	"golang.org/x/sys/unix"
-
-	"jvmsight/internal/elffile"
 )
 
 // Limits of the maps.
@@ -35,6 +33,8 @@ type Options struct {
 	ManyEvents bool
 	// Discover reports processes that may have become JVMs.
 	Discover bool
+	// Programs are loaded now instead of at their first use, which would take longer in all.
+	Programs []Program
 
 	threads uint32 // a smaller limit, for tests
 }
@@ -42,15 +42,14 @@ type Options struct {
 // Kernel is the loaded programs. Drain and DrainEvents are for one
 // goroutine; the rest may be called from any.
 type Kernel struct {
-	collection *ebpf.Collection
-	objects    BPFObjects
-	state      *BPFSharedState
-	cpus       int
-	multiLink  bool
-	closers    []io.Closer
+	loader  loader
+	state   *BPFSharedState
+	closers []io.Closer
+	// What every run needs, to be used without the loader's lock.
+	core         map[string]*ebpf.Program
+	threads, ran *ebpf.Map
 
-	ring    *ringbuf.Reader
-	record  ringbuf.Record
+	events  *ring
 	wakeups chan struct{}
 	carried []uint64 // threads that ran while the last drain was going on
 
@@ -58,8 +57,8 @@ type Kernel struct {
 	watches [MaxJVMs]*Watch
 	uses    uint32
 
-	baselines passes
-	probes    probeRegistry
+	tasks  taskIterators
+	probes probeRegistry
 }
 
 // Load checks the kernel, loads the programs and attaches the scheduler's.
@@ -68,7 +67,11 @@ func Load(opts Options) (*Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Kernel{multiLink: release.atLeast(6, 10), wakeups: make(chan struct{}, 1)}
+	k := &Kernel{
+		loader:  loader{release: release, loaded: ebpf.Collection{Programs: map[string]*ebpf.Program{}, Maps: map[string]*ebpf.Map{}}},
+		probes:  probeRegistry{tableUsers: map[uint64]int{}, files: map[fileKey]*fileProbes{}, links: map[*probeSet][]io.Closer{}},
+		wakeups: make(chan struct{}, 1),
+	}
 	if err := k.load(opts); err != nil {
 		_ = k.Close()
 		return nil, explain(err, release)
@@ -76,48 +79,43 @@ func Load(opts Options) (*Kernel, error) {
 	return k, nil
 }
 
-func (k *Kernel) load(opts Options) (err error) {
-	if k.cpus, err = ebpf.PossibleCPU(); err != nil {
-		return err
-	}
+func (k *Kernel) load(opts Options) error {
+	l := &k.loader
 	spec, err := LoadBPF()
 	if err != nil {
 		return err
 	}
-	if opts.ManyEvents {
-		spec.Maps["events"].MaxEntries = 4 << 20
-	}
-	if opts.threads != 0 {
-		spec.Maps["threads"].MaxEntries = opts.threads
-	}
-	if k.multiLink {
-		spec.Programs["on_probe"].AttachType = ebpf.AttachTraceUprobeMulti
-	}
-	err = errors.Join(spec.Variables["cpu_count"].Set(uint32(k.cpus)), spec.Variables["pc_offset"].Set(elffile.PC().Reg))
+	l.cpus, err = ebpf.PossibleCPU()
 	if err != nil {
 		return err
 	}
-	if k.collection, err = ebpf.NewCollection(spec); err != nil {
+	l.sizes = map[string]uint32{BPFMapThreads: opts.threads}
+	if opts.ManyEvents {
+		l.sizes[BPFMapEvents] = 4 << 20
+	}
+	tracers := []string{BPFProgOnSwitch, BPFProgOnFork, BPFProgOnExec}
+	others := []string{BPFProgIdentify, BPFProgFlushRunning, BPFProgListProcesses, BPFProgTakeBaselines}
+	for _, name := range opts.Programs {
+		others = append(others, string(name))
+	}
+	if err := l.load(spec, slices.Concat(tracers, others)...); err != nil {
 		return err
 	}
-	if err := k.mapState(spec.Variables["state"]); err != nil {
+	k.core, k.threads, k.ran = maps.Clone(l.loaded.Programs), l.loaded.Maps[BPFMapThreads], l.loaded.Maps[BPFMapRan]
+	if err := k.mapState(spec.Variables[BPFVarState]); err != nil {
 		return err
 	}
-	if err := errors.Join(k.collection.Assign(&k.objects.BPFPrograms), k.collection.Assign(&k.objects.BPFMaps)); err != nil {
-		return err
-	}
-	if _, err := k.objects.Identify.Run(&ebpf.RunOptions{}); err != nil {
+	if _, err := k.core[BPFProgIdentify].Run(&ebpf.RunOptions{}); err != nil {
 		return fmt.Errorf("find our PID namespace: %w", err)
 	}
-	k.state.Epoch = 1
-	if opts.Discover {
-		k.state.Discover = 1
-	}
-	if err := k.openRing(); err != nil {
+	k.state.Epoch, k.state.Discover = 1, cBool(opts.Discover)
+	k.events, err = openRing(l.loaded.Maps[BPFMapEvents], k.wakeups)
+	if err != nil {
 		return fmt.Errorf("open ring buffer: %w", err)
 	}
-	for _, program := range []*ebpf.Program{k.objects.OnSwitch, k.objects.OnFork, k.objects.OnExec} {
-		attached, err := link.AttachTracing(link.TracingOptions{Program: program})
+	k.closers = append(k.closers, k.events)
+	for _, name := range tracers {
+		attached, err := link.AttachTracing(link.TracingOptions{Program: k.core[name]})
 		if err != nil {
 			return fmt.Errorf("attach to the scheduler: %w", err)
 		}
@@ -129,7 +127,7 @@ func (k *Kernel) load(opts Options) (err error) {
 // mapState maps the shared state for good: a goroutine that is stuck on its
 // target may still hold a pointer into it when we close.
 func (k *Kernel) mapState(v *ebpf.VariableSpec) error {
-	section := k.collection.Maps[v.SectionName]
+	section := k.loader.loaded.Maps[v.SectionName]
 	mapped, err := unix.Mmap(section.FD(), 0, int(section.ValueSize()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		return fmt.Errorf("map shared state: %w", err)
@@ -138,45 +136,16 @@ func (k *Kernel) mapState(v *ebpf.VariableSpec) error {
 	return nil
 }
 
-// openRing also turns the ring's wake-ups into sends on a channel.
-func (k *Kernel) openRing() (err error) {
-	if k.ring, err = ringbuf.NewReader(k.objects.Events); err != nil {
-		return err
-	}
-	k.ring.SetDeadline(time.Unix(1, 0))
-	fd, err := unix.FcntlInt(uintptr(k.objects.Events.FD()), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	if err := unix.SetNonblock(fd, true); err != nil {
-		return err
-	}
-	file := os.NewFile(uintptr(fd), "ring")
-	k.closers = append(k.closers, k.ring, file)
-	conn, err := file.SyscallConn()
-	if err != nil {
-		return err
-	}
-	go conn.Read(func(uintptr) bool { //nolint:errcheck // It ends, with an error, when the file is closed.
-		select {
-		case k.wakeups <- struct{}{}:
-		default:
-		}
-		return false
-	})
-	return nil
-}
-
 // Wakeups signals that the ring should be drained before the next poll.
 func (k *Kernel) Wakeups() <-chan struct{} { return k.wakeups }
 
 // Sleep asks for a wake-up at the next event. It returns false if one is waiting.
 func (k *Kernel) Sleep() bool {
-	if k.ring.AvailableBytes() > 0 {
+	if k.events.AvailableBytes() > 0 {
 		return false
 	}
 	atomic.StoreUint32(&k.state.Asleep, 1)
-	return k.ring.AvailableBytes() == 0
+	return k.events.AvailableBytes() == 0
 }
 
 // Urgent reports, once, that an event has asked for the threads to be read.
@@ -188,11 +157,8 @@ func (k *Kernel) SeesThrottling() bool { return k.state.HasThrottling != 0 }
 // Close detaches everything. Each detach waits for a grace period, so they run
 // side by side.
 func (k *Kernel) Close() error {
-	err := closeAll(append(k.closers, k.probes.takeAll()...))
-	if k.collection != nil {
-		k.collection.Close()
-	}
-	return errors.Join(err, k.objects.Close())
+	defer k.loader.close()
+	return closeAll(append(k.closers, k.probes.takeLinks()...))
 }
 
 func closeAll(closers []io.Closer) error {

@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"jvmsight/internal/testenv"
 )
 
 func load(t *testing.T, opts Options) *Kernel {
 	t.Helper()
-	if os.Geteuid() != 0 && os.Getenv("CI") == "" {
-		t.Skip("loading BPF programs needs root")
-	}
+	testenv.NeedRoot(t)
 	k, err := Load(opts)
 	if err != nil {
 		t.Fatal(err)
@@ -57,9 +57,9 @@ func TestThreadCPULiesBetweenTwoReadingsOfItsClock(t *testing.T) {
 	var batch Batch
 	w.Take(&batch)
 	for _, thread := range batch.Threads {
-		if int(thread.Tid) == unix.Gettid() {
-			if cpu := time.Duration(thread.Cpu); cpu < before || cpu > after {
-				t.Errorf("CPU is %v, want between %v and %v", cpu, before, after)
+		if int(thread.TID) == unix.Gettid() {
+			if thread.CPU < before || thread.CPU > after {
+				t.Errorf("CPU is %v, want between %v and %v", thread.CPU, before, after)
 			}
 			return
 		}
@@ -83,8 +83,9 @@ func TestPidsThatShareABucket(t *testing.T) {
 	var watches []*Watch
 	for i := range uint32(bucketDepth + 1) {
 		w := &Watch{k: k}
-		if err := k.publish(w, unused+i<<16); (err != nil) != (i == bucketDepth) {
-			t.Fatalf("publishing pid number %d of a bucket: %v", i+1, err)
+		err := k.register(w, unused+i<<16)
+		if (err != nil) != (i == bucketDepth) {
+			t.Fatalf("registering pid number %d of a bucket: %v", i+1, err)
 		} else if err == nil {
 			watches = append(watches, w)
 		}
@@ -107,7 +108,7 @@ func TestJVMPastTheLimitIsRefusedUntilOneLeaves(t *testing.T) {
 	var last *Watch
 	for i := range uint32(MaxJVMs) {
 		last = &Watch{k: k}
-		if err := k.publish(last, unused+i); err != nil {
+		if err := k.register(last, unused+i); err != nil {
 			t.Fatalf("JVM number %d: %v", i+1, err)
 		}
 	}
@@ -126,7 +127,7 @@ func TestThreadsPastTheLimitAreCounted(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer w.Close()
-	if len(baseline) != 2 || w.State.UntrackedThreads == 0 {
-		t.Errorf("%d threads are followed and %d are not, want 2 and the rest", len(baseline), w.State.UntrackedThreads)
+	if len(baseline) != 2 || w.Counters(0).UntrackedThreads == 0 {
+		t.Errorf("%d threads are followed and %d are not, want 2 and the rest", len(baseline), w.Counters(0).UntrackedThreads)
 	}
 }

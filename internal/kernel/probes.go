@@ -1,7 +1,6 @@
 package kernel
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,238 +8,170 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
-	"github.com/cilium/ebpf/link"
+	"github.com/cilium/ebpf"
 )
 
-// Target is the code of one JVM.
-type Target struct {
-	File   *os.File
-	Memory io.ReaderAt
-	Bias   uint64
-	Sites  []Site
-	// Shared asks for probes on the file rather than on the process: one set then
-	// serves all its JVMs, and detaching takes as long for many as for one.
-	Shared bool
+// ProbeGroup is probes on one file that are attached, counted and detached as one.
+type ProbeGroup struct {
+	Name    string
+	Program Program
+	File    *os.File
+	// Bias is what to add to a site's address to get the one in the process.
+	Bias  uint64
+	Sites []Site
 }
 
-// Probes are the uprobes of one JVM.
-type Probes struct {
-	w      *Watch
-	target Target
-	table  *siteTable
-	file   *probedFile
-	sets   [GroupCount]*probeSet
+type probeGroup struct {
+	ProbeGroup
+	program *ebpf.Program
+	file    *fileProbes // nil unless its probes may be shared
+	set     *probeSet   // nil unless it is enabled
 }
 
-// probeSet is the links of one group, on one process or on a file.
-type probeSet struct {
-	group    Group
-	users    int
-	detached atomic.Bool
-}
-
-// probedFile stands for the files that may be one inode. An overlay mount gives
-// a file another device, so the device is no part of its key.
-type probedFile struct {
-	key   fileKey
-	users int
-
-	mu      sync.Mutex // held while attaching and detaching, which are slow
-	shared  []*probeSet
-	private Groups // shed for some JVM, so never again put on the whole file
-}
-
-type fileKey struct {
-	table uint64
-	inode uint32
-	size  int64
-}
-
-type probeRegistry struct {
-	mu     sync.Mutex
-	lastID uint64
-	tables []*siteTable
-	files  map[fileKey]*probedFile
-	links  map[*probeSet][]io.Closer
-}
-
-// Probes prepares the probes of a JVM. Nothing is attached until Enable.
-func (w *Watch) Probes(target Target) (*Probes, error) {
-	info, err := target.File.Stat()
-	if err != nil {
-		return nil, err
+// SetProbes prepares the probes of a JVM, and is called once. Nothing is attached until Enable.
+// shared asks for probes on the files rather than on the process: one set then
+// serves all their JVMs, and detaching takes as long for many as for one.
+func (w *Watch) SetProbes(groups []ProbeGroup, mem io.ReaderAt, shared bool) error {
+	prepared := make([]probeGroup, len(groups))
+	keys := make([]fileKey, len(groups))
+	tables := map[uint64]*siteTable{} // by bias
+	for i, g := range groups {
+		program, sites, err := w.k.loader.program(string(g.Program), BPFMapSites)
+		if err != nil {
+			return err
+		}
+		prepared[i] = probeGroup{ProbeGroup: g, program: program}
+		keys[i], err = g.key()
+		if err != nil {
+			return err
+		}
+		if tables[g.Bias] == nil {
+			tables[g.Bias] = &siteTable{sites: sites}
+		}
+		for _, site := range g.Sites {
+			tables[g.Bias].entries = append(tables[g.Bias].entries, site.encode(i))
+		}
 	}
-	table, err := w.k.acquireTable(target.Sites)
-	if err != nil {
-		return nil, err
+	if len(groups) > len(w.state.Hits) || len(tables) > len(w.state.Libraries) {
+		return fmt.Errorf("a process can have %d groups of probes, in %d files", len(w.state.Hits), len(w.state.Libraries))
 	}
-	key := fileKey{table.id, uint32(info.Sys().(*syscall.Stat_t).Ino), info.Size()}
+
 	r := &w.k.probes
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.files == nil {
-		r.files, r.links = map[fileKey]*probedFile{}, map[*probeSet][]io.Closer{}
+	for bias, table := range tables {
+		w.tables = append(w.tables, table)
+		if err := r.retain(table); err != nil {
+			return err
+		}
+		w.state.Libraries[len(w.tables)-1] = BPFLibrary{Table: table.id, Bias: bias}
 	}
-	if r.files[key] == nil {
-		r.files[key] = &probedFile{key: key}
+	if shared {
+		for i, key := range keys {
+			prepared[i].file = r.retainFile(key)
+		}
 	}
-	r.files[key].users++
-	w.State.Library, w.State.Bias = table.id, target.Bias
-	w.probes = &Probes{w: w, target: target, table: table, file: r.files[key]}
-	return w.probes, nil
+	w.groups, w.memory = prepared, mem
+	return nil
 }
 
-// Enable attaches exactly the wanted groups. One that is dropped leaves the
-// process even if its set was shared; the other JVMs find that out from Intact.
-func (p *Probes) Enable(wanted Groups) error {
-	p.file.mu.Lock()
-	defer p.file.mu.Unlock()
-	var enabled Groups
+// Enable attaches exactly the named groups. One that is dropped leaves the
+// process even if its probes were shared; the other JVMs find that out from Intact.
+func (w *Watch) Enable(names []string) error {
+	var enabled uint32
 	var errs []error
-	var dropped []*probeSet
-	for g := range GroupCount {
-		set := p.sets[g]
+	var dropped []probeGroup
+	for i := range w.groups {
+		g := &w.groups[i]
+		wanted := slices.Contains(names, g.Name) && len(g.Sites) > 0
 		switch {
-		case !wanted.Has(g) && set != nil:
-			p.file.private |= GroupsOf(g)
-			p.sets[g], dropped = nil, append(dropped, set)
-		case wanted.Has(g) && (set == nil || set.detached.Load()):
+		case !wanted && g.set != nil:
+			dropped = append(dropped, *g)
+			g.set = nil
+		case wanted && (g.set == nil || g.set.detached.Load()):
 			var err error
-			p.sets[g], err = p.acquire(g)
+			g.set, err = w.attach(g)
 			errs = append(errs, err)
 		}
-		if p.sets[g] != nil {
-			enabled |= GroupsOf(g)
-		}
+		enabled |= cBool(g.set != nil) << i
 	}
-	atomic.StoreUint32(&p.w.State.Groups, uint32(enabled))
-	p.detach(dropped)
-	if !enabled.Has(GroupPauses) {
-		atomic.StoreUint64(&p.w.State.Pause.Begin, 0)
-	}
+	atomic.StoreUint32(&w.state.Groups, enabled)
+	w.detach(dropped, true)
 	return errors.Join(errs...)
 }
 
-// Enabled returns the groups that Enable attached.
-func (p *Probes) Enabled() Groups { return Groups(atomic.LoadUint32(&p.w.State.Groups)) }
-
-// Intact is false if a shared set was detached for another JVM's sake. Enable
-// then gives this JVM a set of its own.
-func (p *Probes) Intact() bool {
-	return !slices.ContainsFunc(p.sets[:], func(set *probeSet) bool { return set != nil && set.detached.Load() })
+// Enabled reports whether Enable attached a group. w may be nil.
+func (w *Watch) Enabled(name string) bool {
+	return w != nil && slices.ContainsFunc(w.groups, func(g probeGroup) bool { return g.Name == name && g.set != nil })
 }
 
-// acquire returns nil for a group that has no sites.
-func (p *Probes) acquire(g Group) (*probeSet, error) {
-	sites := slices.DeleteFunc(slices.Clone(p.target.Sites), func(s Site) bool { return s.Group != g })
-	if len(sites) == 0 {
-		return nil, nil
+// Intact is false if shared probes were detached for another JVM's sake. Enable
+// then gives this JVM probes of its own.
+func (w *Watch) Intact() bool {
+	return !slices.ContainsFunc(w.groups, func(g probeGroup) bool { return g.set != nil && g.set.detached.Load() })
+}
+
+// Hits counts how often a group's probes have fired in this JVM while it was enabled.
+func (w *Watch) Hits(name string) uint64 {
+	i := slices.IndexFunc(w.groups, func(g probeGroup) bool { return g.Name == name })
+	if i < 0 {
+		return 0
 	}
-	pid := p.w.pid
-	if p.target.Shared && !p.file.private.Has(g) {
-		pid = 0
-		if i := slices.IndexFunc(p.file.shared, func(s *probeSet) bool { return s.group == g }); i >= 0 {
-			// Copies of a file system, such as snapshots, have equal keys and different inodes.
-			if p.planted(sites[0]) {
-				p.file.shared[i].users++
-				return p.file.shared[i], nil
-			}
-			pid = p.w.pid
+	return atomic.LoadUint64(&w.state.Hits[i])
+}
+
+// attach holds no lock while it reads the process's memory or attaches to the process, either of which can block.
+func (w *Watch) attach(g *probeGroup) (*probeSet, error) {
+	if g.file != nil {
+		set, joined, err := g.file.share(w.k, g)
+		// Copies of a file system, such as snapshots, have equal keys and different inodes.
+		if err != nil || set != nil && (!joined || w.hasBreakpoint(g)) {
+			return set, err
 		}
-	}
-	links, err := p.w.k.attach(p.target.File, sites, pid)
-	if err != nil {
-		return nil, fmt.Errorf("attach uprobe: %w", err)
-	}
-	set := &probeSet{group: g, users: 1}
-	if pid == 0 {
-		p.file.shared = append(p.file.shared, set)
-	}
-	r := &p.w.k.probes
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.links[set] = links
-	return set, nil
-}
-
-// planted reports whether the process has a breakpoint at a site.
-func (p *Probes) planted(site Site) bool {
-	var mapped, stored [4]byte
-	_, errMapped := p.target.Memory.ReadAt(mapped[:], int64(p.target.Bias+site.Addr))
-	_, errStored := p.target.File.ReadAt(stored[:], int64(site.Offset))
-	return errMapped == nil && errStored == nil && !bytes.Equal(mapped[:], stored[:])
-}
-
-// attach uses one link for all sites where it can. Before 6.10 such a link
-// misses the threads other than the first when it is filtered by pid.
-func (k *Kernel) attach(file *os.File, sites []Site, pid int) ([]io.Closer, error) {
-	code, err := link.OpenExecutable(fmt.Sprintf("/proc/self/fd/%d", file.Fd()))
-	if err != nil {
-		return nil, err
-	}
-	if k.multiLink {
-		opts := &link.UprobeMultiOptions{PID: uint32(pid)}
-		for _, site := range sites {
-			opts.Addresses = append(opts.Addresses, site.Offset)
-		}
-		attached, err := code.UprobeMulti(nil, k.objects.OnProbe, opts)
-		return []io.Closer{attached}, err
-	}
-	var links []io.Closer
-	for _, site := range sites {
-		attached, err := code.Uprobe("jvmsight", k.objects.OnProbe, &link.UprobeOptions{Address: site.Offset, PID: pid})
-		if err != nil {
-			return nil, errors.Join(err, closeAll(links))
-		}
-		links = append(links, attached)
-	}
-	return links, nil
-}
-
-func (p *Probes) detach(sets []*probeSet) {
-	r := &p.w.k.probes
-	var links []io.Closer
-	r.mu.Lock()
-	for _, set := range sets {
-		set.detached.Store(true)
-		links = append(links, r.links[set]...)
-		delete(r.links, set)
-	}
-	r.mu.Unlock()
-	p.file.shared = slices.DeleteFunc(p.file.shared, func(s *probeSet) bool { return s.detached.Load() })
-	_ = closeAll(links) // Closing a descriptor releases it whatever it returns.
-}
-
-func (p *Probes) close() {
-	p.file.mu.Lock()
-	var unused []*probeSet
-	for _, set := range p.sets {
+		g.file.perProcess.Store(true)
 		if set != nil {
-			if set.users--; set.users == 0 {
-				unused = append(unused, set)
-			}
+			g.file.leave(w.k, set, false)
 		}
 	}
-	p.detach(unused)
-	p.file.mu.Unlock()
-
-	r := &p.w.k.probes
-	r.mu.Lock()
-	if p.file.users--; p.file.users == 0 {
-		delete(r.files, p.file.key)
-	}
-	r.mu.Unlock()
-	p.w.k.releaseTable(p.table)
+	return w.k.attach(g, w.pid)
 }
 
-func (r *probeRegistry) takeAll() (links []io.Closer) {
+// hasBreakpoint reports whether the process's code differs from the file's at a group's first site.
+func (w *Watch) hasBreakpoint(g *probeGroup) bool {
+	var mapped, stored [4]byte
+	_, errMapped := w.memory.ReadAt(mapped[:], int64(g.Bias+g.Sites[0].Addr))
+	_, errStored := g.File.ReadAt(stored[:], int64(g.Sites[0].Offset))
+	return errMapped == nil && errStored == nil && mapped != stored
+}
+
+// detach takes shared probes from the other JVMs too if evict is set. Each detach
+// waits for a grace period, so they run side by side.
+func (w *Watch) detach(groups []probeGroup, evict bool) {
+	var wg sync.WaitGroup
+	for _, g := range groups {
+		switch {
+		case g.set == nil:
+		case g.set.shared:
+			wg.Go(func() { g.file.leave(w.k, g.set, evict) })
+		default:
+			wg.Go(func() { w.k.detach(g.set) })
+		}
+	}
+	wg.Wait()
+}
+
+func (w *Watch) closeProbes() {
+	w.detach(w.groups, false)
+	r := &w.k.probes
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, set := range r.links {
-		links = append(links, set...)
+	for _, g := range w.groups {
+		if g.file != nil {
+			r.releaseFile(g.file)
+		}
 	}
-	clear(r.links)
-	return links
+	for _, table := range w.tables {
+		r.release(table)
+	}
 }

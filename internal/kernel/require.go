@@ -17,6 +17,10 @@ func (r release) atLeast(major, minor int) bool {
 	return r.major > major || r.major == major && r.minor >= minor
 }
 
+// hasMultiLink reports whether one link can serve many uprobes. Before 6.10 such a
+// link misses the threads other than the first when it is filtered by pid.
+func (r release) hasMultiLink() bool { return r.atLeast(6, 10) }
+
 // Release returns the running kernel's release, as uname -r does.
 func Release() string {
 	var name unix.Utsname
@@ -26,7 +30,8 @@ func Release() string {
 
 func checkKernel() (release, error) {
 	var r release
-	if _, err := fmt.Sscanf(Release(), "%d.%d", &r.major, &r.minor); err != nil || !r.atLeast(5, 10) {
+	_, err := fmt.Sscanf(Release(), "%d.%d", &r.major, &r.minor)
+	if err != nil || !r.atLeast(5, 10) {
 		return r, fmt.Errorf("kernel %s is too old: run jvmsight on Linux 5.10 or later", Release())
 	}
 	if _, err := os.Stat(btfPath); errors.Is(err, os.ErrNotExist) {

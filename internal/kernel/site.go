@@ -1,106 +1,85 @@
 package kernel
 
 import (
+	"errors"
 	"fmt"
-	"slices"
+	"hash/maphash"
+
+	"github.com/cilium/ebpf"
 
 	"jvmsight/internal/elffile"
 )
 
-// Group is a set of probes that is attached, counted and shed as one.
-type Group = BPFProbeGroup
-
-// The groups.
-const (
-	GroupPauses   = BPFProbeGroupGROUP_PAUSES
-	GroupArrivals = BPFProbeGroupGROUP_ARRIVALS
-	GroupGC       = BPFProbeGroupGROUP_GC
-	GroupThreads  = BPFProbeGroupGROUP_THREADS
-	GroupClasses  = BPFProbeGroupGROUP_CLASSES
-	GroupCompile  = BPFProbeGroupGROUP_COMPILE
-	GroupCount    = BPFProbeGroupGROUP_COUNT
-)
-
-// Groups is a set of groups.
-type Groups uint32
-
-// GroupsOf returns the set of the given groups.
-func GroupsOf(groups ...Group) (set Groups) {
-	for _, g := range groups {
-		set |= 1 << g
-	}
-	return set
-}
-
-// Has reports whether g is in the set.
-func (s Groups) Has(g Group) bool { return s&(1<<g) != 0 }
-
 // Site is one place to probe. Operands that are not given read as 0.
 type Site struct {
 	Kind     BPFSiteKind
-	Group    Group
 	Addr     uint64 // at link time
 	Offset   uint64 // in the file
 	Operands []elffile.Operand
 }
 
-func (s Site) equal(other Site) bool {
-	return s.Kind == other.Kind && s.Group == other.Group && s.Addr == other.Addr && s.Offset == other.Offset &&
-		slices.Equal(s.Operands, other.Operands)
+// NewSite returns the site at a link-time address, or false if that is not in the file.
+func NewSite(lib *elffile.Library, kind BPFSiteKind, addr uint64, operands ...elffile.Operand) (Site, bool) {
+	offset, ok := lib.Symbols.Offset(addr)
+	return Site{Kind: kind, Addr: addr, Offset: offset, Operands: operands}, ok
 }
 
-func (s Site) encode() *BPFSite {
-	site := &BPFSite{Kind: uint32(s.Kind), Group: uint32(s.Group)}
+type siteEntry struct {
+	addr uint64
+	site BPFSite
+}
+
+func (s Site) encode(group int) siteEntry {
+	site := BPFSite{Kind: uint32(s.Kind), Group: uint32(group)}
 	for i, op := range s.Operands {
-		site.Operands[i] = BPFOperand{Value: op.Value, Reg: op.Reg, Index: op.Index, Kind: uint8(op.Kind), Size: op.Size, Scale: op.Scale}
-		if op.Signed {
-			site.Operands[i].IsSigned = 1
+		site.Operands[i] = BPFOperand{
+			Value: op.Value, Reg: op.Reg, Index: op.Index, Kind: uint8(op.Kind), Size: op.Size, Scale: op.Scale, IsSigned: uint8(cBool(op.Signed)),
 		}
 	}
-	return site
+	return siteEntry{s.Addr, site}
 }
 
-// siteTable is one build's sites in the BPF map. JVMs with equal sites share it.
+// hashSeed is random, so that no target can choose sites that hash like another's.
+var hashSeed = maphash.MakeSeed()
+
+// hashOf is never 0.
+func hashOf[T comparable](items []T) uint64 {
+	var h maphash.Hash
+	h.SetSeed(hashSeed)
+	for _, item := range items {
+		maphash.WriteComparable(&h, item)
+	}
+	return h.Sum64() | 1
+}
+
+// siteTable is one library's sites in the BPF map. Its id is their hash, so JVMs of one build share it.
 type siteTable struct {
-	id    uint64
-	sites []Site
-	users int
+	id      uint64
+	sites   *ebpf.Map
+	entries []siteEntry
 }
 
-func (k *Kernel) acquireTable(sites []Site) (*siteTable, error) {
-	r := &k.probes
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, table := range r.tables {
-		if slices.EqualFunc(table.sites, sites, Site.equal) {
-			table.users++
-			return table, nil
+// retain counts a user of the table even if it fails. The caller holds the lock.
+func (r *probeRegistry) retain(t *siteTable) error {
+	t.id = hashOf(t.entries)
+	r.tableUsers[t.id]++
+	for _, e := range t.entries {
+		// An entry that exists is left alone: BPF may be reading it.
+		err := t.sites.Update(&BPFSiteKey{Table: t.id, Address: e.addr}, &e.site, ebpf.UpdateNoExist)
+		if err != nil && !errors.Is(err, ebpf.ErrKeyExist) {
+			return fmt.Errorf("too many different JVM builds at once: %w", err)
 		}
 	}
-	r.lastID++
-	table := &siteTable{id: r.lastID, sites: sites, users: 1}
-	for _, site := range sites {
-		if err := k.objects.Sites.Put(&BPFSiteKey{Library: table.id, Address: site.Addr}, site.encode()); err != nil {
-			k.deleteTable(table)
-			return nil, fmt.Errorf("too many different JVM builds at once: %w", err)
-		}
-	}
-	r.tables = append(r.tables, table)
-	return table, nil
+	return nil
 }
 
-func (k *Kernel) releaseTable(table *siteTable) {
-	r := &k.probes
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if table.users--; table.users == 0 {
-		r.tables = slices.DeleteFunc(r.tables, func(t *siteTable) bool { return t == table })
-		k.deleteTable(table)
+func (r *probeRegistry) release(t *siteTable) {
+	r.tableUsers[t.id]--
+	if r.tableUsers[t.id] > 0 {
+		return
 	}
-}
-
-func (k *Kernel) deleteTable(table *siteTable) {
-	for _, site := range table.sites {
-		_ = k.objects.Sites.Delete(&BPFSiteKey{Library: table.id, Address: site.Addr}) // It may never have been put.
+	delete(r.tableUsers, t.id)
+	for _, e := range t.entries {
+		_ = t.sites.Delete(&BPFSiteKey{Table: t.id, Address: e.addr}) // It may never have been put.
 	}
 }

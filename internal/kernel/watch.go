@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"fmt"
+	"io"
 	"sync"
 	"sync/atomic"
 )
@@ -10,30 +11,30 @@ const bucketDepth = 4
 
 // Watch is the kernel's side of one JVM. Only its owner calls its methods.
 type Watch struct {
-	// State is shared with BPF, which changes it at any time.
-	State *BPFJvm
-
+	state  *BPFJvm // shared with BPF, which changes it at any time
 	k      *Kernel
 	pid    int
 	slot   uint32
 	serial uint32
-	probes *Probes
+	groups []probeGroup
+	tables []*siteTable
+	memory io.ReaderAt
 
 	mu      sync.Mutex
-	mail    Batch
+	queued  Batch
 	dropped uint64
 	keys    map[uint64]struct{} // of its entries in the thread map
 }
 
 // Watch starts accounting for the threads of a process, and returns the totals
 // of those that it has now.
-func (k *Kernel) Watch(pid int) (*Watch, []BPFBaseline, error) {
+func (k *Kernel) Watch(pid int) (*Watch, []Thread, error) {
 	tgid, err := k.kernelPID(pid)
 	if err != nil {
 		return nil, nil, err
 	}
 	w := &Watch{k: k, pid: pid, keys: map[uint64]struct{}{}}
-	if err := k.publish(w, tgid); err != nil {
+	if err := k.register(w, tgid); err != nil {
 		return nil, nil, err
 	}
 	threads, err := k.takeBaseline(w)
@@ -49,7 +50,7 @@ func (k *Kernel) Watch(pid int) (*Watch, []BPFBaseline, error) {
 	return w, threads, nil
 }
 
-func (k *Kernel) publish(w *Watch, tgid uint32) error {
+func (k *Kernel) register(w *Watch, tgid uint32) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	bucket := &k.state.Buckets[tgid%uint32(len(k.state.Buckets))]
@@ -67,9 +68,9 @@ func (k *Kernel) publish(w *Watch, tgid uint32) error {
 		if k.watches[slot] != nil {
 			continue
 		}
-		w.slot, w.serial, w.State = slot, k.uses, &k.state.Jvms[slot]
-		*w.State = BPFJvm{Next: uint32(*bucket), Serial: w.serial}
-		atomic.StoreUint32(&w.State.Tgid, tgid)
+		w.slot, w.serial, w.state = slot, k.uses, &k.state.Jvms[slot]
+		*w.state = BPFJvm{Next: uint32(*bucket), Serial: w.serial}
+		atomic.StoreUint32(&w.state.Tgid, tgid)
 		k.watches[slot], *bucket = w, uint16(slot+1)
 		return nil
 	}
@@ -77,40 +78,31 @@ func (k *Kernel) publish(w *Watch, tgid uint32) error {
 }
 
 // Ended reports whether the process has called exec or its pid was used again.
-func (w *Watch) Ended() bool { return atomic.LoadUint32(&w.State.Ended) != 0 }
-
-// Lost counts the events that did not fit the ring buffer or were not taken in time.
-func (w *Watch) Lost() uint64 {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.dropped + atomic.LoadUint64(&w.State.Lost)
-}
+func (w *Watch) Ended() bool { return atomic.LoadUint32(&w.state.Ended) != 0 }
 
 // Close stops accounting and detaches the probes that no other JVM needs.
 func (w *Watch) Close() {
 	k := w.k
 	k.mu.Lock()
-	bucket := &k.state.Buckets[w.State.Tgid%uint32(len(k.state.Buckets))]
+	bucket := &k.state.Buckets[w.state.Tgid%uint32(len(k.state.Buckets))]
 	if uint32(*bucket) == w.slot+1 {
-		*bucket = uint16(w.State.Next)
+		*bucket = uint16(w.state.Next)
 	}
 	for link := uint32(*bucket); link != 0; link = k.state.Jvms[link-1].Next {
 		if before := &k.state.Jvms[link-1]; before.Next == w.slot+1 {
-			atomic.StoreUint32(&before.Next, w.State.Next)
+			atomic.StoreUint32(&before.Next, w.state.Next)
 		}
 	}
-	atomic.StoreUint32(&w.State.Ended, 1)
+	atomic.StoreUint32(&w.state.Ended, 1)
 	k.watches[w.slot] = nil
 	k.mu.Unlock()
 
 	w.mu.Lock()
 	for key := range w.keys {
-		_ = k.objects.Threads.Delete(&key) // A drain may have deleted it already.
+		_ = k.threads.Delete(&key) // A drain may have deleted it already.
 	}
 	w.mu.Unlock()
-	if w.probes != nil {
-		w.probes.close()
-	}
+	w.closeProbes()
 }
 
 // watch returns the Watch that a serial belongs to, or nil if it was closed.

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"jvmsight/internal/account"
+	"jvmsight/internal/discover"
 	"jvmsight/internal/kernel"
+	"jvmsight/internal/proc"
 	"jvmsight/internal/record"
 	"jvmsight/internal/runtimes"
 )
@@ -13,186 +16,196 @@ import (
 // startUpWait is how long the first jvm record waits for a JVM that is starting.
 const startUpWait = 2 * time.Second
 
-// follower turns what the kernel and the runtime say about one JVM into records.
+// follower passes what the kernel and the runtime say of one JVM to its account, and
+// that one's records to its stream. With the account's methods it is a runtimes.Output.
 type follower struct {
-	*target
-	o        *Observer
-	watch    *kernel.Watch
-	stream   stream
-	readings chan reading
-	wakeups  chan struct{}
+	*account.Account
+	o       *Observer
+	jvm     *discover.JVM
+	probed  runtimes.Probed // nil for a runtime that has no probes
+	watch   watch
+	probes  probes
+	stream  stream
+	ticks   chan tick
+	wakeups chan struct{}
+	batch   kernel.Batch
 
-	probes      probeControl
-	threads     threadLedger
-	pauses      pauseLedger
-	collections collectionLedger
-	sampler     sampler
-
-	batch  kernel.Batch
-	events []record.Record
-	lost   int64 // by us rather than by the kernel
+	limits                        proc.Limits // the latest that could be read
+	seesPauses                    bool        // by the latest description
+	lastSample                    uint64      // its position in the output
+	cores                         float64     // used in that sample
+	warnedOfLimits, warnedOfCount bool
 }
 
-func newFollower(o *Observer, t *target) (*follower, error) {
-	watch, threads, err := o.kernel.Watch(t.process.PID)
-	if err != nil {
-		return nil, err
+// start begins the first interval.
+func (f *follower) start(threads []kernel.Thread) {
+	cfg := account.Config{
+		PID: f.jvm.Process.PID, Clock: &f.o.clock, Events: f.o.cfg.Events, Inspect: f.jvm.Runtime.Inspect, SeesThrottling: f.o.kernel.SeesThrottling(),
 	}
-	f := &follower{
-		target: t, o: o, watch: watch, readings: make(chan reading, 1), wakeups: make(chan struct{}, 1),
-		stream: stream{out: o.out, wanted: o.cfg.Events, pid: t.process.PID},
+	if cpu, err := f.jvm.Process.CPUTime(); err == nil {
+		cfg.CPUBefore = &cpu
 	}
-	f.sampler.start(f)
-	t.runtime.Bind(watch.State)
-	f.threads.start(f, threads)
-	return f, nil
-}
-
-func (f *follower) wake() {
-	select {
-	case f.wakeups <- struct{}{}:
-	default:
+	now := readMoment()
+	f.readLimits()
+	f.Account = account.New(cfg, account.Snapshot{Moment: now, Limits: f.limits})
+	f.probed, _ = f.jvm.Runtime.(runtimes.Probed)
+	if f.probed != nil {
+		w, _ := f.watch.(*kernel.Watch)
+		f.probed.Bind(w, f)
 	}
-}
-
-func (f *follower) notice(message string) {
-	f.o.cfg.notice(fmt.Sprintf("pid %d: %s", f.process.PID, message))
+	f.Threads.SetBaseline(threads)
 }
 
 // follow returns after the summary. It calls attached once the probes are in.
 func (f *follower) follow(attached func()) {
-	f.probes.start(f)
-	f.runtime.Attached()
-	if f.ready {
-		f.sampler.totals = f.runtime.Totals()
+	f.attachProbes()
+	var baseline *runtimes.Totals
+	if f.jvm.Ready {
+		baseline = new(f.jvm.Runtime.Totals())
 	}
-	f.sampler.fromZero = !f.ready
-	f.pauses.start(f)
+	f.SetBaseline(baseline, f.watch.Enabled(runtimes.PauseProbes))
 	attached()
-	if !f.ready {
-		f.awaitReady(startUpWait)
-		f.threads.inspectAll()
+	if !f.jvm.Ready {
+		f.jvm.AwaitReady(startUpWait)
+		f.Threads.InspectAll()
+		f.jvm.Runtime.Totals() // It keeps those that still hold if the JVM is killed before a sample.
 	}
-	f.announce()
-	f.sampler.keepForLast(f, false)
+	f.Redescribe()
 
-	ctx, cancel := context.WithCancel(context.Background())
+	alive, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	exited := make(chan struct{})
 	go func() {
-		if f.process.Wait(ctx) == nil {
-			close(exited)
+		if f.jvm.Process.Wait(alive) == nil {
+			cancel()
 		}
 	}()
 	var retry <-chan time.Time
-	for !f.watch.Ended() {
-		var r reading
+	for {
+		var t tick
 		select {
 		case <-f.wakeups:
 		case <-retry:
-		case r = <-f.readings:
-		case <-exited:
-			f.end(f.o.takeReading())
+		case t = <-f.ticks:
+		case <-alive.Done():
+		}
+		if !t.last && (alive.Err() != nil || f.watch.Ended()) {
+			t = tick{Moment: f.o.endInterval(), last: true}
+		}
+		if t.last {
+			f.end(t.Moment)
 			return
 		}
-		if r.last {
-			f.end(r)
-			return
-		}
-		if retry = nil; f.watch.Ended() {
-			break
-		} else if f.absorb(false) {
+		retry = nil
+		waiting := f.processBatch(false)
+		if waiting {
 			retry = time.After(pollPeriod)
 		}
-		if r.at != 0 {
-			f.sampler.offer(f, r)
+		// If the interval is still short, or the sink has yet to take the last sample, the next covers both.
+		if t.At-f.Start() >= f.o.cfg.Interval/2 && f.o.out.done(f.lastSample) {
+			f.sample(t.Moment, false)
 		}
-		f.probes.review(f)
+		f.reviewProbes()
 	}
-	f.end(f.o.takeReading())
 }
 
-func (f *follower) announce() {
-	f.stream.put(f.describe(f.probes.blocked, f.o.clock.wall(kernel.Now())))
+// Redescribe writes the jvm record.
+func (f *follower) Redescribe() {
+	jvm := f.jvm.Describe(f.probes.blocked, f.o.clock.Wall(kernel.Now()))
+	f.seesPauses = jvm.Sources[record.CapPauses] != ""
+	f.stream.put(jvm)
 }
 
-func (f *follower) gone() bool { return f.watch.Ended() || f.process.Exited() }
+func (f *follower) notice(message string) { f.o.cfg.Noticef("pid %d: %s", f.jvm.Process.PID, message) }
 
-// end closes the books.
-func (f *follower) end(r reading) {
+func (f *follower) gone() bool { return f.watch.Ended() || f.jvm.Process.Exited() }
+
+// end writes the last sample, the summary and, if the JVM has gone, its exit.
+func (f *follower) end(now account.Moment) {
 	gone := f.gone()
-	f.absorb(true)
+	f.processBatch(true)
+	var exit *record.Exit
 	if gone {
-		f.threads.exitAll(r.at)
-		f.publish()
+		f.Threads.ExitAll(now.At)
+		f.flush(true)
+		exit = &record.Exit{Meta: f.Meta(record.TypeExit, now.At)}
 	}
-	f.stream.put(f.sampler.take(f, r, gone))
-	f.stream.end(gone, f.o.clock.wall(r.at))
+	f.sample(now, gone)
+	f.stream.end(exit)
 }
 
-// absorb takes what has been drained. It returns true if some of it must be looked at again soon.
-func (f *follower) absorb(last bool) (waiting bool) {
-	if !f.ready {
-		if f.ready = f.runtime.Ready(); f.ready {
-			f.announce()
+// processBatch takes what has been drained. It returns true if some of it must be looked at again soon.
+func (f *follower) processBatch(last bool) (waiting bool) {
+	if !f.jvm.Ready {
+		f.jvm.PollReady()
+		if f.jvm.Ready {
+			f.Redescribe()
 		}
 	}
 	f.watch.Take(&f.batch)
-	f.threads.update(f.batch.Threads)
-	for e := range f.batch.Events() {
-		switch e.Kind() {
-		case kernel.BPFEventKindEVENT_PAUSE:
-			f.pauses.add(f, kernel.As[kernel.BPFPauseEvent](e))
-		case kernel.BPFEventKindEVENT_NAME:
-			f.threads.named(kernel.As[kernel.BPFNameEvent](e))
-		case kernel.BPFEventKindEVENT_EXITING:
-			f.sampler.keepForLast(f, true)
-			f.runtime.Decode(e, f)
-		default:
-			f.runtime.Decode(e, f)
+	f.Threads.Update(f.batch.Threads)
+	if f.probed != nil {
+		for e := range f.batch.Events() {
+			f.processEvent(e)
 		}
+		waiting = f.probed.Flush(last)
 	}
-	waiting = f.runtime.Flush(f, last)
-	waiting = f.threads.settle(last) || waiting
-	if f.batch.Threads != nil && f.threads.allocationKnown {
-		f.collections.note(f.o.clock.wall(kernel.Now()), f.threads.allocated)
+	threadsWaiting := f.flush(last)
+	return waiting || threadsWaiting
+}
+
+func (f *follower) processEvent(e kernel.Event) {
+	if pause, ok := e.Pause(); ok {
+		f.AddPause(pause, func(r *record.Pause) { f.probed.Decode(e, r) })
+		return
 	}
-	for _, r := range f.events {
-		if gc, ok := r.(*record.GC); ok {
-			f.collections.add(gc)
-		}
+	if thread, name, ok := e.Rename(); ok {
+		f.Threads.Rename(thread, name)
 	}
-	f.publish()
+	f.probed.Decode(e, nil)
+	if e.Exiting() {
+		size, _ := f.jvm.Process.Size() // Zero if we are too late.
+		f.Exiting(account.Snapshot{Moment: readMoment(), Limits: f.limits, Size: size})
+	}
+}
+
+func (f *follower) flush(last bool) (waiting bool) {
+	events, waiting := f.Flush(last)
+	for range f.stream.events(events) {
+		f.Lose()
+	}
 	return waiting
 }
 
-func (f *follower) publish() {
-	f.lost += int64(f.stream.events(f.events))
-	f.events = nil
-}
-
-var _ runtimes.Output = (*follower)(nil)
-
-// Meta implements runtimes.Output, as do the methods below.
-func (f *follower) Meta(t record.Type, at uint64) record.Meta {
-	return record.Meta{Type: t, Time: f.o.clock.wall(time.Duration(at)), PID: f.process.PID}
-}
-
-func (f *follower) Emit(r record.Record) {
-	f.events = append(f.events, r)
-}
-
-func (f *follower) Lose() { f.lost++ }
-
-func (f *follower) Redescribe() { f.announce() }
-
-func (f *follower) Thread(tid uint32) *record.ThreadRef {
-	if ref := f.threads.ref(f.threads.byTID[tid]); ref != nil || tid == 0 {
-		return ref
+func (f *follower) sample(now account.Moment, gone bool) {
+	s := account.Snapshot{
+		Moment: now, Gone: gone, SeesPauses: f.seesPauses,
+		Totals: f.jvm.Runtime.Totals(), Counters: f.watch.Counters(now.At), LongestPause: f.watch.TakeLongestPause(),
 	}
-	return &record.ThreadRef{TID: int(tid)}
+	if !gone {
+		f.readLimits()
+		s.Size, _ = f.jvm.Process.Size() // Zero is unknown.
+	}
+	s.Limits = f.limits
+	if s.Counters.UntrackedThreads > 0 && !f.warnedOfCount {
+		f.warnedOfCount = true
+		f.notice(fmt.Sprintf("the JVMs have more than the limit of %d threads; the rest are counted as lost", kernel.MaxThreads))
+	}
+	sample := f.Sample(s)
+	if sample.Duration > 0 {
+		f.cores = float64(sample.CPU.Total) / float64(sample.Duration)
+	}
+	f.lastSample = f.stream.put(sample)
 }
 
-func (f *follower) LocalThread(tid uint32) *record.ThreadRef {
-	return f.threads.ref(f.threads.byLocalTID[tid])
+func (f *follower) readLimits() {
+	if f.jvm.Cgroup == nil {
+		return
+	}
+	limits, err := f.jvm.Cgroup.Limits()
+	if err == nil {
+		f.limits = limits
+	} else if f.limits.Cores == 0 && !f.warnedOfLimits && !f.gone() {
+		f.warnedOfLimits = true
+		f.notice(fmt.Sprintf("its limits and load are unknown (%v): in a container, add --cgroupns=host --volume /sys/fs/cgroup:/sys/fs/cgroup:ro", err))
+	}
 }

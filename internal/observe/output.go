@@ -3,10 +3,10 @@ package observe
 import (
 	"slices"
 	"sync"
-	"time"
 
 	"jvmsight/internal/aggregate"
 	"jvmsight/internal/diagnose"
+	"jvmsight/internal/kernel"
 	"jvmsight/internal/record"
 )
 
@@ -16,7 +16,7 @@ const maxQueued = 32 << 10
 // output queues records for the sink, so that nobody else waits for it.
 type output struct {
 	pending chan struct{}
-	failed  chan struct{} // closed when the sink has returned an error
+	stopped chan struct{} // closed when nothing more will be written
 
 	mu     sync.Mutex
 	queue  []record.Record
@@ -26,15 +26,7 @@ type output struct {
 }
 
 func newOutput() *output {
-	return &output{pending: make(chan struct{}, 1), failed: make(chan struct{})}
-}
-
-func (o *output) prepend(r record.Record) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.queue = slices.Insert(o.queue, 0, r)
-	o.queued++
-	o.signal()
+	return &output{pending: make(chan struct{}, 1), stopped: make(chan struct{})}
 }
 
 // add queues records: all of them, or if they are droppable those that fit. It
@@ -45,10 +37,11 @@ func (o *output) add(droppable bool, records ...record.Record) (dropped int, pos
 	if droppable {
 		dropped = max(0, len(records)-max(0, maxQueued-int(o.queued-o.written)))
 	}
-	if records = records[:len(records)-dropped]; !o.closed && len(records) > 0 {
+	records = records[:len(records)-dropped]
+	if !o.closed && len(records) > 0 {
 		o.queue = append(o.queue, records...)
 		o.queued += uint64(len(records))
-		o.signal()
+		kernel.Notify(o.pending)
 	}
 	return dropped, o.queued
 }
@@ -64,25 +57,21 @@ func (o *output) close() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.closed = true
-	o.signal()
-}
-
-func (o *output) signal() {
-	select {
-	case o.pending <- struct{}{}:
-	default:
-	}
+	kernel.Notify(o.pending)
 }
 
 // writeTo returns when the output has been closed and written, or the sink fails.
-func (o *output) writeTo(sink record.Sink) error {
+func (o *output) writeTo(sink record.Sink, header *record.Header) error {
+	defer close(o.stopped)
+	if err := writeBatch(sink, []record.Record{header}); err != nil {
+		return err
+	}
 	for range o.pending {
 		o.mu.Lock()
 		batch, closed := o.queue, o.closed
 		o.queue = nil
 		o.mu.Unlock()
 		if err := writeBatch(sink, batch); err != nil {
-			close(o.failed)
 			return err
 		}
 		o.mu.Lock()
@@ -108,8 +97,7 @@ func writeBatch(sink record.Sink, batch []record.Record) error {
 // the follower is stuck.
 type stream struct {
 	out    *output
-	wanted Events
-	pid    int
+	wanted record.Events
 
 	mu             sync.Mutex
 	summariser     aggregate.Summariser
@@ -127,11 +115,8 @@ func (s *stream) events(records []record.Record) (dropped int) {
 	for _, r := range records {
 		s.summariser.Add(r)
 	}
-	// Pauses and collections are always gathered, since samples and findings need them.
-	dropped, _ = s.out.add(true, slices.DeleteFunc(records, func(r record.Record) bool {
-		t := r.Head().Type
-		return t == record.TypePause && !s.wanted.Pause || t == record.TypeGC && !s.wanted.GC
-	})...)
+	// Some events are gathered even if they are not wanted, since samples and findings need them.
+	dropped, _ = s.out.add(true, slices.DeleteFunc(records, func(r record.Record) bool { return !s.wanted[r.Head().Type] })...)
 	return dropped
 }
 
@@ -147,20 +132,20 @@ func (s *stream) put(r record.Record) (position uint64) {
 	return position
 }
 
-// end writes the summary and, if the JVM has gone, its exit.
-func (s *stream) end(exited bool, at time.Time) {
+// end writes the summary and, unless it is nil, the exit.
+func (s *stream) end(exit *record.Exit) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ended || !s.started {
-		s.ended = true
+	open := s.started && !s.ended
+	s.ended = true
+	if !open {
 		return
 	}
-	s.ended = true
 	summary := s.summariser.Summary()
 	summary.Findings = diagnose.Findings(&summary.Period)
 	records := []record.Record{summary}
-	if exited {
-		records = append(records, &record.Exit{Meta: record.Meta{Type: record.TypeExit, Time: at, PID: s.pid}})
+	if exit != nil {
+		records = append(records, exit)
 	}
 	s.out.add(false, records...)
 }

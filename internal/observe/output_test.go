@@ -10,7 +10,7 @@ import (
 )
 
 func TestStalledSinkLosesEventsButNoSummary(t *testing.T) {
-	s := stream{out: newOutput(), wanted: Events{Pause: true}, pid: 7}
+	s := stream{out: newOutput(), wanted: record.Events{record.TypePause: true}}
 	meta := func(typ record.Type) record.Meta { return record.Meta{Type: typ, Time: time.Unix(1, 0), PID: 7} }
 	position := s.put(&record.JVM{Meta: meta(record.TypeJVM)})
 	events := []record.Record{&record.GC{Meta: meta(record.TypeGC)}}
@@ -20,12 +20,12 @@ func TestStalledSinkLosesEventsButNoSummary(t *testing.T) {
 	if dropped := s.events(events); dropped != 10 || s.out.done(position) {
 		t.Errorf("dropped %d events, want 10; done before any write: %v", dropped, s.out.done(position))
 	}
-	s.end(true, time.Unix(2, 0))
-	s.end(false, time.Time{})
+	s.end(&record.Exit{Meta: meta(record.TypeExit)})
+	s.end(nil)
 	s.out.close()
 
 	var text bytes.Buffer
-	if err := s.out.writeTo(record.NewWriter(&text)); err != nil || !s.out.done(position) {
+	if err := s.out.writeTo(record.NewWriter(&text), Header("test")); err != nil || !s.out.done(position) {
 		t.Fatalf("error %v, done %v", err, s.out.done(position))
 	}
 	for typ, want := range map[string]int{"jvm": 1, "pause": maxQueued - 1, "gc": 0, "summary": 1, "exit": 1} {

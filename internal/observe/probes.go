@@ -17,131 +17,140 @@ const (
 	shedFor   = time.Minute
 )
 
-var groupNames = [kernel.GroupCount]string{
-	kernel.GroupPauses: "safepoint", kernel.GroupArrivals: "safepoint arrival", kernel.GroupGC: "collection",
-	kernel.GroupThreads: "thread", kernel.GroupClasses: "class", kernel.GroupCompile: "compilation",
+// probes decides which of a JVM's probes are attached.
+type probes struct {
+	watch   watch
+	wanted  []*probeGroup // empty if there are to be none
+	blocked runtimes.Blocked
+	// budget is the hits that are left to the breaker, as of checkedAt.
+	budget    float64
+	checkedAt time.Duration
 }
 
-// probeControl decides which of a JVM's probes are attached.
-type probeControl struct {
-	probes  *kernel.Probes // nil if there are to be none
-	wanted  kernel.Groups
-	blocked *runtimes.Blocked
-	breaker breaker
-	// shedUntil is 0 for a group that is not shed.
-	shedUntil [kernel.GroupCount]time.Duration
+type probeGroup struct {
+	runtimes.ProbeGroup
+	hits      uint64
+	shedUntil time.Duration // 0 if it is not shed
 }
 
-func (c *probeControl) start(f *follower) {
-	cfg := &f.o.cfg
-	c.wanted = kernel.GroupsOf(kernel.GroupPauses, kernel.GroupArrivals, kernel.GroupGC, kernel.GroupThreads)
-	if cfg.Events.Class {
-		c.wanted |= kernel.GroupsOf(kernel.GroupClasses)
-	}
-	if cfg.Events.Compile {
-		c.wanted |= kernel.GroupsOf(kernel.GroupCompile)
-	}
-	c.blocked, c.breaker = f.unprobed(cfg), breaker{budget: burstHits, at: kernel.Now()}
-	lib, sites := f.runtime.Probes()
-	if c.blocked[kernel.GroupPauses] != "" || len(sites) == 0 {
+func (f *follower) attachProbes() {
+	blocked, shared := f.jvm.ProbeRules()
+	blocked.Groups = map[string]string{}
+	f.probes = probes{watch: f.watch, blocked: blocked, budget: burstHits, checkedAt: kernel.Now()}
+	if f.probed == nil {
 		return
 	}
-	// A probe on the file would also land in a later process that is to be checkpointed.
-	_, checkpointable := f.runtime.Checkpoints()
-	var err error
-	c.probes, err = f.watch.Probes(kernel.Target{
-		File: lib.File, Memory: f.process.Memory(), Bias: lib.Bias, Sites: sites, Shared: cfg.everyJVM() && !checkpointable,
-	})
-	if err == nil {
-		err = c.apply()
-	}
-	c.fail(err)
-}
-
-func (c *probeControl) enabled(g kernel.Group) bool {
-	return c.probes != nil && c.probes.Enabled().Has(g)
-}
-
-func (c *probeControl) apply() error {
-	var groups kernel.Groups
-	for g := range kernel.GroupCount {
-		if c.wanted.Has(g) && c.blocked[g] == "" {
-			groups |= kernel.GroupsOf(g)
+	p := &f.probes
+	var all []kernel.ProbeGroup
+	for _, g := range f.probed.Probes() {
+		all = append(all, g.ProbeGroup)
+		if blocked.All == "" && (g.OnRequest == "" || f.o.cfg.Events[g.OnRequest]) {
+			p.wanted = append(p.wanted, &probeGroup{ProbeGroup: g})
 		}
 	}
-	return c.probes.Enable(groups)
+	if len(p.wanted) > 0 {
+		if err := f.watch.SetProbes(all, f.jvm.Process.Memory(), shared); err != nil {
+			p.blockDetached(err)
+			p.wanted = nil
+		} else {
+			p.apply()
+		}
+	}
+	f.probed.Attached()
 }
 
-// fail blocks the groups that could not be attached.
-func (c *probeControl) fail(err error) {
-	for g := range kernel.GroupCount {
-		if err != nil && c.wanted.Has(g) && !c.enabled(g) && c.blocked[g] == "" {
-			c.blocked[g] = err.Error()
+// apply attaches the groups that are not blocked, and detaches the others.
+func (p *probes) apply() {
+	var names []string
+	for _, g := range p.wanted {
+		if p.blocked.Reason(g.Name) == "" {
+			names = append(names, g.Name)
+		}
+	}
+	if err := p.watch.Enable(names); err != nil {
+		p.blockDetached(err)
+	}
+}
+
+func (p *probes) blockDetached(cause error) {
+	for _, g := range p.wanted {
+		if !p.watch.Enabled(g.Name) && p.blocked.Reason(g.Name) == "" {
+			p.blocked.Groups[g.Name] = cause.Error()
 		}
 	}
 }
 
-// review sheds a group that fires too often, and tries a shed one again later.
-func (c *probeControl) review(f *follower) {
-	if c.probes == nil {
+// reviewProbes sheds a group that fires too often, and tries a shed one again later.
+func (f *follower) reviewProbes() {
+	if len(f.probes.wanted) == 0 {
 		return
 	}
-	now, changed := kernel.Now(), false
-	if g, rate, tripped := c.breaker.check(&f.watch.State.Hits, now, f.sampler.cores); tripped {
-		reason := fmt.Sprintf("%s probes fired %s times a second, which would cost the JVM over 1%%, and are off for a minute", groupNames[g], units.Count(int64(rate)))
-		f.notice(reason)
-		c.blocked[g], c.shedUntil[g], changed = reason, now+shedFor, true
-		if g == kernel.GroupPauses { // The others that fire in pauses mean nothing without these.
-			for _, g := range []kernel.Group{kernel.GroupArrivals, kernel.GroupGC} {
-				c.blocked[g], c.shedUntil[g] = reason, now+shedFor
-			}
-		}
+	now := kernel.Now()
+	shed := f.probes.shed(now, f.cores)
+	if shed != "" {
+		f.notice(shed)
 	}
-	for g, until := range c.shedUntil {
-		if until != 0 && now > until {
-			c.blocked[g], c.shedUntil[g], changed = "", 0, true
-		}
-	}
-	if !c.probes.Intact() {
+	restored := f.probes.restore(now)
+	changed := shed != "" || restored
+	if !f.watch.Intact() {
 		f.Lose() // Whatever happened since another JVM's storm took our shared probes.
 	} else if !changed {
 		return
 	}
-	before := f.runtime.Totals()
-	c.fail(c.apply())
-	f.pauses.follow(f, before)
+	wasProbed, before := f.watch.Enabled(runtimes.PauseProbes), f.jvm.Runtime.Totals()
+	f.probes.apply()
+	if probed := f.watch.Enabled(runtimes.PauseProbes); probed && !wasProbed {
+		f.PauseProbesAttached(f.jvm.Runtime.Totals().Pauses, f.watch.Counters(now).Pauses)
+	} else if wasProbed && !probed {
+		f.watch.AbandonPause()
+		f.PauseProbesDetached(before.Pauses, f.watch.Counters(now).Pauses, f.watch.TakeLongestPause())
+	}
 	if changed {
-		f.announce()
+		f.Redescribe()
 	}
 }
 
-// breaker is a bucket of probe hits.
-type breaker struct {
-	budget float64
-	at     time.Duration
-	hits   [kernel.GroupCount]uint64
-}
-
-// check charges the hits since the last call. If the bucket is empty it returns
-// the group that took most, and its hits a second. Hits in a pause cost wall
-// time; the others are spread over the cores that the JVM uses.
-func (b *breaker) check(hits *[kernel.GroupCount]uint64, now time.Duration, cores float64) (worst kernel.Group, rate float64, tripped bool) {
-	elapsed, most := (now - b.at).Seconds(), 0.0
-	b.at, b.budget = now, min(burstHits, b.budget+elapsed*hitsPerSecond)
-	for g := range kernel.GroupCount {
-		count := hits[g]
-		cost := float64(count - b.hits[g])
-		groupRate := cost / elapsed
-		if g != kernel.GroupPauses && g != kernel.GroupGC {
+// shed charges the hits since the last call. If they exhaust the budget it blocks the
+// group that took most and those that need it, and returns why. Hits that stop the
+// world cost wall time; the others are spread over the cores that the JVM uses.
+func (p *probes) shed(now time.Duration, cores float64) (reason string) {
+	elapsed := (now - p.checkedAt).Seconds()
+	p.checkedAt, p.budget = now, min(burstHits, p.budget+elapsed*hitsPerSecond)
+	var worst string
+	var worstCost, worstRate float64
+	for _, g := range p.wanted {
+		total := p.watch.Hits(g.Name)
+		hits := float64(total - g.hits)
+		cost := hits
+		if !g.StopsWorld {
 			cost /= max(1, cores)
 		}
-		if cost > most {
-			worst, most, rate = g, cost, groupRate
+		if cost > worstCost {
+			worst, worstCost, worstRate = g.Name, cost, hits/elapsed
 		}
-		b.hits[g], b.budget = count, b.budget-cost
+		g.hits = total
+		p.budget -= cost
 	}
-	if tripped = b.budget < 0; tripped {
-		b.budget = burstHits / 4 // For the groups that stay, and the hits until the probes are out.
+	if p.budget >= 0 {
+		return ""
 	}
-	return worst, rate, tripped
+	p.budget = burstHits / 4 // For the groups that stay, and the hits until the probes are out.
+	reason = fmt.Sprintf("%s probes fired %s times a second, which would cost the JVM over 1%%, and are off for a minute", worst, units.Count(int64(worstRate)))
+	for _, g := range p.wanted {
+		if g.Name == worst || g.Needs == worst {
+			p.blocked.Groups[g.Name], g.shedUntil = reason, now+shedFor
+		}
+	}
+	return reason
+}
+
+// restore unblocks the groups that have been shed for long enough, and reports whether there were any.
+func (p *probes) restore(now time.Duration) (restored bool) {
+	for _, g := range p.wanted {
+		if g.shedUntil != 0 && now > g.shedUntil {
+			delete(p.blocked.Groups, g.Name)
+			g.shedUntil, restored = 0, true
+		}
+	}
+	return restored
 }

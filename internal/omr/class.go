@@ -3,14 +3,14 @@ package omr
 import (
 	"regexp"
 	"strings"
+	"time"
 
 	"jvmsight/internal/kernel"
 	"jvmsight/internal/record"
 	"jvmsight/internal/remote"
-	"jvmsight/internal/runtimes"
 )
 
-func (r *Runtime) classLoaded(e *kernel.BPFOmrClassEvent, out runtimes.Output) {
+func (r *Runtime) classLoaded(e *kernel.BPFOmrClassEvent) {
 	text := e.Name
 	if text.Length == 0 {
 		// BPF cannot read a page that is not resident, as in the shared class cache.
@@ -20,15 +20,16 @@ func (r *Runtime) classLoaded(e *kernel.BPFOmrClassEvent, out runtimes.Output) {
 			text.Address, text.Length = name+2, uint32(mem.U16(name))
 		}
 	}
-	name := runtimes.Text(&text, r.mem)
+	name := text.Read(r.mem)
 	if name == "" {
-		out.Lose()
+		r.out.Lose()
 		return
 	}
 	if builtIn(name) {
 		return
 	}
-	out.Emit(&record.Class{Meta: out.Meta(record.TypeClassLoad, e.Head.Time), Name: javaName(name), Thread: out.Thread(uint32(e.Tid))})
+	meta := r.out.Meta(record.TypeClassLoad, time.Duration(e.Head.Time))
+	r.out.Emit(&record.Class{Meta: meta, Name: javaName(name), Thread: r.out.Thread(uint32(e.Tid))})
 }
 
 // builtIn reports whether a class is an array or a primitive type. The listener

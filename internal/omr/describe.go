@@ -2,7 +2,6 @@ package omr
 
 import (
 	"cmp"
-	"sync/atomic"
 
 	"jvmsight/internal/kernel"
 	"jvmsight/internal/record"
@@ -32,17 +31,16 @@ type learned struct {
 }
 
 func (r *Runtime) learned() learned {
-	state := &r.state.Omr
 	l := learned{policy: r.options.observedPolicy}
-	l.gc = evidence{r.stop.pauseID != 0, faults[kernel.BPFOmrFault(atomic.LoadUint32(&state.Fault))]}
-	if atomic.LoadUint32(&state.ClassFault) != 0 {
-		l.classes = evidence{atomic.LoadUint64(&state.Classes) > 0, "the event does not point to a class"}
+	l.gc = evidence{r.stop.pauseID != 0, faults[kernel.BPFOmrFault(r.state.Fault)]}
+	if r.state.ClassFault != 0 {
+		l.classes = evidence{r.state.Classes > 0, "the event does not point to a class"}
 	}
 	return l
 }
 
 // Describe says what can be seen of the process.
-func (r *Runtime) Describe(jvm *record.JVM, blocked *runtimes.Blocked) {
+func (r *Runtime) Describe(jvm *record.JVM, blocked runtimes.Blocked) {
 	jvm.Name, jvm.Runtime, jvm.Collector = r.options.main, "omr", cmp.Or(r.options.policy, r.options.observedPolicy)
 	if r.openJ9 {
 		jvm.Runtime = "openj9"
@@ -62,7 +60,7 @@ func (r *Runtime) Describe(jvm *record.JVM, blocked *runtimes.Blocked) {
 		}
 	}
 	learned := r.learned()
-	noGC := cmp.Or(r.missing(r.probes.listeners, "the collector's listeners"), blocked[kernel.GroupPauses])
+	noGC := cmp.Or(r.missing(r.probes.listeners, "the collector's listeners"), blocked.Reason(runtimes.PauseProbes))
 	if r.options.policy == metronome {
 		noGC = "the metronome policy registers no listeners"
 	}
@@ -74,7 +72,7 @@ func (r *Runtime) Describe(jvm *record.JVM, blocked *runtimes.Blocked) {
 	} else {
 		set(record.CapPauses, noGC, learned.gc, "each collection is a pause of its own: "+r.missing(nil, "the exclusive-access functions"))
 	}
-	set(record.CapClasses, cmp.Or(r.missing(r.probes.classes, "OpenJ9's class listener"), blocked[kernel.GroupClasses]),
+	set(record.CapClasses, cmp.Or(r.missing(r.probes.classes, "OpenJ9's class listener"), blocked.Reason(classProbes)),
 		learned.classes, "loads only, and only with --events class")
 	jvm.Unavailable[record.CapThreadNames] = "only the 15 bytes that the kernel keeps"
 	jvm.Unavailable[record.CapAllocation] = "OMR does not report allocation by thread"

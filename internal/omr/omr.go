@@ -5,29 +5,37 @@ package omr
 import (
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
+	"jvmsight/internal/elffile"
 	"jvmsight/internal/kernel"
 	"jvmsight/internal/proc"
 	"jvmsight/internal/record"
 	"jvmsight/internal/runtimes"
 )
 
-// Runtime implements runtimes.Runtime.
+// Runtime implements runtimes.Runtime, Probed and Checkpointable.
 type Runtime struct {
+	process *proc.Process
 	mem     *proc.Memory
-	lib     *runtimes.Library
+	lib     *elffile.Library
 	libName string
 	openJ9  bool
 	probes  probes
 	options options
-	state   *kernel.BPFJvm // an empty one until Bind
+	watch   *kernel.Watch // nil until Bind
+	out     runtimes.Output
 
+	state     kernel.BPFOmrState // as of the last Flush, so that the first Totals are zero
 	stop      stop
 	heap      *record.Heap // after the last collection
 	announced learned
 }
+
+var (
+	_ runtimes.Probed         = (*Runtime)(nil)
+	_ runtimes.Checkpointable = (*Runtime)(nil)
+)
 
 // Open is the runtimes.Opener for OpenJ9, which it knows by the library of its
 // collector, and for a named process that links the collector.
@@ -48,12 +56,14 @@ func Open(p runtimes.Process) (runtimes.Runtime, error) {
 		if !image.Main && !strings.HasPrefix(image.Name, "libomrgc") {
 			continue
 		}
-		// A file that cannot be parsed is no evidence of a collector.
-		if r, err := open(p, image); err == nil && r.probes.listeners != nil {
-			return r, nil
-		} else if err == nil {
-			r.Close()
+		r, err := open(p, image)
+		if err != nil {
+			continue // A file that cannot be parsed is no evidence of a collector.
 		}
+		if r.probes.listeners != nil {
+			return r, nil
+		}
+		r.Close()
 	}
 	return nil, runtimes.ErrNotJVM
 }
@@ -65,49 +75,40 @@ func open(p runtimes.Process, image proc.Image) (*Runtime, error) {
 	}
 	args, _ := p.Args() // Without them the process is named by the kernel.
 	return &Runtime{
-		mem: p.Memory(), lib: lib, libName: image.Name, probes: findProbes(lib),
-		options: parseOptions(args, p.Getenv), state: new(kernel.BPFJvm),
+		process: p.Process, mem: p.Memory(), lib: lib, libName: image.Name, probes: findProbes(lib),
+		options: parseOptions(args, p.Getenv),
 	}, nil
 }
 
 // Close releases the library.
-func (r *Runtime) Close() { r.lib.File.Close() }
-
-// Ready is always true, since nothing is read until a probe fires.
-func (r *Runtime) Ready() bool { return true }
+func (r *Runtime) Close() { r.lib.Close() }
 
 // Checkpoints looks for OpenJ9's checkpoint options, which any build may support.
 func (r *Runtime) Checkpoints() (will, can bool) { return r.options.checkpoints, r.openJ9 }
 
-// Probes returns the collector's file and the sites in it.
-func (r *Runtime) Probes() (*runtimes.Library, []kernel.Site) {
-	if r.options.policy == metronome {
-		return r.lib, r.probes.classes
-	}
-	return r.lib, r.probes.all()
-}
-
 // Bind tells BPF which of the optional sites it can count on.
-func (r *Runtime) Bind(state *kernel.BPFJvm) {
-	r.state = state
-	state.Omr.HasCollectSite, state.Omr.HasStopSites = uint32(len(r.probes.collect)), uint32(len(r.probes.stops))
+func (r *Runtime) Bind(watch *kernel.Watch, out runtimes.Output) {
+	r.watch, r.out = watch, out
+	watch.SetOMR(r.probes.collect != nil, r.probes.stops != nil)
 }
 
 // Attached does nothing: a pause in progress cannot be found in OMR's memory.
 func (r *Runtime) Attached() {}
 
-// Decode takes a collection or a class.
-func (r *Runtime) Decode(e kernel.Event, out runtimes.Output) {
+// Decode takes a pause, a collection or a class.
+func (r *Runtime) Decode(e kernel.Event, pause *record.Pause) {
 	switch e.Kind() {
+	case kernel.BPFEventKindEVENT_PAUSE:
+		r.explain(kernel.As[kernel.BPFPauseEvent](e), pause)
 	case kernel.BPFEventKindEVENT_OMR:
-		r.collected(kernel.As[kernel.BPFOmrEvent](e), out)
+		r.collected(kernel.As[kernel.BPFOmrEvent](e))
 	case kernel.BPFEventKindEVENT_OMR_CLASS:
-		r.classLoaded(kernel.As[kernel.BPFOmrClassEvent](e), out)
+		r.classLoaded(kernel.As[kernel.BPFOmrClassEvent](e))
 	}
 }
 
-func (r *Runtime) collected(e *kernel.BPFOmrEvent, out runtimes.Output) {
-	gc := collection(e, out.Meta(record.TypeGC, e.Head.Time))
+func (r *Runtime) collected(e *kernel.BPFOmrEvent) {
+	gc := collection(e, r.out.Meta(record.TypeGC, time.Duration(e.Head.Time)))
 	if r.stop.pauseID != e.PauseId {
 		r.stop = stop{pauseID: e.PauseId, trigger: kernel.BPFOmrTrigger(e.Collection.Trigger), cause: gc.Cause, start: e.Start}
 	}
@@ -115,14 +116,15 @@ func (r *Runtime) collected(e *kernel.BPFOmrEvent, out runtimes.Output) {
 		r.heap = heapAfter(&e.After)
 	}
 	r.options.notePolicy(e)
-	out.Emit(gc)
+	r.out.Emit(gc)
 }
 
 // Flush has the JVM described again once its events have told us more.
-func (r *Runtime) Flush(out runtimes.Output, _ bool) (waiting bool) {
+func (r *Runtime) Flush(bool) (waiting bool) {
+	r.state = r.watch.OMR()
 	if now := r.learned(); now != r.announced {
 		r.announced = now
-		out.Redescribe()
+		r.out.Redescribe()
 	}
 	return false
 }
@@ -136,21 +138,27 @@ func (r *Runtime) Inspect(threads []*runtimes.Thread) {
 
 // Totals returns what the probes have counted. OMR keeps no totals that we can find.
 func (r *Runtime) Totals() (t runtimes.Totals) {
-	state, attached, learned := &r.state.Omr, kernel.Groups(atomic.LoadUint32(&r.state.Groups)), r.learned()
-	if attached.Has(kernel.GroupClasses) && !learned.classes.refuted() {
-		t.ClassesSinceAttach = new(int64(atomic.LoadUint64(&state.Classes)))
+	if r.watch == nil {
+		return t
 	}
-	t.PausesUnknown = learned.gc.refuted() && r.probes.stops == nil
-	if !attached.Has(kernel.GroupPauses) || !learned.gc.seen {
+	learned := r.learned()
+	if r.watch.Enabled(classProbes) && !learned.classes.refuted() {
+		t.Classes = &record.Classes{Loaded: int64(r.state.Classes)}
+	}
+	if r.watch.Ended() || r.process.Exited() {
+		t.Heap = r.heap
+	} else {
+		t.Ongoing = r.ongoing()
+	}
+	if !r.watch.Enabled(runtimes.PauseProbes) || !learned.gc.seen {
 		return t
 	}
 	for i, c := range collectors {
-		totals := &state.Totals[i]
-		c.Count, c.Total = int64(atomic.LoadUint64(&totals.Count)), time.Duration(atomic.LoadUint64(&totals.Duration))
+		c.Count, c.Total = int64(r.state.Totals[i].Count), time.Duration(r.state.Totals[i].Duration)
 		if c.Count > 0 {
-			t.CollectorsSinceAttach = append(t.CollectorsSinceAttach, c)
+			t.Collectors = append(t.Collectors, c)
 		}
 	}
-	t.Heap, t.HeapFromEvents, t.AllocatedSinceAttach = r.heap, true, new(int64(atomic.LoadUint64(&state.Allocated)))
+	t.Heap, t.Allocated = r.heap, new(int64(r.state.Allocated))
 	return t
 }

@@ -1,6 +1,7 @@
 package omr
 
 import (
+	"cmp"
 	"time"
 
 	"jvmsight/internal/kernel"
@@ -19,9 +20,9 @@ type stop struct {
 	start   kernel.BPFOmrStart
 }
 
-// Explain adds who asked for a pause and, if a collection ran in it, how the threads stopped.
-func (r *Runtime) Explain(e *kernel.BPFPauseEvent, pause *record.Pause, out runtimes.Output) {
-	pause.Operation, pause.RequestedBy = exclusiveAccess, out.LocalThread(e.Pause.RequesterTid)
+// explain adds who asked for a pause and, if a collection ran in it, how the threads stopped.
+func (r *Runtime) explain(e *kernel.BPFPauseEvent, pause *record.Pause) {
+	pause.Operation, pause.RequestedBy = exclusiveAccess, r.out.LocalThread(e.Pause.RequesterTid)
 	if r.stop.pauseID != pause.ID {
 		return
 	}
@@ -33,15 +34,17 @@ func (r *Runtime) Explain(e *kernel.BPFPauseEvent, pause *record.Pause, out runt
 	if start.Halted == 0 || start.LastResponder>>32 != 0 {
 		return
 	}
-	if last := out.LocalThread(uint32(start.LastResponder)); last != nil {
+	if last := r.out.LocalThread(uint32(start.LastResponder)); last != nil {
 		pause.LastThread = &record.LastThread{ThreadRef: *last, Delay: pause.Sync}
 	}
 }
 
-// Operation names the pause that is under way.
-func (r *Runtime) Operation(*kernel.BPFPause) string {
-	if name, ok := operations[kernel.BPFOmrTrigger(r.state.Omr.Collection.Trigger)]; ok {
-		return name
+// ongoing returns the pause that is under way.
+func (r *Runtime) ongoing() runtimes.OngoingPause {
+	pause := r.watch.CurrentPause()
+	if pause.Begin == 0 {
+		return runtimes.OngoingPause{}
 	}
-	return exclusiveAccess
+	operation := operations[kernel.BPFOmrTrigger(r.watch.OMR().Collection.Trigger)]
+	return runtimes.OngoingPause{Begin: time.Duration(pause.Begin), Operation: cmp.Or(operation, exclusiveAccess), Stopped: pause.Sync != 0}
 }

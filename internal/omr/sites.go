@@ -8,6 +8,7 @@ import (
 
 	"jvmsight/internal/elffile"
 	"jvmsight/internal/kernel"
+	"jvmsight/internal/record"
 	"jvmsight/internal/runtimes"
 )
 
@@ -32,6 +33,8 @@ const (
 	classHook = "internalClassLoadHook"
 )
 
+const classProbes = "class"
+
 // maxClones is how many functions may answer to one name.
 const maxClones = 4
 
@@ -54,12 +57,12 @@ func named(s elffile.Symbol, name string) bool {
 }
 
 // find returns the sites of the functions of one name, which are read up to their args-th argument.
-func find(lib *runtimes.Library, name string, args int, kind kernel.BPFSiteKind, group kernel.Group, operands ...elffile.Operand) (sites []kernel.Site) {
+func find(lib *elffile.Library, name string, args int, kind kernel.BPFSiteKind, operands ...elffile.Operand) (sites []kernel.Site) {
 	for _, s := range lib.Symbols.Symbols {
 		if !named(s, name) || len(sites) == maxClones {
 			continue
 		}
-		site, ok := lib.Site(kind, group, lib.Symbols.CheapSite(lib.File, s, args), operands...)
+		site, ok := kernel.NewSite(lib, kind, lib.Symbols.CheapSite(lib.File, s, args), operands...)
 		if ok && !slices.ContainsFunc(sites, func(other kernel.Site) bool { return other.Addr == site.Addr }) {
 			sites = append(sites, site)
 		}
@@ -73,26 +76,39 @@ type probes struct {
 	listeners, stops, collect, classes []kernel.Site
 }
 
-func findProbes(lib *runtimes.Library) (p probes) {
+func findProbes(lib *elffile.Library) (p probes) {
 	for _, l := range listeners {
 		operands := []elffile.Operand{elffile.Argument(1), elffile.Argument(2), {Kind: elffile.Constant, Size: 8, Value: int64(l.trigger)}}
-		start := find(lib, listenerPrefix+l.name+"Start", 3, kernel.BPFSiteKindSITE_OMR_START, kernel.GroupPauses, operands...)
-		end := find(lib, listenerPrefix+l.name+"End", 3, kernel.BPFSiteKindSITE_OMR_END, kernel.GroupPauses, operands...)
+		start := find(lib, listenerPrefix+l.name+"Start", 3, kernel.BPFSiteKindSITE_OMR_START, operands...)
+		end := find(lib, listenerPrefix+l.name+"End", 3, kernel.BPFSiteKindSITE_OMR_END, operands...)
 		if start != nil && end != nil {
 			p.listeners = slices.Concat(p.listeners, start, end)
 		}
 	}
-	p.classes = find(lib, classHook, 3, kernel.BPFSiteKindSITE_OMR_CLASS, kernel.GroupClasses, elffile.Argument(2))
+	p.classes = find(lib, classHook, 3, kernel.BPFSiteKindSITE_OMR_CLASS, elffile.Argument(2))
 	if p.listeners == nil {
 		return p
 	}
-	p.collect = find(lib, collectFunc, 5, kernel.BPFSiteKindSITE_OMR_COLLECT, kernel.GroupPauses, elffile.Argument(4))
-	acquire := find(lib, acquireFunc, 0, kernel.BPFSiteKindSITE_OMR_ACQUIRE, kernel.GroupPauses)
-	release := find(lib, releaseFunc, 0, kernel.BPFSiteKindSITE_OMR_RELEASE, kernel.GroupPauses)
+	p.collect = find(lib, collectFunc, 5, kernel.BPFSiteKindSITE_OMR_COLLECT, elffile.Argument(4))
+	acquire := find(lib, acquireFunc, 0, kernel.BPFSiteKindSITE_OMR_ACQUIRE)
+	release := find(lib, releaseFunc, 0, kernel.BPFSiteKindSITE_OMR_RELEASE)
 	if acquire != nil && release != nil {
 		p.stops = slices.Concat(acquire, release)
 	}
 	return p
 }
 
-func (p probes) all() []kernel.Site { return slices.Concat(p.listeners, p.stops, p.collect, p.classes) }
+// Probes returns the groups that have a site in the collector's file.
+func (r *Runtime) Probes() (groups []runtimes.ProbeGroup) {
+	group := func(name string, sites ...[]kernel.Site) kernel.ProbeGroup {
+		return kernel.ProbeGroup{Name: name, Program: kernel.OMRProbes, File: r.lib.File, Bias: r.lib.Bias, Sites: slices.Concat(sites...)}
+	}
+	p := &r.probes
+	if p.listeners != nil && r.options.policy != metronome {
+		groups = append(groups, runtimes.ProbeGroup{ProbeGroup: group(runtimes.PauseProbes, p.listeners, p.stops, p.collect), StopsWorld: true})
+	}
+	if p.classes != nil {
+		groups = append(groups, runtimes.ProbeGroup{ProbeGroup: group(classProbes, p.classes), OnRequest: record.TypeClassLoad})
+	}
+	return groups
+}

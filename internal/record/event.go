@@ -1,6 +1,72 @@
 package record
 
-import "time"
+import (
+	"slices"
+	"time"
+)
+
+// The types of event.
+const (
+	TypePause       Type = "pause"
+	TypeGC          Type = "gc"
+	TypeClassLoad   Type = "class_load"
+	TypeClassUnload Type = "class_unload"
+	TypeThreadStart Type = "thread_start"
+	TypeThreadExit  Type = "thread_exit"
+	TypeCompile     Type = "compile"
+)
+
+// EventGroup is the types of event that users choose by one name.
+type EventGroup struct {
+	Name, Plural string
+	Types        []Type
+	blank        func() Record
+	// Default ones are on unless others are chosen. Frequent ones can come by the thousand.
+	Default, Frequent bool
+}
+
+// EventGroups lists every type of event.
+var EventGroups = []EventGroup{
+	{Name: "pause", Plural: "pauses", Types: []Type{TypePause}, blank: func() Record { return &Pause{} }, Default: true},
+	{Name: "gc", Types: []Type{TypeGC}, blank: func() Record { return &GC{} }, Default: true},
+	{Name: "class", Plural: "classes", Types: []Type{TypeClassLoad, TypeClassUnload}, blank: func() Record { return &Class{} }, Frequent: true},
+	{Name: "thread", Plural: "threads", Types: []Type{TypeThreadStart, TypeThreadExit}, blank: func() Record { return &ThreadEvent{} }},
+	{Name: "compile", Types: []Type{TypeCompile}, blank: func() Record { return &Compile{} }, Frequent: true},
+}
+
+func init() {
+	for _, g := range EventGroups {
+		for _, t := range g.Types {
+			constructors[t] = g.blank
+		}
+	}
+}
+
+// Events is a set of types of event.
+type Events map[Type]bool
+
+// DefaultEvents returns those that are on unless others are chosen.
+func DefaultEvents() Events {
+	e := Events{}
+	e.Add(func(g EventGroup) bool { return g.Default })
+	return e
+}
+
+// Add adds the types of the groups that are chosen.
+func (e Events) Add(chosen func(EventGroup) bool) {
+	for _, g := range EventGroups {
+		for _, t := range g.Types {
+			if chosen(g) {
+				e[t] = true
+			}
+		}
+	}
+}
+
+// Frequent reports whether any of them can come by the thousand.
+func (e Events) Frequent() bool {
+	return slices.ContainsFunc(EventGroups, func(g EventGroup) bool { return g.Frequent && e[g.Types[0]] })
+}
 
 // ThreadRef names a thread.
 type ThreadRef struct {

@@ -13,38 +13,24 @@ const Format = 1
 // Type is the value of a record's "type" field.
 type Type string
 
-// The record types.
+// The types of record other than events.
 const (
-	TypeHeader      Type = "header"
-	TypeJVM         Type = "jvm"
-	TypeSample      Type = "sample"
-	TypeSummary     Type = "summary"
-	TypePause       Type = "pause"
-	TypeGC          Type = "gc"
-	TypeClassLoad   Type = "class_load"
-	TypeClassUnload Type = "class_unload"
-	TypeThreadStart Type = "thread_start"
-	TypeThreadExit  Type = "thread_exit"
-	TypeCompile     Type = "compile"
-	TypeMemory      Type = "memory"
-	TypeExit        Type = "exit"
+	TypeHeader  Type = "header"
+	TypeJVM     Type = "jvm"
+	TypeSample  Type = "sample"
+	TypeSummary Type = "summary"
+	TypeMemory  Type = "memory"
+	TypeExit    Type = "exit"
 )
 
-// constructors gives an empty record of each type.
+// constructors gives an empty record of each type. EventGroups adds the events.
 var constructors = map[Type]func() Record{
-	TypeHeader:      func() Record { return &Header{} },
-	TypeJVM:         func() Record { return &JVM{} },
-	TypeSample:      func() Record { return &Sample{} },
-	TypeSummary:     func() Record { return &Summary{} },
-	TypePause:       func() Record { return &Pause{} },
-	TypeGC:          func() Record { return &GC{} },
-	TypeClassLoad:   func() Record { return &Class{} },
-	TypeClassUnload: func() Record { return &Class{} },
-	TypeThreadStart: func() Record { return &ThreadEvent{} },
-	TypeThreadExit:  func() Record { return &ThreadEvent{} },
-	TypeCompile:     func() Record { return &Compile{} },
-	TypeMemory:      func() Record { return &Memory{} },
-	TypeExit:        func() Record { return &Exit{} },
+	TypeHeader:  func() Record { return &Header{} },
+	TypeJVM:     func() Record { return &JVM{} },
+	TypeSample:  func() Record { return &Sample{} },
+	TypeSummary: func() Record { return &Summary{} },
+	TypeMemory:  func() Record { return &Memory{} },
+	TypeExit:    func() Record { return &Exit{} },
 }
 
 // Record is a pointer to one of the structs in constructors.
@@ -83,6 +69,8 @@ type Header struct {
 // Exit says that a JVM ended. Its pid may name another JVM afterwards.
 type Exit struct {
 	Meta
+	// Dropped says that only its observation ended, after a bug in jvmsight.
+	Dropped bool `json:"dropped,omitempty"`
 }
 
 // Value returns *p, or the zero value if p is nil.

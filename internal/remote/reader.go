@@ -36,6 +36,13 @@ func New(mem io.ReaderAt) *Reader { return &Reader{mem: mem} }
 // Err returns the first failure.
 func (r *Reader) Err() error { return r.err }
 
+// Fail makes err the failure, unless there has been one.
+func (r *Reader) Fail(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
 // Reset forgets the failure.
 func (r *Reader) Reset() { r.err = nil }
 
@@ -89,17 +96,31 @@ func (r *Reader) U64(addr uint64) uint64 { return binary.LittleEndian.Uint64(r.s
 // Bytes returns a copy of n bytes, or nil on failure. An n below 0 or above
 // MaxBytes is a failure.
 func (r *Reader) Bytes(addr uint64, n int) []byte {
-	if r.err == nil && (n < 0 || n > MaxBytes) {
-		r.err = fmt.Errorf("read %d bytes at %#x: the limit is %d", n, addr, MaxBytes)
+	if n < 0 || n > MaxBytes {
+		r.Fail(fmt.Errorf("read %d bytes at %#x: the limit is %d", n, addr, MaxBytes))
 	}
 	if r.err != nil {
 		return nil
 	}
 	p := make([]byte, n)
-	if !r.Fill(addr, p) {
+	r.Fill(addr, p)
+	if r.err != nil {
 		return nil
 	}
 	return p
+}
+
+// Words returns n eight-byte values, or nil on failure.
+func (r *Reader) Words(addr uint64, n int) []uint64 {
+	raw := r.Bytes(addr, 8*n)
+	if raw == nil {
+		return nil
+	}
+	words := make([]uint64, len(raw)/8)
+	for i := range words {
+		words[i] = binary.LittleEndian.Uint64(raw[8*i:])
+	}
+	return words
 }
 
 // CString returns the NUL-terminated string at addr, cut to limit bytes. It

@@ -49,7 +49,8 @@ func TestFailureIsSticky(t *testing.T) {
 		if r.Err() == nil || r.U8(0) != 0 || r.Bytes(0, 1) != nil || r.CString(0, 4) != "" || mem.reads != 0 {
 			t.Errorf("%s: error %v, then %d reads", name, r.Err(), mem.reads)
 		}
-		if r.Reset(); r.U8(0) != 'a' {
+		r.Reset()
+		if r.U8(0) != 'a' {
 			t.Errorf("%s: no read after Reset", name)
 		}
 	}
@@ -85,7 +86,7 @@ func TestCacheIsTransparent(t *testing.T) {
 }
 
 func TestCacheReadsAPageOnceAndIsBounded(t *testing.T) {
-	data := noise((maxPages + 50) * pageSize)
+	data := noise((maxLines + 50) * pageSize)
 	mem := &counting{ReaderAt: bytes.NewReader(data)}
 	cached := Cached(mem)
 	r := New(cached)
@@ -94,7 +95,63 @@ func TestCacheReadsAPageOnceAndIsBounded(t *testing.T) {
 			t.Fatalf("wrong byte at %d", addr)
 		}
 	}
-	if held := len(cached.(*cache).pages); mem.reads != maxPages+50 || held > maxPages {
+	if held := len(cached.lines); mem.reads != maxLines+50 || held > maxLines {
 		t.Errorf("%d reads, %d pages held", mem.reads, held)
+	}
+}
+
+// gathering counts a Gather as one read.
+type gathering struct{ counting }
+
+func (g *gathering) Gather(addrs []uint64, size int, out []byte, ok []bool) {
+	g.reads++
+	for i, addr := range addrs {
+		ok[i] = readFull(g.ReaderAt, addr, out[i*size:][:size]) == nil
+	}
+}
+
+func TestPrefetchIsTransparentAndOneRead(t *testing.T) {
+	data := noise(2 * pageSize)
+	rapid.Check(t, func(t *rapid.T) {
+		mem, size := &gathering{counting{ReaderAt: bytes.NewReader(data)}}, rapid.IntRange(1, 300).Draw(t, "size")
+		addrs := rapid.SliceOf(rapid.Uint64Max(3*pageSize)).Draw(t, "addrs")
+		cache := NewCache(mem, size)
+		cache.Prefetch(addrs)
+		check := func(addr uint64) {
+			plain, cached := New(mem.ReaderAt), New(cache)
+			if !bytes.Equal(plain.Bytes(addr, size), cached.Bytes(addr, size)) || (plain.Err() == nil) != (cached.Err() == nil) {
+				t.Fatalf("at %d: plain: %v, cached: %v", addr, plain.Err(), cached.Err())
+			}
+		}
+		for _, addr := range addrs {
+			if int(addr)+size <= len(data) {
+				check(addr)
+			}
+		}
+		if mem.reads != 1 {
+			t.Fatalf("%d reads", mem.reads)
+		}
+		for _, addr := range append(addrs, rapid.SliceOf(rapid.Uint64Max(3*pageSize)).Draw(t, "others")...) {
+			check(addr)
+		}
+	})
+}
+
+func TestRefreshReadsAgainOnlyWhatWasUsed(t *testing.T) {
+	data := make([]byte, pageSize)
+	mem := &gathering{counting{ReaderAt: bytes.NewReader(data)}}
+	cache := NewCache(mem, 128)
+	r := New(cache)
+	r.U8(0)
+	r.U8(1000)
+	for value := range byte(3) {
+		data[1000], mem.reads = value, 0
+		cache.Refresh()
+		if got := r.U8(1000); got != value || mem.reads != 1 {
+			t.Errorf("got %d in %d reads, want %d in 1", got, mem.reads, value)
+		}
+	}
+	if len(cache.lines) != 1 {
+		t.Errorf("%d lines are held, want 1", len(cache.lines))
 	}
 }

@@ -82,7 +82,8 @@ func disjoint(areas []Area) []Area {
 	var result []Area
 	var end uint64
 	for _, a := range slices.SortedStableFunc(slices.Values(areas), func(a, b Area) int { return cmp.Compare(a.Start, b.Start) }) {
-		if a.Start = max(a.Start, end); a.Start < a.End {
+		a.Start = max(a.Start, end)
+		if a.Start < a.End {
 			result, end = append(result, a), a.End
 		}
 	}
@@ -97,11 +98,11 @@ func (d *divider) add(m proc.Mapping) error {
 	for _, part := range parts {
 		n := left
 		if len(parts) > 1 {
-			var err error
-			if n, err = d.pages.Anonymous(part.Start, part.End); err != nil {
+			bytes, err := d.pages.Anonymous(part.Start, part.End)
+			if err != nil {
 				return err
 			}
-			n = min(n, left) // it may have grown since
+			n = min(bytes, left) // it may have grown since
 		}
 		d.bytes[part.Category] += n
 		left -= n

@@ -16,36 +16,37 @@ const (
 	progressInterval = 100 * time.Millisecond
 )
 
-// patience bounds the time that a walk spends waiting for collections to end:
+// waitBudget bounds the time that a walk spends waiting for collections to end:
 // to limit, or as long as it has spent on all else.
-type patience struct {
+type waitBudget struct {
 	limit, waited time.Duration
 	began         time.Time
 }
 
-func (p *patience) exhausted() bool {
+func (p *waitBudget) exhausted() bool {
 	return p.waited > p.limit && p.waited > time.Since(p.began)/2
 }
 
-// collected follows each read of the heap. It reports whether the read is not
+// checkCollections follows each read of the heap. It reports whether the read is not
 // to be trusted, and if so has discarded what a collection invalidated.
-func (w *walker) collected() bool {
+func (w *walker) checkCollections() bool {
 	now, ok := w.poll()
 	switch {
 	case !ok:
 		return true
 	case now == w.seen && !now.active:
 		return false
-	case w.heedless:
+	case w.ignoreCollections:
 		w.disturbed = true
 		return false
 	}
 	before := w.seen
-	if w.settle(); w.stop != nil {
+	w.awaitIdleCollector()
+	if w.stop != nil {
 		return true
 	}
 	moved := w.seen.full != before.full || slices.ContainsFunc(w.found, func(s *segment) bool {
-		return s.tier == old && w.tierOf(s.start) != old
+		return s.generation == old && w.generationOf(s.start) != old
 	})
 	if moved {
 		w.stop = errMoved
@@ -66,48 +67,52 @@ func (w *walker) poll() (collections, bool) {
 	}
 	if w.options.Progress != nil && time.Now().After(w.nextProgress) {
 		total := w.total()
-		w.options.Progress(Progress{Objects: total.instances, Bytes: total.bytes, Waiting: now.active && !w.heedless})
+		w.options.Progress(Progress{Objects: total.instances, Bytes: total.bytes, Waiting: now.active && !w.ignoreCollections})
 		w.nextProgress = time.Now().Add(progressInterval)
 	}
 	return now, err == nil
 }
 
-// settle waits until no collection is in progress, and reads the tiers.
-func (w *walker) settle() {
-	for last := time.Now(); ; {
-		before, ok := w.poll()
-		if !ok {
-			return
-		}
-		if before.active && !w.heedless {
-			time.Sleep(pollInterval)
-		} else {
-			if w.tierOf, w.stop = w.source.tiers(); w.stop != nil {
-				return
-			}
-			w.seen, ok = w.poll()
-			ok = !ok || w.seen == before || w.heedless
-		}
-		w.patience.waited += time.Since(last)
-		last = time.Now()
-		if !w.heedless && w.stop == nil && w.patience.exhausted() {
+// awaitIdleCollector waits until no collection is in progress, and reads the generations.
+func (w *walker) awaitIdleCollector() {
+	for done := false; !done && w.stop == nil; {
+		began := time.Now()
+		done = w.readGenerations()
+		w.budget.waited += time.Since(began)
+		if !w.ignoreCollections && w.stop == nil && w.budget.exhausted() {
 			w.stop = errStarved
-		}
-		if w.stop != nil || ok && (w.heedless || !before.active) {
-			return
 		}
 	}
 }
 
+// readGenerations reports whether it could read them between two collections.
+func (w *walker) readGenerations() bool {
+	before, ok := w.poll()
+	if !ok {
+		return false
+	}
+	if before.active && !w.ignoreCollections {
+		time.Sleep(pollInterval)
+		return false
+	}
+	w.generationOf, w.stop = w.source.generations()
+	if w.stop != nil {
+		return false
+	}
+	w.seen, _ = w.poll() // A failure is in w.stop.
+	return w.seen == before || w.ignoreCollections
+}
+
 func (w *walker) discardYoung() {
-	w.found = slices.DeleteFunc(w.found, func(s *segment) bool {
-		if s.dropped = s.tier == young || w.tierOf(s.start) != s.tier; s.dropped {
-			w.segments[(s.start-w.start)>>segmentShift] = nil
+	for _, s := range w.found {
+		s.dropped = s.generation == young || w.generationOf(s.start) != s.generation
+		if s.dropped {
+			w.segments[(s.start-w.Start)>>segmentShift] = nil
 			clear(s.marked[:])
-			w.pool, s.marked = append(w.pool, s.marked), nil
+			w.free, s.marked = append(w.free, s.marked), nil
 		}
-		return s.dropped
-	})
+	}
+	w.found = slices.DeleteFunc(w.found, func(s *segment) bool { return s.dropped })
 	w.forgetWindows()
 	w.tallies[young] = tally{}
 	w.stale = true

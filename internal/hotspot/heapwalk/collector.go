@@ -2,122 +2,92 @@ package heapwalk
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 
-	"jvmsight/internal/hotspot/perfdata"
-	"jvmsight/internal/remote"
+	"jvmsight/internal/hotspot/vm"
 )
 
-// counterLayout says where the collector shows that it is at work.
-type counterLayout struct {
-	// One read covers CollectedHeap's flag and its two counts.
-	addr              uint64
-	buffer            []byte
-	active, all       uint64 // indexes into buffer
-	compactions       uint64 // if not 0, the address of a better count of full collections
-	lastFull, lastAll uint64 // that count, and the count of all when it was read
-}
-
-func (j *jvm) counterLayout(collector string) counterLayout {
-	active := j.offset("CollectedHeap::_is_stw_gc_active", "CollectedHeap::_is_gc_active")
-	all := j.offset("CollectedHeap::_total_collections") // _total_full_collections follows
-	size := max(active+1, all+8)
-	l := counterLayout{addr: j.heap, buffer: make([]byte, j.need(min(size, 4096), size <= 4096, "CollectedHeap")), active: active, all: all}
-	// G1 counts each concurrent marking as a full collection, though it moves nothing.
-	if prologue, ok := j.Table.Static("PerfMemory::_prologue"); ok && collector == "G1" {
-		if counters, err := perfdata.Open(j.Memory, remote.New(j.Memory).U64(prologue)); err == nil {
-			l.compactions, _ = counters.Addr("sun.gc.collector.1.invocations")
-			l.lastAll = 1 << 32 // no count is that
-		}
-	}
-	return l
-}
-
 func (j *jvm) collections() (collections, error) {
-	l := &j.counter
-	if _, err := j.Memory.ReadAt(l.buffer, int64(l.addr)); err != nil {
-		return collections{}, err
+	r := j.reader()
+	// One read covers CollectedHeap's flag and its count of collections, which that of
+	// full ones follows (gc/shared/collectedHeap.hpp).
+	active, all := r.Offset(vm.HeapCollecting), r.Offset(vm.TotalCollections)
+	b := r.Bytes(j.heap, int(max(active+1, all+8)))
+	if r.Err() != nil {
+		return collections{}, r.Err()
 	}
-	c := collections{
-		active: l.buffer[l.active] != 0,
-		all:    uint64(binary.LittleEndian.Uint32(l.buffer[l.all:])),
-		full:   uint64(binary.LittleEndian.Uint32(l.buffer[l.all+4:])),
-	}
-	if l.compactions == 0 {
+	c := collections{active: b[active] != 0, all: uint64(binary.LittleEndian.Uint32(b[all:])), full: uint64(binary.LittleEndian.Uint32(b[all+4:]))}
+	if j.compactions == 0 {
 		return c, nil
 	}
-	if c.all != l.lastAll && !c.active {
-		r := remote.New(j.Memory)
-		if l.lastAll, l.lastFull = c.all, r.U64(l.compactions); r.Err() != nil {
-			return collections{}, r.Err()
-		}
+	if c.all != j.last.all && !c.active {
+		j.last = collections{all: c.all, full: r.U64(j.compactions)}
 	}
-	c.full = l.lastFull
-	return c, nil
+	c.full = j.last.full
+	return c, r.Err()
 }
 
-func (j *jvm) tiers() (func(uint64) tier, error) {
-	r := remote.New(j.Memory)
-	tierOf := j.tierMap(r)
+func (j *jvm) generations() (func(uint64) generation, error) {
+	r := j.reader()
+	var generationOf func(uint64) generation
+	switch j.collector {
+	case vm.G1:
+		generationOf = j.regions(r)
+	case vm.Parallel:
+		generationOf = oldWithin(r.PSOldRange())
+	case vm.Epsilon: // It moves nothing.
+		generationOf = oldWithin(j.shape.Range)
+	default:
+		_, tenured := r.Generations()
+		generationOf = oldWithin(r.Region(tenured, vm.GenerationReserved))
+	}
 	if r.Err() != nil {
 		return nil, fmt.Errorf("read the heap's regions: %w", r.Err())
 	}
-	return tierOf, nil
+	return generationOf, nil
 }
 
-func (j *jvm) tierReader(r *remote.Reader, collector string) func(*remote.Reader) func(uint64) tier {
-	start, end := j.shape.start, j.shape.end // Epsilon moves nothing
-	switch collector {
-	case "G1":
-		return j.regionReader(r)
-	case "Parallel":
-		space := r.U64(r.U64(j.static("ParallelScavengeHeap::_old_gen")) + j.offset("PSOldGen::_virtual_space"))
-		start, end = r.U64(space+j.offset("PSVirtualSpace::_reserved_low_addr")), r.U64(space+j.offset("PSVirtualSpace::_reserved_high_addr"))
-	case "Serial", "CMS":
-		field, ok := j.Table.Offset("SerialHeap::_old_gen", "GenCollectedHeap::_old_gen")
-		if !ok {
-			field = j.offset("GenCollectedHeap::_gens") + 8 // JDK 8
-		}
-		reserved := r.U64(j.heap+field) + j.offset("Generation::_reserved")
-		start = r.U64(reserved + j.offset("MemRegion::_start"))
-		end = start + 8*r.U64(reserved+j.offset("MemRegion::_word_size"))
-	}
-	tierOf := func(addr uint64) tier {
-		if start <= addr && addr < end {
+func oldWithin(tenured vm.Range) func(uint64) generation {
+	return func(addr uint64) generation {
+		if tenured.Start <= addr && addr < tenured.End {
 			return old
 		}
 		return young
 	}
-	return func(*remote.Reader) func(uint64) tier { return tierOf }
 }
 
-// regionReader reads the type of each of G1's regions.
-func (j *jvm) regionReader(r *remote.Reader) func(*remote.Reader) func(uint64) tier {
-	// These bits of a region's type are the same in every JDK. What is none of
-	// them is old, or belongs to the shared archive.
+// regions reads the type of each of G1's regions.
+func (j *jvm) regions(r *vm.Reader) func(uint64) generation {
+	// These bits of a region's type are the same in every JDK. What is none of them is
+	// old, or belongs to the shared archive (gc/g1/g1HeapRegionType.hpp).
 	const freeTag, youngMask, humongousMask = 0, 2, 4
 	const maxRegions = 1 << 20
-	table := j.heap + j.offset("G1CollectedHeap::_hrm") + j.offset("G1HeapRegionManager::_regions", "HeapRegionManager::_regions")
-	regions, shift := r.U64(table+j.offset("G1HeapRegionTable::_base")), r.U32(table+j.offset("G1HeapRegionTable::_shift_by"))
-	count := (j.shape.end - j.shape.start) >> shift
-	j.need(0, count <= maxRegions && count<<shift == j.shape.end-j.shape.start, "G1's regions")
-	typeField, ok := j.Table.Offset("G1HeapRegion::_type", "HeapRegion::_type")
-	if !ok {
-		// In JDK 8 it follows the base class, a pointer, an index and a context.
-		typeField = j.size("G1OffsetTableContigSpace") + 16
+	table := j.heap + r.Offset(vm.G1RegionManager) + r.Offset(vm.G1RegionTable)
+	shift := r.Get(table, vm.G1RegionShift)
+	count := j.shape.Size() >> shift
+	if count > maxRegions || count<<shift != j.shape.Size() {
+		r.Fail(errors.New("they do not add up to the heap"))
 	}
-	return func(r *remote.Reader) func(uint64) tier {
-		tiers := make([]tier, count)
-		for i, b := 0, r.Bytes(regions, 8*len(tiers)); len(b) > 0; i, b = i+1, b[8:] {
-			if region := binary.LittleEndian.Uint64(b); region != 0 {
-				switch tag := r.U32(region + typeField); {
-				case tag&humongousMask != 0:
-					tiers[i] = fixed
-				case tag != freeTag && tag&youngMask == 0:
-					tiers[i] = old
-				}
-			}
+	var typeOffset uint64
+	if r.Has(vm.G1SpaceSize) && !r.Has(vm.G1RegionType) {
+		// In JDK 8 it follows the base class, a pointer, an index and a context (gc_implementation/g1/heapRegion.hpp).
+		typeOffset = r.Const(vm.G1SpaceSize) + 16
+	} else {
+		typeOffset = r.Offset(vm.G1RegionType)
+	}
+	regions := r.Words(r.Get(table, vm.G1Regions), int(count))
+	generations := make([]generation, len(regions))
+	for i, region := range regions {
+		if region == 0 {
+			continue
 		}
-		return func(addr uint64) tier { return tiers[(addr-j.shape.start)>>shift] }
+		switch tag := r.U32(region + typeOffset); {
+		case tag&humongousMask != 0:
+			generations[i] = humongous
+		case tag != freeTag && tag&youngMask == 0:
+			generations[i] = old
+		}
 	}
+	return func(addr uint64) generation { return generations[(addr-j.shape.Start)>>shift] }
 }

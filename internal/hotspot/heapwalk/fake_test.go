@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/rand/v2"
+
+	"jvmsight/internal/hotspot/vm"
 )
 
 // A fake heap has an old generation and two young halves, in that order.
@@ -19,8 +21,8 @@ var (
 	fakeTypes = []*class{fakeNode, fakeLeaf, fakeArray}
 
 	fakeShape = shape{
-		start: fakeStart, end: fakeStart + 3*fakeSpace, alignment: 8,
-		refSize: 4, refShift: 3, classOffset: 8, classSize: 4, lengthOffset: 12,
+		Range: vm.Range{Start: fakeStart, End: fakeStart + 3*fakeSpace}, alignment: 8,
+		Encoding: vm.Encoding{RefSize: 4, RefShift: 3, ClassOffset: 8, ClassSize: 4, LengthOffset: 12},
 	}
 )
 
@@ -63,7 +65,9 @@ func newFakeHeap(seed uint64, count int) *fakeHeap {
 			o.refs = make([]int, 2)
 		}
 		for r := range o.refs {
-			if o.refs[r] = h.random.IntN(count); i == 0 && r%500 != 0 || h.random.IntN(5) == 0 {
+			o.refs[r] = h.random.IntN(count)
+			null := i == 0 && r%500 != 0 || h.random.IntN(5) == 0
+			if null {
 				o.refs[r] = -1
 			}
 		}
@@ -95,7 +99,8 @@ func (h *fakeHeap) collect(full bool) {
 	for _, o := range h.objects {
 		b := h.memory[o.addr-fakeStart:]
 		binary.LittleEndian.PutUint32(b[8:], uint32(o.class.index+1))
-		if b = b[12:]; o.class == fakeArray {
+		b = b[12:]
+		if o.class == fakeArray {
 			binary.LittleEndian.PutUint32(b, uint32(len(o.refs)))
 			b = b[4:]
 		}
@@ -126,7 +131,8 @@ func (h *fakeHeap) reachable() map[string]amount {
 }
 
 func (h *fakeHeap) ReadAt(p []byte, addr int64) (int, error) {
-	if h.reads++; h.onRead != nil {
+	h.reads++
+	if h.onRead != nil {
 		h.onRead(h.reads)
 	}
 	if addr < fakeStart || addr-fakeStart+int64(len(p)) > int64(len(h.memory)) {
@@ -142,20 +148,20 @@ func (h *fakeHeap) class(word uint64) *class {
 	return nil
 }
 
-func (h *fakeHeap) classAt(uint64) *class { return nil }
+func (h *fakeHeap) classAt(vm.Klass) *class { return nil }
 
 func (h *fakeHeap) roots() ([]rootGroup, error) {
 	group := rootGroup{name: "root"}
 	for _, i := range h.rooted {
-		group.objects = append(group.objects, h.objects[i].addr)
+		group.objects = append(group.objects, vm.Oop(h.objects[i].addr))
 	}
 	return []rootGroup{group}, nil
 }
 
 func (h *fakeHeap) collections() (collections, error) { return h.state, nil }
 
-func (h *fakeHeap) tiers() (func(uint64) tier, error) {
-	return func(addr uint64) tier {
+func (h *fakeHeap) generations() (func(uint64) generation, error) {
+	return func(addr uint64) generation {
 		if addr < fakeStart+fakeSpace {
 			return old
 		}

@@ -42,7 +42,7 @@ type Result struct {
 	Class   string
 	Holders []record.Holder
 	// Estimate says why the figures may be off, and is empty if nothing is known
-	// to have spoilt them.
+	// to have affected them.
 	Estimate string
 	// Uncovered lists the roots that were not followed.
 	Uncovered []string
@@ -59,11 +59,11 @@ type outcome struct {
 // walk makes attempts until one gets through. If none gets through undisturbed,
 // or ctx ends, it returns the one that got furthest.
 func walk(ctx context.Context, src source, s shape, o Options, wait time.Duration) (outcome, error) {
-	patience := &patience{limit: wait, began: time.Now()}
+	budget := &waitBudget{limit: wait, began: time.Now()}
 	var best outcome
 	for attempt := 1; ; attempt++ {
-		w := &walker{shape: s, source: src, ctx: ctx, options: &o, patience: patience}
-		w.heedless = attempt == maxAttempts || patience.exhausted()
+		w := &walker{shape: s, source: src, ctx: ctx, options: &o, budget: budget}
+		w.ignoreCollections = attempt == maxAttempts || budget.exhausted()
 		if o.Holders != "" {
 			w.paths = newPaths()
 		}
@@ -74,7 +74,7 @@ func walk(ctx context.Context, src source, s shape, o Options, wait time.Duratio
 		}
 		switch {
 		case w.stop == nil && !w.disturbed:
-			this.estimate = w.doubts()
+			this.estimate = w.estimateReason()
 			return this, nil
 		case w.stop == nil:
 			best.estimate = "collections kept moving objects during the walk"
@@ -88,20 +88,20 @@ func walk(ctx context.Context, src source, s shape, o Options, wait time.Duratio
 	}
 }
 
-// doubts says why a walk that got through may still be off, or gives "".
-func (w *walker) doubts() string {
-	var doubts []string
+// estimateReason says why a walk that got through may still be off, or gives "".
+func (w *walker) estimateReason() string {
+	var reasons []string
 	// Redoing the young generation makes up for what moved. But the collection
 	// shows that the application was busy, and a walk is no snapshot: of a queue it
 	// can count more elements than were ever in it at once.
 	if w.discards > 0 {
-		doubts = append(doubts, units.Plural(int64(w.discards), "young collection")+" ran during the walk, so counts of short-lived objects may be off")
+		reasons = append(reasons, units.Plural(int64(w.discards), "young collection")+" ran during the walk, so counts of short-lived objects may be off")
 	}
 	if w.overtaken {
-		doubts = append(doubts, "a queue was emptied faster than it could be followed, so its elements may be missing")
+		reasons = append(reasons, "a queue was emptied faster than it could be followed, so its elements may be missing")
 	}
 	if skipped := w.tallies[young].skipped + w.tallies[old].skipped; skipped > 0 {
-		doubts = append(doubts, units.Plural(skipped, "reference")+" led to memory that was swapped out or changing")
+		reasons = append(reasons, units.Plural(skipped, "reference")+" led to memory that was swapped out or changing")
 	}
-	return strings.Join(doubts, "; ")
+	return strings.Join(reasons, "; ")
 }

@@ -24,7 +24,7 @@ func offsetName(_ *class, offset uint32, _ bool) string { return string(rune('a'
 func TestWalkIsExactDespiteCollections(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		h := newFakeHeap(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 4000).Draw(t, "objects"))
-		young := rapid.SliceOfN(rapid.IntRange(1, 60), 0, maxRedos-2).Draw(t, "reads with a young collection")
+		young := rapid.SliceOfN(rapid.IntRange(1, 60), 0, maxYoungTraces-2).Draw(t, "reads with a young collection")
 		full := rapid.SliceOfN(rapid.IntRange(1, 60), 0, maxAttempts-2).Draw(t, "reads with a full one")
 		youngLast := false // a full collection starts the walk afresh
 		h.onRead = func(n int) {
@@ -41,7 +41,8 @@ func TestWalkIsExactDespiteCollections(t *testing.T) {
 		}
 		var held amount
 		for _, chain := range holders(got.tallies[:], got.paths, o.Holders, offsetName) {
-			if held = held.plus(amount{chain.Instances, chain.Bytes}); chain.Path[0] != "root" || len(chain.Path) > maxDepth+1 {
+			held = held.plus(amount{chain.Instances, chain.Bytes})
+			if chain.Path[0] != "root" || len(chain.Path) > maxDepth+1 {
 				t.Fatalf("chain %q", chain.Path)
 			}
 		}
@@ -129,43 +130,6 @@ func TestSimpleName(t *testing.T) {
 			t.Errorf("%q: got %q, want %q", name, got, want)
 		}
 	}
-}
-
-func appendUnsigned5(b []byte, n uint32) []byte {
-	for i := 0; n >= 191 && i < 4; i++ {
-		n -= 191
-		b, n = append(b, byte(192+n%64)), n/64
-	}
-	return append(b, byte(n+1))
-}
-
-func TestFieldStreamRoundTrip(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		count := rapid.IntRange(0, 20).Draw(t, "count")
-		b := appendUnsigned5(appendUnsigned5(nil, uint32(count)), 0)
-		var want []fieldInfo
-		for range count {
-			name, offset, access := rapid.Uint32().Draw(t, "name"), rapid.Uint32().Draw(t, "offset"), rapid.Uint32Max(0xffff).Draw(t, "access")
-			tail := rapid.SampledFrom([][]uint32{{0}, {8}, {1, 7}, {4, 300}, {21, 1, 2, 3}}).Draw(t, "flags and options")
-			for _, n := range append([]uint32{name, 9, offset, access}, tail...) {
-				b = appendUnsigned5(b, n)
-			}
-			want = append(want, fieldInfo{name, offset, access&accStatic != 0})
-		}
-		if got := parseFieldStream(b); !slices.Equal(got, want) {
-			t.Fatalf("got %v, want %v", got, want)
-		}
-	})
-}
-
-func FuzzFields(f *testing.F) {
-	f.Add([]byte{2, 1, 5, 6, 13, 9, 1})
-	f.Add([]byte{255, 255, 255, 255, 255, 1})
-	f.Fuzz(func(t *testing.T, b []byte) {
-		if len(parseFieldStream(b)) > len(b)/5 || len(parseFieldArray(b)) != len(b)/fieldArrayEntry {
-			t.Error("more fields than the bytes could describe")
-		}
-	})
 }
 
 // FuzzWalk overwrites a part of a heap. The walk must end, with a total that the

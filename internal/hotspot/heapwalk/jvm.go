@@ -5,41 +5,39 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
-	"jvmsight/internal/hotspot/oops"
-	"jvmsight/internal/hotspot/pools"
-	"jvmsight/internal/hotspot/vmstructs"
-	"jvmsight/internal/remote"
+	"jvmsight/internal/hotspot/vm"
 )
 
-// maxHeap bounds the table of segments.
-const maxHeap = 4 << 40
+const (
+	// maxHeap bounds the table of segments.
+	maxHeap = 4 << 40
+	// idleAllocation is the most that a JVM may allocate during a walk and still
+	// count as quiet. Timers and monitoring allocate a little in any JVM.
+	idleAllocation = 64 << 10
+)
 
-// vmHandles holds what the JVM itself keeps alive, from JDK 16.
-const vmHandles = "_ZN8Universe10_vm_globalE"
-
-// Wants reports whether Walk asks for a symbol. It does without any.
-func Wants(name []byte) bool { return string(name) == vmHandles }
-
-// JVM is a HotSpot that has initialised.
-type JVM struct {
-	Memory io.ReaderAt
-	Table  *vmstructs.Table
-	Flags  vmstructs.Flags
-	// Symbol gives run-time addresses by mangled name.
-	Symbol func(string) (uint64, bool)
-}
-
-// Walk counts the strongly reachable objects. It refuses a collector that moves
-// objects while the application runs. If ctx ends, it returns what it has as an
-// estimate.
-func Walk(ctx context.Context, target JVM, o Options) (*Result, error) {
+// Walk counts the strongly reachable objects of a JVM that has started. It refuses a
+// collector that moves objects while the application runs. If ctx ends, it returns
+// what it has as an estimate.
+func Walk(ctx context.Context, target *vm.JVM, o Options) (*Result, error) {
 	j, err := open(target)
 	if err != nil {
 		return nil, err
 	}
+	result, err := j.walk(ctx, o)
+	if j.r.Missing() != nil {
+		return nil, fmt.Errorf("walk the heap: %w", j.r.Missing())
+	}
+	return result, err
+}
+
+func (j *jvm) walk(ctx context.Context, o Options) (*Result, error) {
 	if o.Holders != "" {
-		if o.Holders, err = resolve(o.Holders, j.loadedClassNames(ctx)); err != nil && ctx.Err() == nil {
+		var err error
+		o.Holders, err = resolve(o.Holders, j.loadedClassNames(ctx))
+		if err != nil && ctx.Err() == nil {
 			return nil, err
 		}
 	}
@@ -49,7 +47,11 @@ func Walk(ctx context.Context, target JVM, o Options) (*Result, error) {
 		return nil, fmt.Errorf("walk the heap: %w", err)
 	}
 	// A walk is no snapshot, whether or not it meets a collection.
-	if found.estimate == "" && j.allocations().since(before) > idleAllocation {
+	var allocated uint64
+	for thread, bytes := range j.allocations() {
+		allocated += bytes - min(bytes, before[thread])
+	}
+	if found.estimate == "" && allocated > idleAllocation {
 		found.estimate = "the application allocated during the walk, so counts of short-lived objects may be off"
 	}
 	result := &Result{Histogram: histogram(found.tallies[:]), Class: o.Holders, Estimate: found.estimate, Uncovered: j.uncovered()}
@@ -62,95 +64,66 @@ func Walk(ctx context.Context, target JVM, o Options) (*Result, error) {
 // jvm is the source of a real walk.
 type jvm struct {
 	io.ReaderAt
-	JVM
-	shape    shape
-	decoder  *oops.Decoder
-	encoding oops.Encoding
-	heap     uint64 // the CollectedHeap
-	missing  string // the first thing that vmStructs should have had
+	// r keeps a missing entry as its error to the end, and no other failure.
+	r         *vm.Reader
+	shape     shape
+	collector vm.Collector
+	heap      uint64 // the CollectedHeap
 
-	klass      klassLayout
-	fields     fieldLayout
-	loaders    loaderLayout
-	counter    counterLayout
-	allocation allocationLayout
-	tierMap    func(*remote.Reader) func(uint64) tier
+	// compactions, if not 0, is the address of G1's count of full collections. That
+	// count is in last, with the count of all collections when it was read.
+	compactions uint64
+	last        collections
 
-	classes     map[uint64]*class
-	refRuns     int    // in all of classes
-	objectKlass uint64 // java.lang.Object, once seen
+	classes     map[vm.Klass]*class
+	refRuns     int      // in all of classes
+	objectKlass vm.Klass // java.lang.Object, once seen
 	// unread holds the kinds of root that were not laid out as expected.
 	unread map[string]bool
 }
 
-func open(target JVM) (*jvm, error) {
-	collector := pools.Collector(target.Flags)
-	if collector == "ZGC" || collector == "Shenandoah" {
+func open(target *vm.JVM) (*jvm, error) {
+	r := target.Reader()
+	j := &jvm{ReaderAt: target.Memory, r: r, collector: r.Collector(), classes: map[vm.Klass]*class{}, unread: map[string]bool{}}
+	if j.collector == vm.ZGC || j.collector == vm.Shenandoah {
 		return nil, fmt.Errorf("%s moves objects at any time, so its heap cannot be walked from outside: "+
-			"leave out --heap and --holders, or use jcmd PID GC.class_histogram, which pauses the JVM", collector)
+			"leave out --heap and --holders, or use jcmd PID GC.class_histogram, which pauses the JVM", j.collector)
 	}
-	r := remote.New(target.Memory)
-	j := &jvm{ReaderAt: target.Memory, JVM: target, classes: map[uint64]*class{}, unread: map[string]bool{}}
-	var err error
-	if j.decoder, err = oops.New(r, j.Table, j.Flags, j.Symbol); err != nil {
-		return nil, err
+	j.heap = r.Load(vm.CollectedHeap)
+	j.shape = shape{
+		Range: r.HeapRange(), Encoding: *r.Encoding(), alignment: r.Load(vm.ObjectAlignmentInBytes),
+		mirrorClassOffset: r.Load(vm.MirrorKlass), mirrorWordsOffset: r.Load(vm.MirrorWords), mirrorRefsOffset: r.Load(vm.MirrorStaticRefs),
 	}
-	j.encoding = j.decoder.Encoding()
-	j.heap = r.U64(j.static("Universe::_collectedHeap"))
-	j.shape = j.readShape(r)
-	j.klass, j.fields, j.loaders = j.klassLayout(), j.fieldLayout(), j.loaderLayout()
-	j.counter, j.tierMap = j.counterLayout(collector), j.tierReader(r, collector)
-	j.allocation = j.allocationLayout()
+	// G1 counts each concurrent marking as a full collection, though it moves nothing.
+	if j.collector == vm.G1 {
+		j.compactions, _ = target.Counters().Addr("sun.gc.collector.1.invocations")
+		j.last.all = 1 << 32 // no count is that
+	}
 	switch s := j.shape; {
-	case j.missing != "":
-		return nil, fmt.Errorf("this JVM does not describe %s, as JDK 8 to 25 do", j.missing)
 	case r.Err() != nil:
 		return nil, fmt.Errorf("read the heap's layout: %w", r.Err())
-	case s.end-s.start > maxHeap:
+	case s.Size() > maxHeap:
 		return nil, errors.New("the heap is reserved at more than 4 TiB, the most that can be walked")
-	case s.start == 0 || s.end <= s.start || s.start%segmentSize != 0 || s.alignment < granuleSize || s.alignment&(s.alignment-1) != 0:
+	case s.Start == 0 || s.End <= s.Start || s.Start%segmentSize != 0 || s.alignment < granuleSize || s.alignment&(s.alignment-1) != 0:
 		return nil, errors.New("the JVM has no valid heap: if it is starting, try again")
 	}
 	return j, nil
 }
 
-func (j *jvm) readShape(r *remote.Reader) shape {
-	reserved := j.heap + j.offset("CollectedHeap::_reserved")
-	start := r.U64(reserved + j.offset("MemRegion::_start"))
-	alignment, _ := j.Flags.Uint("ObjectAlignmentInBytes")
-	mirrorField := func(name string) uint64 { return uint64(r.U32(j.static("java_lang_Class::" + name))) }
-	e := j.encoding
-	return shape{
-		start: start, end: start + 8*r.U64(reserved+j.offset("MemRegion::_word_size")), alignment: alignment,
-		refSize: j.decoder.RefSize, refBase: e.RefBase, refShift: e.RefShift,
-		classOffset: e.WordOffset, classSize: e.WordSize, classShift: e.WordShift,
-		lengthOffset:      j.decoder.LengthOffset,
-		mirrorClassOffset: mirrorField("_klass_offset"),
-		mirrorWordsOffset: mirrorField("_oop_size_offset"),
-		mirrorRefsOffset:  mirrorField("_static_oop_field_count_offset"),
+// reader returns j.r, ready for a new chain of reads.
+func (j *jvm) reader() *vm.Reader {
+	j.r.Resume()
+	return j.r
+}
+
+// allocations returns the bytes that each thread has allocated.
+func (j *jvm) allocations() map[vm.JavaThread]uint64 {
+	all := map[vm.JavaThread]uint64{}
+	for _, thread := range slices.Collect(j.reader().JavaThreads()) {
+		bytes := thread.Allocated(j.reader())
+		if j.r.Err() == nil {
+			all[thread] = bytes
+		}
 	}
-}
-
-// offset, static and size look up what every supported JDK has, under one of
-// the names. open reports what was missing.
-func (j *jvm) offset(names ...string) uint64 {
-	value, ok := j.Table.Offset(names...)
-	return j.need(value, ok, names[0])
-}
-
-func (j *jvm) static(names ...string) uint64 {
-	value, ok := j.Table.Static(names...)
-	return j.need(value, ok, names[0])
-}
-
-func (j *jvm) size(name string) uint64 {
-	value, ok := j.Table.Size(name)
-	return j.need(value, ok, name)
-}
-
-func (j *jvm) need(value uint64, ok bool, name string) uint64 {
-	if !ok && j.missing == "" {
-		j.missing = name
-	}
-	return value
+	return all
 }

@@ -1,10 +1,9 @@
 package heapwalk
 
 import (
-	"encoding/binary"
+	"strconv"
 
-	"jvmsight/internal/hotspot/oops"
-	"jvmsight/internal/remote"
+	"jvmsight/internal/hotspot/vm"
 )
 
 // What is kept of a JVM's classes is bounded.
@@ -13,120 +12,117 @@ const (
 	maxRefRuns = 1 << 22
 )
 
-// klassLayout has the offsets of fields in Klass and InstanceKlass.
-type klassLayout struct {
-	layoutHelper, super, loaderData           uint64
-	primarySupers, superCheck, secondaryCache uint64
-	vtableLength, itableLength, oopMapLength  uint64
-	instanceKlassSize                         uint64
-}
-
-func (j *jvm) klassLayout() klassLayout {
-	return klassLayout{
-		layoutHelper:      j.offset("Klass::_layout_helper"),
-		super:             j.offset("Klass::_super"),
-		loaderData:        j.offset("Klass::_class_loader_data", "InstanceKlass::_class_loader_data"),
-		primarySupers:     j.offset("Klass::_primary_supers[0]"),
-		superCheck:        j.offset("Klass::_super_check_offset"),
-		secondaryCache:    j.offset("Klass::_secondary_super_cache"),
-		vtableLength:      j.offset("Klass::_vtable_len", "InstanceKlass::_vtable_len"),
-		itableLength:      j.offset("InstanceKlass::_itable_len"),
-		oopMapLength:      j.offset("InstanceKlass::_nonstatic_oop_map_size"),
-		instanceKlassSize: j.size("InstanceKlass"),
-	}
-}
-
 func (j *jvm) class(word uint64) *class {
-	return j.classAt(j.encoding.KlassBase + word<<j.encoding.KlassShift)
+	return j.classAt(vm.Klass(j.shape.KlassBase + word<<j.shape.KlassShift))
 }
 
-func (j *jvm) classAt(addr uint64) *class {
-	if c := j.classes[addr]; c != nil || len(j.classes) == maxClasses {
+func (j *jvm) classAt(k vm.Klass) *class {
+	if c := j.classes[k]; c != nil || len(j.classes) == maxClasses {
 		return c
 	}
-	r := remote.New(j.Memory)
-	if !j.isKlass(r, addr) {
+	r := j.reader()
+	j.findObjectKlass(r, k)
+	if !j.isKlass(r, k) {
 		return nil
 	}
-	c := &class{addr: addr, name: j.className(r, addr), loader: r.U64(addr + j.klass.loaderData), index: len(j.classes)}
-	if !j.readLayout(r, c) || c.name == "" || r.Err() != nil {
+	c := &class{klass: k, name: sourceName(k.Name(r)), loader: vm.LoaderData(r.Get(uint64(k), vm.KlassLoaderData)), index: len(j.classes)}
+	valid := j.readLayout(r, c)
+	if !valid || c.name == "" || r.Err() != nil {
 		return nil
 	}
-	c.queue, c.queueNode = c.kind == instance && j.isQueue(addr), isQueueNode(c.name)
-	j.classes[addr] = c
+	c.queue, c.queueNode = c.kind == instance && isQueue(r, k), isQueueNode(c.name)
+	j.classes[k] = c
 	j.refRuns += len(c.refs)
 	return c
 }
 
-func (j *jvm) className(r *remote.Reader, klass uint64) string {
-	return sourceName(oops.ExternalName(j.decoder.KlassName(r, klass)))
+// primarySuper reads the table of supertypes that every Klass has. It starts with
+// java.lang.Object, and has 8 places (oops/klass.hpp).
+func primarySuper(r *vm.Reader, k vm.Klass, depth uint64) vm.Klass {
+	return vm.Klass(r.U64(uint64(k) + r.Offset(vm.KlassPrimarySupers) + depth*vm.WordSize))
 }
 
-// isKlass checks the table of supertypes that every Klass has. It starts with
-// java.lang.Object, and the Klass gives its own place in it, unless it is an
-// interface or too deep to have one. Stray memory does not look like that.
-func (j *jvm) isKlass(r *remote.Reader, addr uint64) bool {
-	const tableSize = 8 * 8
-	if addr%8 != 0 {
-		return false
+func (j *jvm) findObjectKlass(r *vm.Reader, k vm.Klass) {
+	if j.objectKlass != 0 {
+		return
 	}
-	first := r.U64(addr + j.klass.primarySupers)
-	if j.objectKlass == 0 && r.U64(first+j.klass.primarySupers) == first && j.decoder.KlassName(r, first) == "java/lang/Object" {
+	if first := primarySuper(r, k, 0); primarySuper(r, first, 0) == first && first.InternalName(r) == "java/lang/Object" {
 		j.objectKlass = first
 	}
-	if first == 0 || first != j.objectKlass {
-		return false
-	}
-	place := uint64(r.U32(addr + j.klass.superCheck))
-	return place == j.klass.secondaryCache || place-j.klass.primarySupers < tableSize && r.U64(addr+place) == addr
 }
 
-// readLayout decodes Klass::_layout_helper. For an instance that is its size,
-// with a flag in the lowest bit. For an array its bytes are, from the top: a tag,
-// the size of the header, the type of an element and the logarithm of its size.
-func (j *jvm) readLayout(r *remote.Reader, c *class) bool {
+// isKlass checks the table of supertypes. A Klass gives its own place in it, unless it
+// is an interface or too deep to have one. Stray memory does not look like that.
+func (j *jvm) isKlass(r *vm.Reader, k vm.Klass) bool {
+	const tableSize = 8 * vm.WordSize
+	if k%vm.WordSize != 0 || j.objectKlass == 0 || primarySuper(r, k, 0) != j.objectKlass {
+		return false
+	}
+	place := r.Get(uint64(k), vm.KlassSuperCheck)
+	return place == r.Offset(vm.KlassSecondaryCache) || place-r.Offset(vm.KlassPrimarySupers) < tableSize && r.U64(uint64(k)+place) == uint64(k)
+}
+
+// readLayout decodes a layout helper. For an instance that is its size, with a flag in
+// the lowest bit. For an array its bytes are, from the top: a tag, the size of the
+// header, the type of an element and the logarithm of its size (oops/klass.hpp).
+func (j *jvm) readLayout(r *vm.Reader, c *class) bool {
 	const referenceTag, primitiveTag = 0x80, 0xc0
-	helper := r.U32(c.addr + j.klass.layoutHelper)
+	helper := uint32(r.Get(uint64(c.klass), vm.KlassLayoutHelper))
 	if tag := helper >> 24; tag == referenceTag || tag == primitiveTag {
 		c.kind, c.size, c.elementShift = primitiveArray, uint64(helper>>16&0xff), uint64(helper&0xff)
 		if tag == referenceTag {
 			c.kind = referenceArray
 		}
-		return c.size >= j.shape.lengthOffset+4 && c.elementShift <= 3 && (tag == primitiveTag || 1<<c.elementShift == j.shape.refSize)
+		return c.size >= j.shape.LengthOffset+4 && c.elementShift <= 3 && (tag == primitiveTag || 1<<c.elementShift == j.shape.RefSize)
 	}
 	c.size = uint64(helper &^ 7)
 	switch c.name {
 	case "java.lang.Class":
 		c.kind = mirror
 	case "jdk.internal.vm.StackChunk":
-		c.kind = stackChunk
-		for _, f := range j.declaredFields(r, c.addr) {
-			if j.nameOf(r, c.addr, f) == "size" {
-				c.stackWordsOffset = uint64(f.offset)
-			}
-		}
+		c.kind, c.stackWordsOffset = stackChunk, c.klass.FieldOffset(r, "size")
 	}
 	return int32(helper) >= granuleSize && j.readOopMaps(r, c)
 }
 
-// readOopMaps reads the collector's own list of reference fields, which follows
-// the method tables. HotSpot takes the referent of a java.lang.ref.Reference out
-// of it, so weak, soft, final and phantom references are not followed.
-func (j *jvm) readOopMaps(r *remote.Reader, c *class) bool {
-	words := func(offset uint64) uint64 { return uint64(r.U32(c.addr + offset)) }
-	count := words(j.klass.oopMapLength)
-	if count > c.size/j.shape.refSize || j.refRuns+int(count) > maxRefRuns {
+// readOopMaps reads the collector's own list of reference fields, which follows the
+// method tables (oops/instanceKlass.hpp). HotSpot takes the referent of a
+// java.lang.ref.Reference out of it, so weak, soft, final and phantom references are not followed.
+func (j *jvm) readOopMaps(r *vm.Reader, c *class) bool {
+	k := uint64(c.klass)
+	count := r.Get(k, vm.KlassOopMapLength)
+	if count > c.size/j.shape.RefSize || j.refRuns+int(count) > maxRefRuns {
 		return false
 	}
-	start := c.addr + j.klass.instanceKlassSize + 8*(words(j.klass.vtableLength)+words(j.klass.itableLength))
-	var end uint64
-	for b := r.Bytes(start, 8*int(count)); len(b) > 0; b = b[8:] {
-		run := refRun{binary.LittleEndian.Uint32(b), binary.LittleEndian.Uint32(b[4:])}
+	start := k + r.Const(vm.InstanceKlassSize) + vm.WordSize*(r.Get(k, vm.KlassVtableLength)+r.Get(k, vm.KlassItableLength))
+	var total uint64
+	for _, block := range r.Words(start, int(count)) {
+		run := refRun{offset: uint32(block), count: uint32(block >> 32)}
 		c.refs = append(c.refs, run)
-		end += uint64(run.count) * j.shape.refSize
-		if end > c.size || uint64(run.offset)+uint64(run.count)*j.shape.refSize > c.size {
+		bytes := uint64(run.count) * j.shape.RefSize
+		total += bytes
+		if total > c.size || uint64(run.offset)+bytes > c.size {
 			return false
 		}
 	}
 	return true
+}
+
+// fieldName is a fieldNamer. A field that the JVM added has only its offset.
+func (j *jvm) fieldName(c *class, offset uint32, static bool) string {
+	r := j.reader()
+	for k := range c.klass.Supers(r) {
+		for _, f := range k.Fields(r) {
+			if f.Offset != offset || f.Static != static {
+				continue
+			}
+			if name := k.FieldName(r, f); r.Err() == nil {
+				return name
+			}
+		}
+		if static {
+			break
+		}
+	}
+	return "<+" + strconv.Itoa(int(offset)) + ">"
 }

@@ -57,7 +57,8 @@ func resolve(typed string, loaded []string) (string, error) {
 	} {
 		found := slices.DeleteFunc(slices.Clone(loaded), func(name string) bool { return !matches(name) })
 		slices.Sort(found)
-		switch found = slices.Compact(found); len(found) {
+		found = slices.Compact(found)
+		switch len(found) {
 		case 0:
 		case 1:
 			return found[0], nil

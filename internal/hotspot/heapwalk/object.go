@@ -3,6 +3,8 @@ package heapwalk
 import (
 	"encoding/binary"
 	"errors"
+
+	"jvmsight/internal/hotspot/vm"
 )
 
 // errOverlap ends a walk of memory that is no heap, which could take a time out
@@ -22,7 +24,7 @@ func (w *walker) visit(addr uint64, path pathID, count bool) bool {
 		return false
 	}
 	size, elements, ok := w.measure(addr, c)
-	if !ok || size < c.size || size > w.end-addr {
+	if !ok || size < c.size || size > w.End-addr {
 		return false
 	}
 	if c.queue && count && len(w.queues) < maxQueues {
@@ -36,7 +38,7 @@ func (w *walker) visit(addr uint64, path pathID, count bool) bool {
 		if w.paths != nil && c.name == w.options.Holders {
 			w.tally.hold(path, size)
 		}
-		if w.tally.total.bytes > 2*int64(w.end-w.start) {
+		if w.tally.total.bytes > 2*int64(w.Size()) {
 			w.stop = errOverlap
 		}
 	}
@@ -50,8 +52,9 @@ func (w *walker) visit(addr uint64, path pathID, count bool) bool {
 }
 
 func (w *walker) classOf(addr uint64) *class {
-	word, ok := w.field(addr+w.classOffset, w.classSize)
-	if word >>= w.classShift; !ok || word == 0 {
+	word, ok := w.field(addr+w.ClassOffset, w.ClassSize)
+	word >>= w.ClassShift
+	if !ok || word == 0 {
 		return nil
 	}
 	recent := &w.recent[word*0x9e3779b97f4a7c15>>56]
@@ -83,11 +86,12 @@ func (w *walker) measure(addr uint64, c *class) (size, elements uint64, ok bool)
 		words, ok = w.field(addr+w.mirrorWordsOffset, 4)
 		size = 8 * words
 	case stackChunk:
-		// The frames are followed by a bit for each place that could hold a reference.
+		// The frames are followed by a bit for each place that could hold a reference
+		// (oops/instanceStackChunkKlass.inline.hpp).
 		words, ok = w.field(addr+c.stackWordsOffset, 4)
-		size = c.size + 8*words + 8*((8*words/w.refSize+63)/64)
+		size = c.size + 8*words + 8*((8*words/w.RefSize+63)/64)
 	default:
-		elements, ok = w.field(addr+w.lengthOffset, 4)
+		elements, ok = w.field(addr+w.LengthOffset, 4)
 		size, ok = c.size+elements<<c.elementShift, ok && elements < 1<<31
 	}
 	return (size + w.alignment - 1) &^ (w.alignment - 1), elements, ok
@@ -95,7 +99,8 @@ func (w *walker) measure(addr uint64, c *class) (size, elements uint64, ok bool)
 
 func (w *walker) scanFields(addr uint64, c *class, path pathID) bool {
 	for _, run := range c.refs {
-		if !w.scan(addr, uint64(run.offset), uint64(run.count), path, link{kind: field, owner: c}) {
+		whole := w.scan(addr, uint64(run.offset), uint64(run.count), path, link{kind: field, owner: c})
+		if !whole {
 			return false
 		}
 	}
@@ -106,20 +111,21 @@ func (w *walker) scanFields(addr uint64, c *class, path pathID) bool {
 // afresh at it: a static field explains more than the way to its class does.
 func (w *walker) scanMirror(addr uint64, c *class, size uint64, path pathID) bool {
 	statics, ok := w.field(addr+w.mirrorRefsOffset, 4)
-	if !ok || c.size+statics*w.refSize > size {
+	if !ok || c.size+statics*w.RefSize > size {
 		return false
 	}
 	var described *class
 	if w.paths != nil {
 		// The mirror of a primitive type describes no Klass.
 		if klass, _ := w.field(addr+w.mirrorClassOffset, 8); klass != 0 {
-			described = w.source.classAt(klass)
+			described = w.source.classAt(vm.Klass(klass))
 		}
 		if described != nil {
 			path = w.paths.extend(noPath, link{kind: classObject, owner: described})
 		}
 	}
-	if !w.scanFields(addr, c, path) {
+	whole := w.scanFields(addr, c, path)
+	if !whole {
 		return false
 	}
 	if described == nil {
@@ -130,14 +136,14 @@ func (w *walker) scanMirror(addr uint64, c *class, size uint64, path pathID) boo
 
 // scan marks what count references lead to, from offset on in the object at addr.
 func (w *walker) scan(addr, offset, count uint64, path pathID, through link) bool {
-	for end := offset + count*w.refSize; offset < end; {
+	for end := offset + count*w.RefSize; offset < end; {
 		refs := w.view(addr+offset, min(end-offset, segmentSize))
 		if refs == nil {
 			return false
 		}
-		for ; len(refs) > 0; refs, offset = refs[w.refSize:], offset+w.refSize {
+		for ; len(refs) > 0; refs, offset = refs[w.RefSize:], offset+w.RefSize {
 			var ref uint64
-			if w.refSize == 4 {
+			if w.RefSize == 4 {
 				ref = uint64(binary.LittleEndian.Uint32(refs))
 			} else {
 				ref = binary.LittleEndian.Uint64(refs)
@@ -145,7 +151,8 @@ func (w *walker) scan(addr, offset, count uint64, path pathID, through link) boo
 			if ref == 0 {
 				continue
 			}
-			if ref = w.refBase + ref<<w.refShift; !w.inHeap(ref) {
+			ref = w.RefBase + ref<<w.RefShift
+			if !w.inHeap(ref) {
 				w.tally.skipped++
 				continue
 			}

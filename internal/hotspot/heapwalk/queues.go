@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"jvmsight/internal/remote"
+	"jvmsight/internal/hotspot/vm"
 )
 
 // The linked queues of java.util.concurrent point a node at itself when they take
@@ -27,10 +27,9 @@ type placedQueue struct {
 
 // isQueue reports whether a Klass extends AbstractQueue, which comes after Object
 // and AbstractCollection among its supertypes.
-func (j *jvm) isQueue(klass uint64) bool {
-	r := remote.New(j.Memory)
-	super := r.U64(klass + j.klass.primarySupers + 2*8)
-	return super != 0 && j.decoder.KlassName(r, super) == "java/util/AbstractQueue"
+func isQueue(r *vm.Reader, k vm.Klass) bool {
+	super := primarySuper(r, k, 2)
+	return super != 0 && super.InternalName(r) == "java/util/AbstractQueue"
 }
 
 func isQueueNode(name string) bool {
@@ -66,7 +65,7 @@ func (w *walker) revisit(q placedQueue) {
 	w.overtaken = false
 	w.forgetWindows()
 	var set objectSet
-	set.add((q.addr-q.segment.start)/granuleSize, q.path, &w.pool)
+	set.add((q.addr-q.segment.start)/granuleSize, q.path, &w.free)
 	w.sweep(q.segment, &set, false)
 	w.drain()
 }

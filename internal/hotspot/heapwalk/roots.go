@@ -3,11 +3,12 @@ package heapwalk
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
+	"io"
+	"slices"
 	"strings"
 
-	"jvmsight/internal/remote"
+	"jvmsight/internal/hotspot/vm"
 )
 
 // The kinds of root, as they start a chain.
@@ -18,193 +19,86 @@ const (
 	vmRoot     = "JVM global handle"
 )
 
-// maxRootReads bounds one reading of the roots, whose lists could be circular.
-const maxRootReads = 1 << 19
+// One pass over the JVM's lists, which are nested and could be circular, may read
+// maxRootBytes. Each read counts as readOverhead bytes more.
+const maxRootBytes, readOverhead = 256 << 20, 128
 
-// loaderLayout has the offsets of fields in ClassLoaderData and in the Klass
-// that it lists.
-type loaderLayout struct {
-	head                            uint64 // the address of the first
-	next, loader, handles, klasses  uint64
-	klassLink, klassMirror          uint64
-	directOops                      bool // JDK 8 has objects where later ones have handles
-	threadObjects                   []uint64
-	threadHandles, globalsInStorage bool
-	globals                         uint64
+var errRootsTooLong = errors.New("the JVM's lists of classes and handles are too long, or circular")
+
+// limitedMemory fails once more than maxRootBytes have been read from it.
+type limitedMemory struct {
+	mem   io.ReaderAt
+	bytes int
 }
 
-func (j *jvm) loaderLayout() loaderLayout {
-	l := loaderLayout{
-		head:             j.static("ClassLoaderDataGraph::_head"),
-		next:             j.offset("ClassLoaderData::_next"),
-		loader:           j.offset("ClassLoaderData::_class_loader"),
-		klassMirror:      j.offset("Klass::_java_mirror"),
-		directOops:       j.Table.Type("Klass::_java_mirror") != "OopHandle",
-		threadObjects:    []uint64{j.offset("JavaThread::_threadObj")},
-		threadHandles:    j.Table.Type("JavaThread::_threadObj") == "OopHandle",
-		globals:          j.static("JNIHandles::_global_handles"),
-		globalsInStorage: strings.HasPrefix(j.Table.Type("JNIHandles::_global_handles"), "OopStorage"),
+func (m *limitedMemory) ReadAt(p []byte, addr int64) (int, error) {
+	m.bytes += len(p) + readOverhead
+	if m.bytes > maxRootBytes {
+		return 0, errRootsTooLong
 	}
-	if mounted, ok := j.Table.Offset("JavaThread::_vthread"); ok {
-		l.threadObjects = append(l.threadObjects, mounted)
-	}
-	// Fields that vmStructs leaves out are placed by their neighbours.
-	if klasses, ok := j.Table.Offset("ClassLoaderData::_klasses"); ok {
-		l.klasses, l.handles, l.klassLink = klasses, klasses-8, j.offset("Klass::_next_link")
-	} else {
-		l.klasses, l.handles, l.klassLink = l.next-32, l.next-24, j.offset("Klass::_next_sibling")+8
-	}
-	return l
+	return m.mem.ReadAt(p, addr)
 }
 
-// rootReader is one pass over the JVM's native lists. They change under it, so
-// a list that cannot be followed to its end is noted and the others go on.
-type rootReader struct {
-	*jvm
-	r     *remote.Reader
-	reads int
-}
-
-func (j *jvm) newRootReader() *rootReader { return &rootReader{jvm: j, r: remote.New(j.Memory)} }
-
-// list yields the nodes of a linked list, given where its head is.
-func (rr *rootReader) list(head, link uint64) func(func(uint64) bool) {
-	return func(yield func(uint64) bool) {
-		node := rr.r.U64(head)
-		for node != 0 && rr.spend() && yield(node) {
-			node = rr.r.U64(node + link)
-		}
-	}
-}
-
-func (rr *rootReader) spend() bool {
-	rr.reads++
-	return rr.reads <= maxRootReads
-}
-
-// finish notes whether a kind of root could be read.
-func (rr *rootReader) finish(name string, ok bool) {
-	rr.unread[name] = !ok || rr.r.Err() != nil
-	rr.r.Reset()
-}
-
+// roots reads lists that change under it, so one that cannot be followed to its end
+// is noted and the others go on.
 func (j *jvm) roots() ([]rootGroup, error) {
-	rr := j.newRootReader()
+	mem := &limitedMemory{mem: j.ReaderAt}
+	r := j.r.ReaderOf(mem)
+	finish := func(kind string) {
+		j.unread[kind] = r.Err() != nil
+		r.Resume()
+	}
 	var groups []rootGroup
-	for data := range rr.list(j.loaders.head, j.loaders.next) {
-		groups = append(groups, rr.loader(data))
+	for data := range r.Loaders() {
+		loader := j.collectable(data.Loader(r))
+		groups = append(groups, rootGroup{loaderRoot, data.Objects(r), loader, data})
 	}
 	if len(groups) == 0 {
-		return nil, cmp.Or(rr.r.Err(), errors.New("the JVM has no class loader yet"))
+		return nil, cmp.Or(r.Err(), errors.New("the JVM has no class loader yet"))
 	}
-	rr.finish(loaderRoot, true)
-	groups = append(groups, rr.threads(), rr.jniGlobals())
-	if addr, ok := j.Symbol(vmHandles); ok {
-		groups = append(groups, rr.storage(vmRoot, rr.r.U64(addr), "VM Global"))
+	finish(loaderRoot)
+	threads := slices.Collect(r.JavaThreads())
+	finish(threadRoot)
+	groups = append(groups, rootGroup{name: threadRoot, objects: threadObjects(r, threads)})
+	groups = append(groups, rootGroup{name: jniRoot, objects: r.JNIGlobals()})
+	finish(jniRoot)
+	if r.Has(vm.VMGlobalsStorage) {
+		groups = append(groups, rootGroup{name: vmRoot, objects: r.VMGlobals()})
+		finish(vmRoot)
 	}
-	if rr.reads > maxRootReads {
-		return nil, errors.New("the JVM's lists of classes and handles are too long, or circular")
+	if mem.bytes > maxRootBytes {
+		return nil, errRootsTooLong
 	}
-	return groups, nil
+	return groups, r.Missing()
 }
 
-// loader reads a ClassLoaderData: its classes' objects and constants.
-func (rr *rootReader) loader(data uint64) rootGroup {
-	l := rr.loaders
-	group := rootGroup{name: loaderRoot, loaderData: data, loader: rr.object(data+l.loader, !l.directOops)}
-	if group.loader != 0 && rr.isPermanent(group.loader) {
-		group.loader = 0
+// collectable returns a class loader, or 0 for one of the JDK's own, which are never collected.
+func (j *jvm) collectable(loader vm.Oop) vm.Oop {
+	if loader == 0 {
+		return 0
 	}
-	group.objects = rr.handleBlocks(data+l.handles, false)
-	if l.directOops {
-		for klass := range rr.list(data+l.klasses, l.klassLink) {
-			group.objects = append(group.objects, rr.r.U64(klass+l.klassMirror))
-		}
+	c := j.classAt(loader.Klass(j.reader()))
+	if c != nil && (strings.HasPrefix(c.name, "jdk.internal.loader.ClassLoaders$") || strings.HasPrefix(c.name, "sun.misc.Launcher$")) {
+		return 0
 	}
-	return group
+	return loader
 }
 
-// isPermanent reports whether a class loader is one of the JDK's own, which are
-// never collected.
-func (rr *rootReader) isPermanent(loader uint64) bool {
-	c := rr.classAt(rr.decoder.Klass(remote.New(rr.Memory), loader))
-	return c != nil && (strings.HasPrefix(c.name, "jdk.internal.loader.ClassLoaders$") || strings.HasPrefix(c.name, "sun.misc.Launcher$"))
-}
-
-// object reads a native field that holds an object, or a handle on one.
-func (rr *rootReader) object(addr uint64, handle bool) uint64 {
-	value := rr.r.U64(addr)
-	if handle && value != 0 {
-		return rr.r.U64(value)
-	}
-	return value
-}
-
-// handleBlocks reads a list of JNIHandleBlock, or of a ClassLoaderData's chunks,
-// which look the same: 32 slots, how many are in use, and the next. Among the
-// former, what follows a block that is not full is left over from earlier use.
-func (rr *rootReader) handleBlocks(head uint64, untilPartial bool) (objects []uint64) {
-	const slots = 32
-	for block := range rr.list(head, 8*slots+8) {
-		used := min(rr.r.U32(block+8*slots), slots)
-		if objects = rr.appendSlots(objects, block, int(used)); untilPartial && used < slots {
-			break
-		}
-	}
-	return objects
-}
-
-func (rr *rootReader) appendSlots(objects []uint64, addr uint64, n int) []uint64 {
-	for b := rr.r.Bytes(addr, 8*n); len(b) > 0; b = b[8:] {
-		if object := binary.LittleEndian.Uint64(b); object != 0 {
-			objects = append(objects, object)
-		}
-	}
-	return objects
-}
-
-func (rr *rootReader) threads() rootGroup {
-	group := rootGroup{name: threadRoot}
-	threads := rr.Table.JavaThreads(rr.r)
-	rr.finish(threadRoot, true)
+func threadObjects(r *vm.Reader, threads []vm.JavaThread) (objects []vm.Oop) {
 	for _, thread := range threads {
-		for _, field := range rr.loaders.threadObjects {
-			group.objects = append(group.objects, rr.object(thread+field, rr.loaders.threadHandles))
+		objects = append(objects, thread.Object(r))
+		if r.Has(vm.ThreadMounted) {
+			objects = append(objects, r.Object(uint64(thread.Thread), vm.ThreadMounted))
 		}
-		rr.r.Reset() // it has ended
+		r.Resume() // It may have ended.
 	}
-	return group
-}
-
-func (rr *rootReader) jniGlobals() rootGroup {
-	if rr.loaders.globalsInStorage {
-		return rr.storage(jniRoot, rr.r.U64(rr.loaders.globals), "JNI Global")
-	}
-	defer rr.finish(jniRoot, true)
-	return rootGroup{name: jniRoot, objects: rr.handleBlocks(rr.loaders.globals, true)}
-}
-
-// storage reads an OopStorage, which vmStructs does not describe. It starts with
-// its title, which is checked, and an array of blocks. That has its capacity,
-// its length and a count of users before the blocks, each of which starts with
-// its slots. A free slot is 0.
-func (rr *rootReader) storage(name string, storage uint64, title string) rootGroup {
-	const slots = 64
-	group := rootGroup{name: name}
-	array := rr.r.U64(storage + 8)
-	capacity, length := rr.r.U64(array), rr.r.U64(array+8)
-	ok := rr.r.CString(rr.r.U64(storage), len(title)+1) == title && length <= capacity
-	for i := uint64(0); ok && i < length && rr.spend(); i++ {
-		group.objects = rr.appendSlots(group.objects, rr.r.U64(array+24+8*i), slots)
-	}
-	rr.finish(name, ok)
-	return group
+	return objects
 }
 
 // uncovered lists, for people, the roots that the last walk did not follow.
 func (j *jvm) uncovered() []string {
 	list := []string{"local variables on thread stacks", "JNI local handles", "constants in compiled code", "handles of agents"}
-	if _, ok := j.Symbol(vmHandles); !ok {
+	if !j.r.Has(vm.VMGlobalsStorage) {
 		list = append(list, "the JVM's own handles")
 	}
 	for _, kind := range []struct{ root, text string }{
@@ -217,16 +111,14 @@ func (j *jvm) uncovered() []string {
 	return list
 }
 
-func (j *jvm) loadedClassNames(ctx context.Context) []string {
-	rr := j.newRootReader()
-	var names []string
-	for data := range rr.list(j.loaders.head, j.loaders.next) {
-		for klass := range rr.list(data+j.loaders.klasses, j.loaders.klassLink) {
-			if ctx.Err() != nil {
-				return nil
-			}
-			names = append(names, j.className(remote.New(j.Memory), klass))
+func (j *jvm) loadedClassNames(ctx context.Context) (names []string) {
+	list := j.r.ReaderOf(&limitedMemory{mem: j.ReaderAt})
+	for k := range list.Klasses() {
+		if ctx.Err() != nil {
+			return nil
 		}
+		names = append(names, sourceName(k.Name(j.reader())))
 	}
+	j.reader().Fail(list.Missing())
 	return names
 }

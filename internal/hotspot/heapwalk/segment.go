@@ -16,10 +16,10 @@ type bitmap [granules / 64]uint64
 
 // segment is the walk's state for a part of the heap in which it found objects.
 type segment struct {
-	start   uint64
-	tier    tier
-	dropped bool // a collection has emptied it
-	marked  *bitmap
+	start      uint64
+	generation generation
+	dropped    bool // a collection has emptied it
+	marked     *bitmap
 	// gray holds the objects that are marked and not yet visited. A walk that
 	// goes level by level fills one set while it empties the other.
 	gray [2]objectSet
@@ -42,10 +42,10 @@ type placedPath struct {
 	path    pathID
 }
 
-// bitmapPool holds empty bitmaps.
-type bitmapPool []*bitmap
+// freeBitmaps holds empty bitmaps for use again.
+type freeBitmaps []*bitmap
 
-func (p *bitmapPool) get() *bitmap {
+func (p *freeBitmaps) get() *bitmap {
 	last := len(*p) - 1
 	if last < 0 {
 		return new(bitmap)
@@ -56,10 +56,10 @@ func (p *bitmapPool) get() *bitmap {
 }
 
 // add takes an object that is not in the set.
-func (s *objectSet) add(granule uint64, path pathID, pool *bitmapPool) {
+func (s *objectSet) add(granule uint64, path pathID, free *freeBitmaps) {
 	word := int32(granule / 64)
 	if s.bits == nil {
-		s.bits, s.low = pool.get(), word
+		s.bits, s.low = free.get(), word
 	}
 	s.bits[word] |= 1 << (granule % 64)
 	s.low = min(s.low, word)
@@ -85,9 +85,9 @@ func (s *objectSet) pop() uint64 {
 }
 
 // release empties the set.
-func (s *objectSet) release(pool *bitmapPool) {
+func (s *objectSet) release(free *freeBitmaps) {
 	if s.bits != nil && s.count == 0 {
-		*pool = append(*pool, s.bits)
+		*free = append(*free, s.bits)
 	}
 	*s = objectSet{}
 }

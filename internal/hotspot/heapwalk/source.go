@@ -1,6 +1,10 @@
 package heapwalk
 
-import "io"
+import (
+	"io"
+
+	"jvmsight/internal/hotspot/vm"
+)
 
 // source is what the walk needs of a JVM.
 type source interface {
@@ -8,25 +12,20 @@ type source interface {
 	// class returns the class that the class word of a header names, or nil if
 	// there is no valid class there.
 	class(word uint64) *class
-	// classAt is class for the address of a Klass.
-	classAt(addr uint64) *class
+	// classAt is class for a Klass.
+	classAt(k vm.Klass) *class
 	// roots reads where the walk starts.
 	roots() ([]rootGroup, error)
 	collections() (collections, error)
-	// tiers reads what each part of the heap is used for until the next collection.
-	tiers() (func(addr uint64) tier, error)
+	// generations reads what each part of the heap is used for until the next collection.
+	generations() (func(addr uint64) generation, error)
 }
 
 // shape says where the heap is and how its objects are encoded.
 type shape struct {
-	start, end uint64
-	alignment  uint64
-
-	// A reference of refSize bytes that is not 0 is to refBase + value<<refShift.
-	refSize, refBase, refShift uint64
-	// The class word is the classSize bytes at classOffset, shifted right.
-	classOffset, classSize, classShift uint64
-	lengthOffset                       uint64
+	vm.Range
+	vm.Encoding
+	alignment uint64
 
 	// Hidden fields of a java.lang.Class.
 	mirrorClassOffset, mirrorWordsOffset, mirrorRefsOffset uint64
@@ -44,17 +43,17 @@ const (
 
 // class is what the walk needs of a Klass.
 type class struct {
-	addr uint64
-	name string // as in Java source
-	kind kind
+	klass vm.Klass
+	name  string // as in Java source
+	kind  kind
 	// size is that of an instance or of an array's header, in bytes.
 	size         uint64
 	elementShift uint64
 	// stackWordsOffset is where a stack chunk gives the size of its frames.
 	stackWordsOffset uint64
 	refs             []refRun
-	loader           uint64 // its ClassLoaderData
-	index            int    // dense, from 0
+	loader           vm.LoaderData
+	index            int // dense, from 0
 	// queue says that it extends AbstractQueue, and queueNode that it links one.
 	queue, queueNode bool
 }
@@ -65,11 +64,12 @@ type refRun struct{ offset, count uint32 }
 // rootGroup is objects that one kind of root keeps alive.
 type rootGroup struct {
 	name    string
-	objects []uint64
+	objects []vm.Oop
 	// If loader is not 0 the objects belong to a class loader that can be
 	// collected, and count only if it, or an instance of one of its classes, is
 	// reachable. loaderData is what its classes have in class.loader.
-	loader, loaderData uint64
+	loader     vm.Oop
+	loaderData vm.LoaderData
 }
 
 // collections counts those that have started.
@@ -78,11 +78,11 @@ type collections struct {
 	active    bool
 }
 
-// tier says which collections may move the objects in a part of the heap.
-type tier uint8
+// generation says which collections may move the objects in a part of the heap.
+type generation uint8
 
 const (
-	young tier = iota // any; also space that is free
-	old               // a full one, or G1 by freeing the region
-	fixed             // a full one; G1 frees such a region only when its one object is dead
+	young     generation = iota // any; also space that is free
+	old                         // a full one, or G1 by freeing the region
+	humongous                   // a full one; G1 frees such a region only when its one object is dead
 )

@@ -5,10 +5,12 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"jvmsight/internal/hotspot/vm"
 )
 
-// maxRedos is how many times one attempt traces the young generation.
-const maxRedos = 8
+// maxYoungTraces is how many times one attempt traces the young generation.
+const maxYoungTraces = 8
 
 // walker is one attempt to visit every reachable object.
 //
@@ -18,16 +20,16 @@ const maxRedos = 8
 // kept apart: a young collection discards that, and the rest of the work stands.
 type walker struct {
 	shape
-	source   source
-	ctx      context.Context
-	options  *Options
-	patience *patience
+	source  source
+	ctx     context.Context
+	options *Options
+	budget  *waitBudget
 
 	segments []*segment // by address; nil where nothing has been found
 	found    []*segment // those that are not nil
 	queue    []*segment // those with gray objects
 	level    int        // the gray set that is being filled
-	pool     bitmapPool
+	free     freeBitmaps
 
 	// What is being visited.
 	window      *window
@@ -47,28 +49,29 @@ type walker struct {
 	// overtaken says that a node had left its queue by the time it was visited.
 	overtaken bool
 
-	seen   collections
-	tierOf func(uint64) tier
+	seen         collections
+	generationOf func(uint64) generation
 	// stale says that a collection has discarded the young tally: young objects
 	// are not followed until the roots have been read again.
 	stale    bool
 	discards int
-	// heedless says that collections are only noted, in disturbed.
-	heedless, disturbed bool
-	stop                error
-	nextProgress        time.Time
+	// ignoreCollections says that they are only noted, in disturbed.
+	ignoreCollections, disturbed bool
+	stop                         error
+	nextProgress                 time.Time
 }
 
 // run walks until it is done or w.stop says why not.
 func (w *walker) run() {
-	w.segments = make([]*segment, (w.end-w.start+segmentSize-1)>>segmentShift)
-	w.settle()
-	for redo := 1; w.stop == nil; redo++ {
-		w.heedless = w.heedless || redo == maxRedos
+	w.segments = make([]*segment, (w.Size()+segmentSize-1)>>segmentShift)
+	w.awaitIdleCollector()
+	for traces := 1; w.stop == nil; traces++ {
+		w.ignoreCollections = w.ignoreCollections || traces == maxYoungTraces
 		w.stale = false
 		groups, err := w.source.roots()
+		collected := w.checkCollections()
 		switch {
-		case w.collected():
+		case collected:
 		case err != nil:
 			w.stop = err
 		default:
@@ -84,7 +87,8 @@ func (w *walker) trace(groups []rootGroup) {
 	waiting := w.markRoots(groups)
 	w.rescan()
 	for before := -1; len(waiting) != before; {
-		if w.drain(); w.stale || w.stop != nil {
+		w.drain()
+		if w.stale || w.stop != nil {
 			return
 		}
 		before, waiting = len(waiting), w.markRoots(waiting)
@@ -94,7 +98,7 @@ func (w *walker) trace(groups []rootGroup) {
 
 // markRoots marks the groups that are known to be alive and returns the rest.
 func (w *walker) markRoots(groups []rootGroup) (waiting []rootGroup) {
-	inUse := map[uint64]bool{}
+	inUse := map[vm.LoaderData]bool{}
 	for i := range w.tallies {
 		for _, c := range w.tallies[i].classes {
 			if c.class != nil {
@@ -103,14 +107,14 @@ func (w *walker) markRoots(groups []rootGroup) (waiting []rootGroup) {
 		}
 	}
 	for _, group := range groups {
-		if group.loader != 0 && !inUse[group.loaderData] && !w.isMarked(group.loader) {
+		if group.loader != 0 && !inUse[group.loaderData] && !w.isMarked(uint64(group.loader)) {
 			waiting = append(waiting, group)
 			continue
 		}
-		for _, addr := range group.objects {
+		for _, object := range group.objects {
 			// A free slot among handles may hold anything but an object.
-			if w.inHeap(addr) {
-				w.mark(addr, w.paths.root(group.name), link{})
+			if w.inHeap(uint64(object)) {
+				w.mark(uint64(object), w.paths.root(group.name), link{})
 			}
 		}
 	}
@@ -118,33 +122,33 @@ func (w *walker) markRoots(groups []rootGroup) (waiting []rootGroup) {
 }
 
 func (w *walker) inHeap(addr uint64) bool {
-	return addr-w.start < w.end-w.start && addr&(w.alignment-1) == 0
+	return addr-w.Start < w.Size() && addr&(w.alignment-1) == 0
 }
 
 func (w *walker) isMarked(addr uint64) bool {
 	if !w.inHeap(addr) {
 		return false
 	}
-	s, granule := w.segments[(addr-w.start)>>segmentShift], (addr-w.start)%segmentSize/granuleSize
+	s, granule := w.segments[(addr-w.Start)>>segmentShift], (addr-w.Start)%segmentSize/granuleSize
 	return s != nil && s.marked[granule/64]>>(granule%64)&1 != 0
 }
 
 // mark makes the object at addr gray if it is new. It was reached from the end
 // of a path, through a link.
 func (w *walker) mark(addr uint64, from pathID, through link) {
-	offset := addr - w.start
+	offset := addr - w.Start
 	s := w.segments[offset>>segmentShift]
 	if s == nil {
 		start := addr - offset%segmentSize
-		tier := w.tierOf(start)
-		if tier == young && w.stale {
+		gen := w.generationOf(start)
+		if gen == young && w.stale {
 			w.refersYoung = true
 			return
 		}
-		s = &segment{start: start, tier: tier, marked: w.pool.get()}
+		s = &segment{start: start, generation: gen, marked: w.free.get()}
 		w.segments[offset>>segmentShift], w.found = s, append(w.found, s)
 	}
-	w.refersYoung = w.refersYoung || s.tier == young
+	w.refersYoung = w.refersYoung || s.generation == young
 	granule := offset % segmentSize / granuleSize
 	word, bit := &s.marked[granule/64], uint64(1)<<(granule%64)
 	if *word&bit != 0 {
@@ -158,7 +162,7 @@ func (w *walker) mark(addr uint64, from pathID, through link) {
 	if w.paths != nil {
 		from = w.paths.extend(from, through)
 	}
-	gray.add(granule, from, &w.pool)
+	gray.add(granule, from, &w.free)
 }
 
 // drain visits gray objects until there are none. When chains are followed it
@@ -191,19 +195,20 @@ func (w *walker) rescan() {
 // sweep visits the objects of a set, and those that join it meanwhile.
 func (w *walker) sweep(s *segment, set *objectSet, count bool) {
 	w.enter(s, int(set.count))
-	w.tally = &w.tallies[min(s.tier, old)]
+	w.tally = &w.tallies[min(s.generation, old)]
 	for _, placed := range set.paths {
 		w.pathAt[placed.granule] = placed.path
 	}
 	for set.count > 0 && !w.abandoned(s) {
 		granule := set.pop()
 		w.refersYoung = false
-		if !w.visit(s.start+granule*granuleSize, w.pathAt[granule], count) && count && !w.abandoned(s) {
+		valid := w.visit(s.start+granule*granuleSize, w.pathAt[granule], count)
+		if !valid && count && !w.abandoned(s) {
 			w.tally.skipped++
 		}
-		if w.refersYoung && s.tier != young && !s.remembered.has(granule) {
-			s.remembered.add(granule, w.pathAt[granule], &w.pool)
+		if w.refersYoung && s.generation != young && !s.remembered.has(granule) {
+			s.remembered.add(granule, w.pathAt[granule], &w.free)
 		}
 	}
-	set.release(&w.pool)
+	set.release(&w.free)
 }

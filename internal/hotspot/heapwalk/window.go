@@ -6,7 +6,7 @@ const (
 	// whole segment.
 	wholeAfter  = 8
 	windowCount = 61
-	// maxRereads is how many collections in a row may spoil one read.
+	// maxRereads is how many collections in a row may invalidate one read.
 	maxRereads = 8
 )
 
@@ -23,7 +23,7 @@ func (w *walker) enter(s *segment, objects int) {
 	window := &w.windows[s.start>>segmentShift%windowCount]
 	// The application allocates in young segments, so an earlier copy of one may
 	// lack an object that has been found since.
-	if window.segment != s || s.tier == young && window != w.window {
+	if window.segment != s || s.generation == young && window != w.window {
 		window.segment, window.valid = s, 0
 	}
 	w.window, w.demand = window, objects
@@ -42,7 +42,8 @@ func (w *walker) view(addr, n uint64) []byte {
 	window := w.window
 	offset := addr - window.segment.start
 	if offset+n > segmentSize {
-		if !w.read(w.overflow[:n], addr) {
+		ok := w.read(w.overflow[:n], addr)
+		if !ok {
 			return nil
 		}
 		return w.overflow[:n]
@@ -50,7 +51,13 @@ func (w *walker) view(addr, n uint64) []byte {
 	first, end := offset/blockSize, (offset+n+blockSize-1)/blockSize
 	if need := blocks(first, end); window.valid&need != need {
 		w.demand++
-		if loaded := w.demand >= wholeAfter && w.load(0, segmentSize/blockSize); !loaded && !w.load(first, end) {
+		if w.demand >= wholeAfter {
+			w.load(0, segmentSize/blockSize)
+		}
+		if window.valid&need != need {
+			w.load(first, end)
+		}
+		if window.valid&need != need {
 			return nil
 		}
 	}
@@ -59,14 +66,15 @@ func (w *walker) view(addr, n uint64) []byte {
 
 func blocks(first, end uint64) uint64 { return (1<<(end-first) - 1) << first }
 
-func (w *walker) load(first, end uint64) bool {
+// load reads blocks into the window. If it cannot, no block is valid.
+func (w *walker) load(first, end uint64) {
 	window := w.window
-	if !w.read(window.data[first*blockSize:end*blockSize], window.segment.start+first*blockSize) {
+	ok := w.read(window.data[first*blockSize:end*blockSize], window.segment.start+first*blockSize)
+	if !ok {
 		window.valid, w.demand = 0, 0
-		return false
+		return
 	}
 	window.valid |= blocks(first, end)
-	return true
 }
 
 // read returns only bytes that no collection was changing, unless the walk has
@@ -79,7 +87,8 @@ func (w *walker) read(p []byte, addr uint64) bool {
 			break
 		}
 		_, err := w.source.ReadAt(p, int64(addr))
-		if !w.collected() {
+		collected := w.checkCollections()
+		if !collected {
 			return err == nil
 		}
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // Version 2 of the format, unchanged since JDK 5: a prologue, then entries of a
-// header, a name and a value.
+// header, a name and a value (runtime/perfMemory.hpp).
 const (
 	magic        = "\xca\xfe\xc0\xc0"
 	prologueSize = 32
@@ -88,11 +88,12 @@ func (c *Counters) Refresh() error {
 // read copies the region into buf. The region never shrinks.
 func (c *Counters) read(buf *[]byte) error {
 	r := remote.New(c.mem)
-	fill := func(size uint32) bool {
+	fill := func(size uint32) {
 		*buf = slices.Grow((*buf)[:0], int(size))[:size]
-		return r.Fill(c.base, *buf)
+		r.Fill(c.base, *buf)
 	}
-	if !fill(c.used) {
+	fill(c.used)
+	if r.Err() != nil {
 		return r.Err()
 	}
 	p := *buf
@@ -104,7 +105,10 @@ func (c *Counters) read(buf *[]byte) error {
 		return fmt.Errorf("unknown prologue % x", p[:7])
 	case used > maxRegion || first < prologueSize || first > maxRegion:
 		return fmt.Errorf("entries from %d to %d", first, used)
-	case used > c.used && !fill(used):
+	case used > c.used:
+		fill(used)
+	}
+	if r.Err() != nil {
 		return r.Err()
 	}
 	c.used, c.next = max(c.used, used), max(c.next, first)

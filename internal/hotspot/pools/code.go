@@ -1,63 +1,53 @@
 package pools
 
-import "strings"
+import (
+	"strings"
 
-const maxCodeHeaps = 8
+	"jvmsight/internal/hotspot/vm"
+)
 
-// codeHeap locates a CodeHeap's fields. vmStructs stops at _log2_segment_size.
-// The segment size precedes that; after it come the count of segments handed
-// out, the free list, a hint into that list (in JDK 14 and later updates of 11),
-// the count of free segments, two statistics and, from JDK 9, the name.
+// codeHeap is a CodeHeap, of which vmStructs describes nothing past the logarithm of
+// its segment size. That size precedes it. After it come the count of segments handed
+// out, the free list, a hint into that list (in JDK 14 and later updates of 11), the
+// count of free segments, two statistics and, from JDK 9, the name (memory/heap.hpp).
 type codeHeap struct {
-	committed, reserved extent
-	shiftAt             uint64
+	vm.CodeHeap
+	name string
+	// freeWord is how many words after the logarithm the free segments are counted.
+	freeWord uint64
 }
 
-func (c codeHeap) pool(m *snapshot, heap uint64, name string, freeWord uint64) pool {
-	at := heap + c.shiftAt
-	p := pool{name, unknown, c.committed.size(m, heap), c.reserved.size(m, heap)}
-	shift, taken, free := m.u32(at), m.u64(at+wordSize), m.u64(at+freeWord*wordSize)
-	if m.u64(at-wordSize) == 1<<shift && free <= taken && taken <= p.committed>>shift {
-		p.used = (taken - free) << shift
+// findCodeHeaps tells each heap's layout by where it has its name.
+func findCodeHeaps(jvm *vm.JVM) (heaps []codeHeap) {
+	r := jvm.Reader()
+	cache := r.CodeCache()
+	if r.Err() != nil {
+		return nil
 	}
-	return p
-}
-
-// identify finds the name, and by it the word that counts free segments.
-func (c codeHeap) identify(m *snapshot, heap uint64) (name string, freeWord uint64) {
-	for _, freeWord := range []uint64{4, 3} {
-		if name := m.text(m.u64(heap + c.shiftAt + (freeWord+3)*wordSize)); strings.HasPrefix(name, "Code") {
-			return name, freeWord
-		}
+	if r.Has(vm.OnlyCodeHeap) {
+		return []codeHeap{{cache[0], "Code Cache", 3}}
 	}
-	return "", 0
-}
-
-func (l *layout) codeHeaps() poolSource {
-	c := codeHeap{shiftAt: l.offset("CodeHeap::_log2_segment_size")}
-	c.committed, c.reserved = l.virtualSpace("CodeHeap::_memory")
-	if onlyAt, ok := l.table.Static("CodeCache::_heap"); ok { // JDK 8
-		return func(m *snapshot) []pool { return []pool{c.pool(m, m.u64(onlyAt), "Code Cache", 3)} }
-	}
-	listAt := l.static("CodeCache::_heaps")
-	lengthAt, dataAt := l.offset("GrowableArrayBase::_len", "GenericGrowableArray::_len"), l.offset("GrowableArray<int>::_data")
-	var (
-		names    [maxCodeHeaps]string
-		freeWord uint64
-	)
-	return func(m *snapshot) (pools []pool) {
-		list := m.u64(listAt)
-		for i := range uint64(min(m.u32(list+lengthAt), maxCodeHeaps)) {
-			heap := m.u64(m.u64(list+dataAt) + i*wordSize)
-			if names[i] == "" {
-				name, word := c.identify(m, heap)
-				if name == "" {
-					continue
-				}
-				names[i], freeWord = name, word
+	for _, heap := range cache {
+		for _, freeWord := range []uint64{4, 3} {
+			r.Reset()
+			name := r.CString(r.U64(heap.Addr+r.Offset(vm.CodeHeapShift)+(freeWord+3)*vm.WordSize), 64)
+			if strings.HasPrefix(name, "Code") {
+				heaps = append(heaps, codeHeap{heap, name, freeWord})
+				break
 			}
-			pools = append(pools, c.pool(m, heap, names[i], freeWord))
 		}
-		return pools
 	}
+	return heaps
+}
+
+func (p *Reader) codeCache(r *vm.Reader) (pools []pool) {
+	for _, heap := range p.codeHeaps {
+		committed := r.Between(heap.Addr+r.Offset(vm.CodeHeapMemory), vm.VirtualSpaceLow, vm.VirtualSpaceHigh).Size()
+		at, shift := heap.Addr+r.Offset(vm.CodeHeapShift), r.Get(heap.Addr, vm.CodeHeapShift)
+		taken, free := r.U64(at+vm.WordSize), r.U64(at+heap.freeWord*vm.WordSize)
+		if r.U64(at-vm.WordSize) == 1<<shift && free <= taken && taken <= committed>>shift {
+			pools = append(pools, pool{heap.name, (taken - free) << shift, committed, heap.End - heap.Start})
+		}
+	}
+	return pools
 }

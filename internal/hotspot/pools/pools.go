@@ -6,24 +6,23 @@ package pools
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"jvmsight/internal/hotspot/perfdata"
-	"jvmsight/internal/hotspot/vmstructs"
+	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/record"
+	"jvmsight/internal/remote"
 )
-
-// ErrNotReady means that the JVM is still starting: call New again later.
-var ErrNotReady = errors.New("the JVM has not set up its heap yet")
 
 // Sizes are unsigned, so a difference of two pointers that were read while one
 // moved comes out huge. Whatever exceeds maxSize is unknown.
 const (
-	wordSize = 8
-	maxSize  = 1 << 52
-	unknown  = ^uint64(0)
+	maxSize = 1 << 52
+	unknown = ^uint64(0)
 )
+
+// lineSize divides the page size, so a line of the cache is readable if any of it is.
+const lineSize = 128
 
 type pool struct {
 	name                 string
@@ -35,108 +34,70 @@ type heap struct {
 	used, committed, max uint64
 }
 
-// Sources hold offsets, and follow pointers anew on each call.
-type (
-	heapSource func(m *snapshot, collectedHeap uint64) heap
-	poolSource func(m *snapshot) []pool
-)
-
 // Reader reads the pools of one JVM. It is not safe for concurrent use.
 type Reader struct {
-	mem       snapshot
-	collector string
-	heapAt    uint64
-	heap      heapSource
-	nonHeap   []poolSource
+	jvm       *vm.Reader // reads through cache
+	cache     *remote.Cache
+	counters  *perfdata.Counters
+	collector vm.Collector
+	codeHeaps []codeHeap
+	// generationsAddUp is kept by checkGenerations.
+	generationsAddUp bool
 }
 
-// New prepares to read the JVM that t describes, and keeps no reference to t.
-// symbol gives the run-time addresses of what Wants accepts; only the metaspace
-// pools need them. counters may be nil.
-func New(mem io.ReaderAt, t *vmstructs.Table, flags vmstructs.Flags, symbol func(string) (uint64, bool), counters *perfdata.Counters) (*Reader, error) {
-	l := &layout{table: t, flags: flags, symbol: symbol, counters: counters}
-	r := &Reader{mem: snapshot{mem: mem}, heapAt: l.static("Universe::_collectedHeap")}
-	threadsAt := l.static("Threads::_number_of_threads")
-	if l.err != nil {
-		return nil, l.err
+// New prepares to read a JVM that has started. counters may be nil. The error
+// names what the JVM lacks to describe its heap.
+func New(jvm *vm.JVM, counters *perfdata.Counters) (*Reader, error) {
+	r, cache := jvm.Reader(), remote.NewCache(jvm.Memory, lineSize)
+	p := &Reader{jvm: jvm.ReaderOf(cache), cache: cache, counters: counters, collector: r.Collector(), codeHeaps: findCodeHeaps(jvm)}
+	if r.Err() != nil {
+		return nil, fmt.Errorf("read the collector's flags: %w", r.Err())
 	}
-	// The first thread is counted once the flags are final and the heap, the
-	// code cache and the metaspace are built.
-	if threads := r.mem.u32(threadsAt); r.mem.err != nil {
-		return nil, r.mem.err
-	} else if threads == 0 {
-		return nil, ErrNotReady
+	_, err := p.Read()
+	if errors.As(err, new(vm.MissingError)) {
+		return nil, err
 	}
-	r.collector = Collector(flags)
-	r.heap = l.heap(r.collector, &r.mem)
-	if l.err != nil {
-		return nil, fmt.Errorf("read the %s heap: %w", r.collector, l.err)
-	}
-	for _, build := range []func() poolSource{l.metaspace, l.codeHeaps} {
-		l.err = nil
-		if source := build(); l.err == nil {
-			r.nonHeap = append(r.nonHeap, source)
-		}
-	}
-	return r, nil
+	return p, nil
 }
-
-// Collector names the collector that the flags of a started JVM select: Serial,
-// Parallel, CMS, G1, ZGC, Shenandoah or Epsilon.
-func Collector(flags vmstructs.Flags) string {
-	for _, name := range []string{"G1", "Parallel", "Shenandoah", "Epsilon"} {
-		if flags.Bool("Use" + name + "GC") {
-			return name
-		}
-	}
-	switch {
-	case flags.Bool("UseZGC"):
-		return "ZGC"
-	case flags.Bool("UseConcMarkSweepGC"):
-		return "CMS"
-	}
-	return "Serial" // JDK 8 sets no flag when it falls back on it
-}
-
-func (l *layout) heap(collector string, m *snapshot) heapSource {
-	switch collector {
-	case "G1":
-		return l.g1()
-	case "Parallel":
-		return l.parallel()
-	case "ZGC":
-		return l.zgc()
-	case "Shenandoah":
-		return l.shenandoah(m)
-	case "Epsilon":
-		return l.epsilon()
-	}
-	return l.generations(collector == "CMS")
-}
-
-// Collector names the JVM's collector, as the function Collector does.
-func (r *Reader) Collector() string { return r.collector }
 
 // Read returns the heap's sizes and every pool, those of the heap first. What
 // fails validation is absent. The caller refreshes the counters beforehand.
-// After the first, a call is one system call if mem has proc.Memory's Gather.
-func (r *Reader) Read() (*record.Heap, error) {
-	m := &r.mem
-	m.begin()
-	defer m.end()
-	h := r.heap(m, m.u64(r.heapAt))
-	if m.err != nil {
-		return nil, fmt.Errorf("read the %s heap: %w", r.collector, m.err)
+// A call is one system call if the JVM's memory is a remote.Gatherer.
+func (p *Reader) Read() (*record.Heap, error) {
+	r := p.jvm
+	p.cache.Refresh()
+	r.Reset()
+	h := p.heap(r)
+	if r.Err() != nil {
+		return nil, fmt.Errorf("read the %s heap: %w", p.collector, r.Err())
 	}
 	out := &record.Heap{UsedBytes: known(h.used), CommittedBytes: known(h.committed), MaxBytes: known(h.max)}
 	out.Pools = appendPools(make([]record.HeapPool, 0, 8), h.pools, record.PoolHeap)
-	for _, source := range r.nonHeap {
-		m.err = nil
-		if pools := source(m); m.err == nil {
+	for _, read := range []func(*vm.Reader) []pool{p.metaspace, p.codeCache} {
+		r.Reset()
+		pools := read(r)
+		if r.Err() == nil {
 			out.Pools = appendPools(out.Pools, pools, record.PoolNonHeap)
 		}
 	}
 	return out, nil
+}
+
+func (p *Reader) heap(r *vm.Reader) heap {
+	switch p.collector {
+	case vm.G1:
+		return g1(r)
+	case vm.Parallel:
+		return p.parallel(r)
+	case vm.ZGC:
+		return p.zgc(r)
+	case vm.Shenandoah:
+		return p.shenandoah(r)
+	case vm.Epsilon:
+		return epsilon(r)
+	default:
+		return p.generations(r)
+	}
 }
 
 func appendPools(to []record.HeapPool, pools []pool, typ record.PoolType) []record.HeapPool {
@@ -170,6 +131,21 @@ func sum(limit uint64, pools ...pool) heap {
 		h.used, h.committed = h.used+p.used, h.committed+p.committed
 	}
 	return h
+}
+
+func (p *Reader) counter(name string) uint64 {
+	if value, ok := p.counters.Long(name); ok {
+		return uint64(value)
+	}
+	return unknown
+}
+
+// sampledCounter reads a counter that the JVM updates on a timer. JDK 25 has no such timer.
+func (p *Reader) sampledCounter(name string) uint64 {
+	if !p.jvm.Has(vm.PerfDataSamplingInterval) {
+		return unknown
+	}
+	return p.counter(name)
 }
 
 // IsHeap reports whether the MemoryPoolMXBean of that name is part of the Java heap.

@@ -1,10 +1,8 @@
 package pools_test
 
 import (
-	"bytes"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os/exec"
@@ -17,15 +15,13 @@ import (
 	"pgregory.net/rapid"
 
 	"jvmsight/internal/e2e/harness"
-	"jvmsight/internal/elffile"
 	"jvmsight/internal/hotspot/perfdata"
 	"jvmsight/internal/hotspot/pools"
-	"jvmsight/internal/hotspot/vmstructs"
+	"jvmsight/internal/hotspot/vm"
+	"jvmsight/internal/hotspot/vm/vmtest"
 	"jvmsight/internal/proc"
 	"jvmsight/internal/record"
 	"jvmsight/internal/record/recordtest"
-	"jvmsight/internal/remote"
-	"jvmsight/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -37,9 +33,7 @@ func TestMain(m *testing.M) {
 type target struct {
 	*harness.Process
 	mem      *proc.Memory
-	symbol   func(string) (uint64, bool)
-	table    *vmstructs.Table
-	flags    vmstructs.Flags
+	lib      vm.Library
 	counters *perfdata.Counters
 }
 
@@ -53,42 +47,19 @@ func start(t testing.TB, jdk harness.JDK, classes string, flags ...string) *targ
 	args := slices.Concat([]string{"-Xms24m", "-Xmx202m", "-Xbatch", "-cp", classes}, flags, []string{"Pools"})
 	j := &target{Process: harness.Spawn(t, exec.Command(jdk.Tool("java"), args...))}
 	j.ask(t, "")
-	p, err := proc.Open(j.PID)
-	harness.Must(t, err)
-	t.Cleanup(p.Close)
-	j.mem, j.symbol = p.Memory(), libjvmSymbols(t, p)
-	j.table, err = vmstructs.Read(j.mem, j.symbol)
-	harness.Must(t, err)
-	j.flags, err = j.table.Flags(j.mem)
-	harness.Must(t, err)
-	prologue, _ := j.table.Static("PerfMemory::_prologue")
-	if j.counters, err = perfdata.Open(j.mem, remote.New(j.mem).U64(prologue)); j.flags.Bool("UsePerfData") {
-		harness.Must(t, err)
+	j.mem, j.lib = vmtest.Attach(t, j.PID)
+	j.counters = open(t, j.mem, j.lib).Counters()
+	if hasCounters := !slices.Contains(flags, "-XX:-UsePerfData"); hasCounters != (j.counters != nil) {
+		t.Fatalf("with %q, the counters are %v", flags, j.counters)
 	}
 	return j
 }
 
-func libjvmSymbols(t testing.TB, p *proc.Process) func(string) (uint64, bool) {
-	images, err := p.Images()
+func open(t testing.TB, mem io.ReaderAt, lib vm.Library) *vm.JVM {
+	jvm, err := vm.Open(mem, lib)
 	harness.Must(t, err)
-	image := images[slices.IndexFunc(images, func(i proc.Image) bool { return i.Name == "libjvm.so" })]
-	f, err := p.OpenImage(image)
-	harness.Must(t, err)
-	defer f.Close()
-	info, err := f.Stat()
-	harness.Must(t, err)
-	file, err := elffile.Read(f, info.Size(), func(name []byte) bool {
-		return pools.Wants(name) || bytes.HasPrefix(name, []byte(vmstructs.SymbolPrefix))
-	})
-	harness.Must(t, err)
-	bias, _ := file.Bias(image.Start, image.Offset)
-	return func(name string) (uint64, bool) {
-		s, ok := file.Lookup(name)
-		return s.Addr + bias, ok
-	}
+	return jvm
 }
-
-func noSymbols(string) (uint64, bool) { return 0, false }
 
 func (j *target) ask(t testing.TB, request string) *record.Heap {
 	fmt.Fprintln(j.Stdin, request)
@@ -97,17 +68,18 @@ func (j *target) ask(t testing.TB, request string) *record.Heap {
 	return heap
 }
 
-func (j *target) reader(t testing.TB, mem io.ReaderAt, symbol func(string) (uint64, bool)) *pools.Reader {
-	r, err := pools.New(mem, j.table, j.flags, symbol, j.counters)
+func (j *target) reader(t testing.TB, mem io.ReaderAt, lib vm.Library) *pools.Reader {
+	r, err := pools.New(open(t, mem, lib), j.counters)
 	harness.Must(t, err)
 	return r
 }
+
+var anyOrder = cmpopts.SortSlices(func(a, b record.HeapPool) bool { return a.Name < b.Name })
 
 // agree requires equality to the byte. Answering makes the JVM allocate and
 // compile, so it asks until one answer has left everything as it was.
 func (j *target) agree(t *testing.T, r *pools.Reader, ignore ...string) {
 	t.Helper()
-	options := cmp.Options{cmpopts.SortSlices(func(a, b record.HeapPool) bool { return a.Name < b.Name })}
 	ignored := func(p record.HeapPool) bool { return slices.Contains(ignore, p.Name) }
 	var diff string
 	for range 2000 {
@@ -123,7 +95,8 @@ func (j *target) agree(t *testing.T, r *pools.Reader, ignore ...string) {
 			}
 		}
 		want.Pools, got.Pools = slices.DeleteFunc(want.Pools, ignored), slices.DeleteFunc(got.Pools, ignored)
-		if diff = cmp.Diff(want, got, options); diff == "" {
+		diff = cmp.Diff(want, got, anyOrder)
+		if diff == "" {
 			return
 		}
 	}
@@ -152,20 +125,21 @@ func variants(jdk harness.JDK) []harness.Collector {
 }
 
 func TestJDKPoolsEqualTheMXBeans(t *testing.T) {
-	harness.EachJDK(t, func(t *testing.T, jdk harness.JDK) {
+	vmtest.EachJDK(t, func(t *testing.T, jdk harness.JDK) {
 		classes := compile(t, jdk)
 		t.Run("Stripped", func(t *testing.T) { testStrippedMetaspace(t, jdk, classes) })
 		for _, variant := range variants(jdk) {
 			t.Run(variant.Name, func(t *testing.T) {
 				j := start(t, jdk, classes, variant.Flags...)
-				r := j.reader(t, j.mem, j.symbol)
-				if r.Collector() != variant.Family {
-					t.Errorf("collector %q, want %q", r.Collector(), variant.Family)
+				r := j.reader(t, j.mem, j.lib)
+				if got := open(t, j.mem, j.lib).Reader().Collector(); string(got) != variant.Family {
+					t.Errorf("collector %q, want %q", got, variant.Family)
 				}
 				j.agree(t, r)
 				j.ask(t, "churn")
 				j.agree(t, r)
-				j.agree(t, j.reader(t, j.mem, noSymbols), "Metaspace", "Compressed Class Space")
+				j.agree(t, j.reader(t, j.mem, vmtest.Stripped{Library: j.lib}), "Metaspace", "Compressed Class Space")
+				testRecording(t, j)
 			})
 		}
 	})
@@ -174,7 +148,7 @@ func TestJDKPoolsEqualTheMXBeans(t *testing.T) {
 // Without symbols the metaspace is absent until a collection sets its counters.
 func testStrippedMetaspace(t *testing.T, jdk harness.JDK, classes string) {
 	j := start(t, jdk, classes, "-XX:+UseSerialGC", "-Xmn64m", "-Xms128m")
-	r := j.reader(t, j.mem, noSymbols)
+	r := j.reader(t, j.mem, vmtest.Stripped{Library: j.lib})
 	metaspace := func(heap *record.Heap) int64 {
 		if i := slices.IndexFunc(heap.Pools, func(p record.HeapPool) bool { return p.Name == "Metaspace" }); i >= 0 {
 			return heap.Pools[i].UsedBytes
@@ -198,7 +172,7 @@ func testStrippedMetaspace(t *testing.T, jdk harness.JDK, classes string) {
 
 // spy counts system calls, and can replace words.
 type spy struct {
-	mem     *proc.Memory
+	mem     io.ReaderAt
 	calls   int
 	replace func(addr, word uint64) uint64
 }
@@ -216,30 +190,18 @@ type gatheringSpy struct{ spy }
 
 func (s *gatheringSpy) Gather(addrs []uint64, size int, out []byte, ok []bool) {
 	s.calls++
-	s.mem.Gather(addrs, size, out, ok)
+	s.mem.(*proc.Memory).Gather(addrs, size, out, ok)
 }
 
 func startDefault(t testing.TB) *target {
-	testenv.NeedRoot(t)
 	jdk := harness.DefaultJDK(t)
 	return start(t, jdk, compile(t, jdk), "-XX:+UseG1GC")
 }
 
 func TestLifeOfAReader(t *testing.T) {
 	j := startDefault(t)
-	threads, _ := j.table.Static("Threads::_number_of_threads")
-	starting := &spy{mem: j.mem, replace: func(addr, word uint64) uint64 {
-		if addr == threads&^7 {
-			return 0
-		}
-		return word
-	}}
-	if _, err := pools.New(starting, j.table, j.flags, j.symbol, nil); !errors.Is(err, pools.ErrNotReady) {
-		t.Errorf("with no thread yet: %v, want ErrNotReady", err)
-	}
-
 	mem := &gatheringSpy{spy{mem: j.mem}}
-	r := j.reader(t, mem, j.symbol)
+	r := j.reader(t, mem, j.lib)
 	for range 2 {
 		mem.calls = 0
 		_, err := r.Read()
@@ -256,20 +218,21 @@ func TestLifeOfAReader(t *testing.T) {
 }
 
 func TestDamagedMemoryGivesSaneSizesOrNone(t *testing.T) {
-	testenv.NeedRoot(t)
 	jdk := harness.DefaultJDK(t)
 	classes := compile(t, jdk)
 	for _, collector := range jdk.Collectors() {
-		j := start(t, jdk, classes, append([]string{"-XX:-UsePerfData"}, collector.Flags...)...)
+		recording, _ := start(t, jdk, classes, append([]string{"-XX:-UsePerfData"}, collector.Flags...)...).record(t)
+		jvm := recording.Open(t)
 		rapid.Check(t, func(t *rapid.T) {
 			every, phase, junk := rapid.Uint64Range(1, 97).Draw(t, "every"), rapid.Uint64().Draw(t, "phase"), rapid.Uint64().Draw(t, "junk")
-			mem := &spy{mem: j.mem, replace: func(addr, word uint64) uint64 {
+			mem := &spy{mem: recording, replace: func(addr, word uint64) uint64 {
 				if (addr/8+phase)%every == 0 {
 					return word ^ junk
 				}
 				return word
 			}}
-			r, err := pools.New(mem, j.table, j.flags, j.symbol, nil)
+			jvm.Memory = mem
+			r, err := pools.New(jvm, nil)
 			if err != nil {
 				return
 			}
@@ -291,13 +254,12 @@ func TestDamagedMemoryGivesSaneSizesOrNone(t *testing.T) {
 
 func BenchmarkRead(b *testing.B) {
 	j := startDefault(b)
-	r := j.reader(b, j.mem, j.symbol)
+	r := j.reader(b, j.mem, j.lib)
 	for _, step := range []struct {
 		name string
 		run  func() error
 	}{
-		{"vmstructs", func() error { _, err := vmstructs.Read(j.mem, j.symbol); return err }},
-		{"flags", func() error { _, err := j.table.Flags(j.mem); return err }},
+		{"open", func() error { _, err := vm.Open(j.mem, j.lib); return err }},
 		{"counters", j.counters.Refresh},
 		{"pools", func() error { _, err := r.Read(); return err }},
 	} {

@@ -1,133 +1,105 @@
 package pools
 
-func (l *layout) g1() heapSource {
-	supportAt, wordsAt := l.offset("G1CollectedHeap::_monitoring_support", "G1CollectedHeap::_g1mm"), l.regionWords("CollectedHeap::_reserved")
-	describe := func(name, field, fieldIn11 string) func(m *snapshot, support, limit uint64) pool {
-		field, fieldIn11 = "G1MonitoringSupport::"+field, "G1MonitoringSupport::"+fieldIn11
-		usedAt, committedAt := l.offset(field+"_used", fieldIn11+"_used"), l.offset(field+"_committed", fieldIn11+"_committed")
-		return func(m *snapshot, support, limit uint64) pool {
-			return pool{name, m.u64(support + usedAt), m.u64(support + committedAt), limit}
-		}
+import "jvmsight/internal/hotspot/vm"
+
+func g1(r *vm.Reader) heap {
+	support, limit := r.Get(r.Load(vm.CollectedHeap), vm.G1Monitoring), r.HeapRange().Size()
+	read := func(name string, l vm.G1PoolLayout, limit uint64) pool {
+		return pool{name, r.Get(support, l.Used), r.Get(support, l.Committed), limit}
 	}
-	eden := describe("G1 Eden Space", "_eden_space", "_eden")
-	survivor := describe("G1 Survivor Space", "_survivor_space", "_survivor")
-	old := describe("G1 Old Gen", "_old_gen", "_old")
-	return func(m *snapshot, h uint64) heap {
-		support, limit := m.u64(h+supportAt), m.u64(h+wordsAt)*wordSize
-		return sum(limit, eden(m, support, unknown), survivor(m, support, unknown), old(m, support, limit))
-	}
+	return sum(limit, read("G1 Eden Space", vm.G1Eden, unknown), read("G1 Survivor Space", vm.G1Survivor, unknown), read("G1 Old Gen", vm.G1Old, limit))
 }
 
-// proof guards fields that vmStructs lacks and that should add up to one that it
+// checkGenerations checks two fields that vmStructs lacks against their total, which it
 // has. They are updated one after another, so they need agree only once.
-type proof bool
-
-func (p *proof) holds(young, old, total uint64) bool {
+func (p *Reader) checkGenerations(young, old, total uint64) {
 	if total > 0 && young <= total && young+old == total {
-		*p = true
+		p.generationsAddUp = true
 	}
-	return bool(*p)
 }
 
-func (l *layout) shenandoah(m *snapshot) heapSource {
-	regionsAt, regionSizeAt := l.offset("ShenandoahHeap::_num_regions"), l.static("ShenandoahHeapRegion::RegionSizeBytes")
-	committedAt, usedAt := l.offset("ShenandoahHeap::_committed"), l.offset("ShenandoahHeap::_used", "ShenandoahGeneration::_used")
-	globalAt, hasGlobal := l.table.Offset("ShenandoahHeap::_global_generation") // from JDK 24
-	whole := func(m *snapshot, h uint64) heap {
-		owner := h
-		if hasGlobal {
-			owner = m.u64(h + globalAt)
-		}
-		used, limit := m.u64(owner+usedAt), m.u64(h+regionsAt)*m.u64(regionSizeAt)
-		return sum(limit, pool{"Shenandoah", used, max(used, m.u64(h+committedAt)), limit})
+func (p *Reader) shenandoah(r *vm.Reader) heap {
+	h := r.Load(vm.CollectedHeap)
+	owner, count := h, vm.ShenandoahHeapUsed
+	if !r.Has(count) {
+		owner, count = r.Get(h, vm.ShenandoahGlobal), vm.ShenandoahUsed
 	}
-	if modeAt, ok := l.flags.Addr("ShenandoahGCMode"); !ok || m.text(m.u64(modeAt)) != "generational" {
+	used, limit := r.Get(owner, count), r.Get(h, vm.ShenandoahRegions)*r.Load(vm.ShenandoahRegionSize)
+	whole := sum(limit, pool{"Shenandoah", used, max(used, r.Get(h, vm.ShenandoahCommitted)), limit})
+	if r.Has(vm.ShenandoahGCMode) && r.CString(r.Load(vm.ShenandoahGCMode), 16) == "generational" {
+		whole.pools = p.shenandoahGenerations(r, h, whole)
+	}
+	return whole
+}
+
+// In JDK 25 the heap points to its young and old generations three and four words after
+// the global one, and each counts its regions three words before its bytes
+// (gc/shenandoah/shenandoahHeap.hpp and shenandoahGeneration.hpp).
+func (p *Reader) shenandoahGenerations(r *vm.Reader, h uint64, whole heap) []pool {
+	defer r.Reset() // The whole has been read, whatever becomes of its parts.
+	read := func(name string, word uint64) pool {
+		used := r.U64(h+r.Offset(vm.ShenandoahGlobal)+word*vm.WordSize) + r.Offset(vm.ShenandoahUsed)
+		return pool{name, r.U64(used), r.U64(used-3*vm.WordSize) * r.Load(vm.ShenandoahRegionSize), whole.max}
+	}
+	young, old := read("Shenandoah Young Gen", 3), read("Shenandoah Old Gen", 4)
+	if r.Err() != nil || young.committed > whole.max || old.committed > whole.max {
+		return nil
+	}
+	p.checkGenerations(young.used, old.used, whole.used)
+	if !p.generationsAddUp {
+		return nil
+	}
+	return []pool{young, old}
+}
+
+func (p *Reader) zgc(r *vm.Reader) heap {
+	z, generational := r.Z()
+	l := vm.ZAllocators[z.Prefix]
+	all, total := zSizes(r, l, r.Load(vm.CollectedHeap)+r.Offset(z.Heap)+r.Offset(l.InHeap))
+	whole := sum(all.max, all)
+	if !generational {
 		return whole
 	}
-
-	// In JDK 25 the heap points to its young and old generations three and four
-	// words after the global one, and each counts its regions three words before
-	// its bytes.
-	var proven proof
-	return func(m *snapshot, h uint64) heap {
-		out := whole(m, h)
-		out.pools = nil
-		if m.err != nil || !hasGlobal {
-			return out
-		}
-		read := func(name string, generation uint64) pool {
-			used := m.u64(generation + usedAt)
-			return pool{name, used, m.u64(generation+usedAt-3*wordSize) * m.u64(regionSizeAt), out.max}
-		}
-		young := read("Shenandoah Young Gen", m.u64(h+globalAt+3*wordSize))
-		old := read("Shenandoah Old Gen", m.u64(h+globalAt+4*wordSize))
-		if m.err == nil && young.committed <= out.max && old.committed <= out.max && proven.holds(young.used, old.used, out.used) {
-			out.pools = []pool{young, old}
-		}
-		m.err = nil
-		return out
+	whole.pools = nil
+	// The bytes of each generation follow their total (gc/z/zPageAllocator.hpp).
+	young, old := r.U64(total+vm.WordSize), r.U64(total+2*vm.WordSize)
+	if !all.valid() {
+		return whole
 	}
+	p.checkGenerations(young, old, all.used)
+	if p.generationsAddUp {
+		old = min(old, all.committed)
+		rest := all.committed - old
+		whole.pools = []pool{{"ZGC Young Generation", min(young, rest), rest, all.max}, {"ZGC Old Generation", old, old, all.max}}
+	}
+	return whole
 }
 
-func (l *layout) zgc() heapSource {
-	z := "Z"
-	generational := l.has("ZGlobalsForVMStructs::_ZPointerLoadGoodMask")
-	if on, isChoice := l.flags.Uint("ZGenerational"); isChoice && on == 0 {
-		z, generational = "X", false // JDK 21 to 23 keep the earlier collector under that letter
+// zSizes reads a page allocator, and gives the address of its total in use.
+func zSizes(r *vm.Reader, l vm.ZAllocatorLayout, allocator uint64) (all pool, total uint64) {
+	if r.Has(vm.ZPartitions) {
+		return zPartitions(r, allocator, r.Get(allocator, l.MaxCapacity)), allocator + r.Offset(l.MaxCapacity) + vm.WordSize
 	}
-	allocatorAt := l.offset(z+"CollectedHeap::_heap") + l.offset(z+"Heap::_page_allocator")
-	sizes, usedAt := l.zSizes(z + "PageAllocator::")
-	var proven proof
-	return func(m *snapshot, h uint64) heap {
-		all := sizes(m, h+allocatorAt)
-		out := sum(all.max, all)
-		if !generational {
-			return out
-		}
-		out.pools = nil
-		// The bytes of each generation follow their total.
-		young, old := m.u64(h+allocatorAt+usedAt+wordSize), m.u64(h+allocatorAt+usedAt+2*wordSize)
-		if all.valid() && proven.holds(young, old, all.used) {
-			old = min(old, all.committed)
-			rest := all.committed - old
-			out.pools = []pool{{"ZGC Young Generation", min(young, rest), rest, all.max}, {"ZGC Old Generation", old, old, all.max}}
-		}
-		return out
+	owner := allocator
+	if r.Has(vm.ZPhysical) && !r.Has(l.Capacity) {
+		owner, l.Capacity, l.MaxCapacity = allocator+r.Offset(vm.ZPhysical), vm.ZPhysicalCapacity, vm.ZPhysicalMaxCapacity
 	}
-}
-
-// zSizes describes a page allocator, and gives the offset of its total in use.
-func (l *layout) zSizes(class string) (sizes func(m *snapshot, allocator uint64) pool, usedAt uint64) {
-	if l.has(class + "_partitions") {
-		return l.zPartitions(), l.offset(class+"_max_capacity") + wordSize
-	}
-	var ownerAt uint64
-	usedAt = l.offset(class + "_used")
-	if !l.has(class + "_capacity") { // JDK 11
-		ownerAt, class = l.offset(class+"_physical"), "ZPhysicalMemoryManager::"
-	}
-	capacityAt, maxAt := ownerAt+l.offset(class+"_capacity"), ownerAt+l.offset(class+"_max_capacity")
-	return func(m *snapshot, allocator uint64) pool {
-		capacity := m.u64(allocator + capacityAt)
-		return pool{"ZHeap", min(m.u64(allocator+usedAt), capacity), capacity, m.u64(allocator + maxAt)}
-	}, usedAt
+	committed := r.Get(owner, l.Capacity)
+	return pool{"ZHeap", min(r.Get(allocator, l.Used), committed), committed, r.Get(owner, l.MaxCapacity)}, allocator + r.Offset(l.Used)
 }
 
 // zPartitions adds up the share of each NUMA node, which JDK 25 keeps apart.
-func (l *layout) zPartitions() func(m *snapshot, allocator uint64) pool {
-	const stride, maxNodes = 4096, 64
-	firstAt, countAt := l.offset("ZPageAllocator::_partitions")+l.offset("ZPerNUMAZPartition::_addr"), l.static("ZNUMA::_count")
-	usedAt, capacityAt, maxAt := l.offset("ZPartition::_used"), l.offset("ZPartition::_capacity"), l.offset("ZPageAllocator::_max_capacity")
-	return func(m *snapshot, allocator uint64) pool {
-		p := pool{name: "ZHeap", max: m.u64(allocator + maxAt)}
-		first, count := m.u64(allocator+firstAt), uint64(m.u32(countAt))
-		if count == 0 || count > maxNodes {
-			return pool{p.name, unknown, unknown, p.max}
-		}
-		for node := range count {
-			capacity := m.u64(first + node*stride + capacityAt)
-			p.used, p.committed = p.used+min(m.u64(first+node*stride+usedAt), capacity), p.committed+capacity
-		}
-		return p
+func zPartitions(r *vm.Reader, allocator, limit uint64) pool {
+	const stride, maxNodes = 4096, 64 // gc/z/zValue.hpp, ZValueStorage
+	first, count := r.Get(allocator+r.Offset(vm.ZPartitions), vm.ZFirstPartition), r.Load(vm.ZPartitionCount)
+	if count == 0 || count > maxNodes {
+		return pool{"ZHeap", unknown, unknown, limit}
 	}
+	all := pool{name: "ZHeap", max: limit}
+	for node := range count {
+		committed := r.Get(first+node*stride, vm.ZPartitionCapacity)
+		all.used += min(r.Get(first+node*stride, vm.ZPartitionUsed), committed)
+		all.committed += committed
+	}
+	return all
 }

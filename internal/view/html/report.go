@@ -67,7 +67,7 @@ func (r *Report) Write(rec record.Record) error {
 	case *record.Exit:
 		for _, done := range slices.Backward(r.finished) {
 			if done.jvm.PID == pid {
-				done.exited = true
+				done.exited = !rec.Dropped
 				break
 			}
 		}

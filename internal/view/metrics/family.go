@@ -124,6 +124,8 @@ var (
 		labels: []string{"version"}, help: "Always 1; the label is jvmsight's version."}
 	observed = family{otlp: "jvmsight.observed.jvms", prometheus: "jvmsight_observed_jvms", unit: "{jvm}", kind: upDownCounter,
 		help: "Running JVMs under observation."}
+	dropped = family{otlp: "jvmsight.dropped.jvms", prometheus: "jvmsight_dropped_jvms_total", unit: "{jvm}",
+		help: "JVMs that are no longer observed, after a bug in jvmsight."}
 	selfCPU = family{otlp: "jvmsight.self.cpu", prometheus: "jvmsight_self_cpu_seconds_total", unit: "s",
 		help: "CPU time of the jvmsight process."}
 	selfResident = family{otlp: "jvmsight.self.resident", prometheus: "jvmsight_self_resident_bytes", unit: "By", kind: upDownCounter,

@@ -8,6 +8,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"jvmsight/internal/record"
@@ -28,6 +29,8 @@ type Config struct {
 	RolesOnly bool
 	// Cost, if set, measures our own process. It is called for each snapshot.
 	Cost func() (cpu time.Duration, residentBytes int64, err error)
+	// Dropped, if set, counts the JVMs that were dropped after a panic.
+	Dropped *atomic.Int64
 }
 
 // reader is a set of the ways in which a Store is read.
@@ -159,6 +162,9 @@ func (s *Store) read(by reader) []snapshot {
 	own := append(s.self.appendTo(cost),
 		series{key: key{&buildInfo, labels{label(header.Version)}}, value: 1},
 		series{key: key{family: &observed}, value: float64(len(s.running))})
+	if s.config.Dropped != nil {
+		own = append(own, series{key: key{family: &dropped}, value: float64(s.config.Dropped.Load())})
+	}
 	list := []snapshot{{host: header.Host, since: s.started, taken: now, series: own}}
 	take := func(j *jvm) {
 		list = append(list, snapshot{j, j.info, header.Host, j.since, now, !j.exited.IsZero(), j.series()})

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -146,6 +147,16 @@ func TestSeriesAreBounded(t *testing.T) {
 				t.Errorf("%s sums to %v, want 200", family, got)
 			}
 		}
+	}
+}
+
+func TestDroppedJVMIsCountedAndLosesItsSeries(t *testing.T) {
+	s := NewStore(Config{Dropped: new(atomic.Int64)})
+	write(s, shop(1), fullSample(1, 1), &record.Exit{Meta: at(1, 0), Dropped: true})
+	s.config.Dropped.Add(1)
+	series := values(scrape(s))
+	if _, left := sum(series, `pid="1"`); left != 0 || series["jvmsight_dropped_jvms_total"] != 1 {
+		t.Errorf("%d series are left, and the count is %v", left, series["jvmsight_dropped_jvms_total"])
 	}
 }
 

@@ -1,9 +1,0 @@
-package vmstructs
-
-import (
-	"testing"
-
-	"jvmsight/internal/record/recordtest"
-)
-
-func TestMain(m *testing.M) { recordtest.Main(m) }
