@@ -35,6 +35,7 @@ const (
 	CapThreadNames Capability = "thread_names"
 	CapAllocation  Capability = "allocation"
 	CapCompile     Capability = "compile"
+	CapStacks      Capability = "stacks"
 )
 
 // Capabilities lists every capability in the order in which views show them.

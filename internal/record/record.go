@@ -19,6 +19,7 @@ const (
 	TypeJVM     Type = "jvm"
 	TypeSample  Type = "sample"
 	TypeSummary Type = "summary"
+	TypeProfile Type = "profile"
 	TypeMemory  Type = "memory"
 	TypeExit    Type = "exit"
 )
