@@ -79,6 +79,7 @@ func TestRecordAndReport(t *testing.T) {
 	recorder := harness.Spawn(t, harness.Command(t, append(args, "--force")...))
 	harness.Eventually(t, "samples to be flushed", func() bool { return strings.Count(harness.FileText(t, path), `{"type":"sample"`) >= 6 })
 	check.Equal(t, "result of record", recorder.Interrupt(), harness.Result{})
+	jvm.Signal(syscall.SIGKILL) // Its faults would slow the reports.
 	text := harness.FileText(t, path)
 	summary := harness.Parse(t, text).Summary(t, jvm.PID)
 	check.Finding(t, summary, record.AllocatingThread, harness.AllocatingThread)

@@ -29,6 +29,9 @@
 // below this one hold assertions (check), comparisons with a JVM's own figures
 // (trial), and the readers of each output (browser, jfrtool, scrape).
 //
+// Tests pass beside a busy neighbour. Workloads measure their work in CPU time, and
+// a process whose figures depend on getting a CPU calls [Process.Favour].
+//
 // The environment:
 //
 //	JVMSIGHT_BIN      the binary; by default it is built once

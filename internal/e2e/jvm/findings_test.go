@@ -74,11 +74,13 @@ func sceneWorkers(t *testing.T, jvm *harness.JVM) {
 
 func sceneCountedLoop(t *testing.T, jvm *harness.JVM) {
 	const count = 6
-	jvm.Favour()
 	jvm.Call("Faults.decoys")
 	late := harness.Ask[map[string]int](jvm, "Faults.countedLoop", 100, 0)[harness.LateThread]
 	requester := harness.Ask[int](jvm, "Faults.collect", 0, 0)
 	watch := jvm.Watch()
+	// The JVM can fill two CPUs, and would starve a jvmsight of less weight.
+	watch.Favour()
+	jvm.Favour()
 	jvm.Call("Faults.collectDuringLoop", count)
 	records := watch.Stop().Of(jvm.PID)
 

@@ -45,10 +45,11 @@ func madeUp(t *testing.T, jvms, seconds int) string {
 func TestHTMLReportOfPlantedFaults(t *testing.T) {
 	testenv.NeedRoot(t)
 	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: append(harness.FaultFlags(), "-Xmx128m")})
-	jvm.Favour()
 	jvm.PlantFaults()
 	jvm.Call("Names.awkward")
 	watch := jvm.Watch("-i", "250ms")
+	watch.Favour()
+	jvm.Favour()
 	jvm.Call("Faults.collectDuringLoop", 5)
 	records := watch.Stop()
 	jvm.Signal(syscall.SIGKILL)
