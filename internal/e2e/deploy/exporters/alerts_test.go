@@ -75,7 +75,10 @@ type alertFault struct {
 
 func alertFaults() []alertFault {
 	return []alertFault{
-		{[]string{"JVMHotThread"}, nil, func(_ *testing.T, jvm *harness.JVM) { jvm.Call("Faults.spinners", 1) }},
+		{[]string{"JVMHotThread"}, nil, func(_ *testing.T, jvm *harness.JVM) {
+			jvm.Favour()
+			jvm.Call("Faults.spinners", 1)
+		}},
 		{[]string{"JVMCPUStarved"}, nil, func(_ *testing.T, jvm *harness.JVM) { jvm.Call("Faults.spinners", 3*runtime.NumCPU()) }},
 		{[]string{"JVMThrottled"}, nil, func(t *testing.T, jvm *harness.JVM) {
 			quota := harness.NewCgroup(t)
@@ -90,6 +93,7 @@ func alertFaults() []alertFault {
 			jvm.Send("Faults.collect", 1_000_000, 50)
 		}},
 		{[]string{"JVMStuckInPause", "JVMLongPauses", "JVMSlowSafepoints"}, harness.FaultFlags(), func(_ *testing.T, jvm *harness.JVM) {
+			jvm.Favour()
 			jvm.Call("Faults.countedLoop", 4500, 0)
 			jvm.Send("Faults.threadDumps", 1_000_000, 0)
 		}},
@@ -142,6 +146,7 @@ func TestExportersAlertsAndDashboard(t *testing.T) {
 	t.Log(len(dashboardQueries(t)), "dashboard queries")
 
 	// The ring buffer overflows while jvmsight is stopped.
+	calm.Favour()
 	e.Signal(syscall.SIGSTOP)
 	calm.Call("Faults.threadDumps", 40_000, 0)
 	fire(t, "JvmsightDown", "")
