@@ -82,7 +82,8 @@ func TestCategoriesAddUpWhateverTheTargetClaims(t *testing.T) {
 		total, categories, err := Divide(mappings, areas, words)
 		var sum int64
 		for _, c := range categories {
-			if sum += c.ResidentBytes; c.ResidentBytes <= 0 {
+			sum += c.ResidentBytes
+			if c.ResidentBytes <= 0 {
 				t.Fatalf("%+v", c)
 			}
 		}

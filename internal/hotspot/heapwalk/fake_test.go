@@ -141,14 +141,12 @@ func (h *fakeHeap) ReadAt(p []byte, addr int64) (int, error) {
 	return copy(p, h.memory[addr-fakeStart:]), nil
 }
 
-func (h *fakeHeap) class(word uint64) *class {
-	if word-1 < uint64(len(fakeTypes)) {
-		return fakeTypes[word-1]
+func (h *fakeHeap) classAt(k vm.Klass) *class {
+	if k-1 < vm.Klass(len(fakeTypes)) {
+		return fakeTypes[k-1]
 	}
 	return nil
 }
-
-func (h *fakeHeap) classAt(vm.Klass) *class { return nil }
 
 func (h *fakeHeap) roots() ([]rootGroup, error) {
 	group := rootGroup{name: "root"}

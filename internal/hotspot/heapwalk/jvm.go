@@ -1,6 +1,7 @@
 package heapwalk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,19 +27,10 @@ func Walk(ctx context.Context, target *vm.JVM, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := j.walk(ctx, o)
-	if j.r.Missing() != nil {
-		return nil, fmt.Errorf("walk the heap: %w", j.r.Missing())
-	}
-	return result, err
-}
-
-func (j *jvm) walk(ctx context.Context, o Options) (*Result, error) {
 	if o.Holders != "" {
-		var err error
 		o.Holders, err = resolve(o.Holders, j.loadedClassNames(ctx))
 		if err != nil && ctx.Err() == nil {
-			return nil, err
+			return nil, cmp.Or(j.r.Missing(), err)
 		}
 	}
 	before := j.allocations()
@@ -58,7 +50,7 @@ func (j *jvm) walk(ctx context.Context, o Options) (*Result, error) {
 	if o.Holders != "" {
 		result.Holders = holders(found.tallies[:], found.paths, o.Holders, j.fieldName)
 	}
-	return result, nil
+	return result, j.r.Missing()
 }
 
 // jvm is the source of a real walk.

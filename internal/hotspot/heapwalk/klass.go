@@ -12,16 +12,14 @@ const (
 	maxRefRuns = 1 << 22
 )
 
-func (j *jvm) class(word uint64) *class {
-	return j.classAt(vm.Klass(j.shape.KlassBase + word<<j.shape.KlassShift))
-}
-
 func (j *jvm) classAt(k vm.Klass) *class {
 	if c := j.classes[k]; c != nil || len(j.classes) == maxClasses {
 		return c
 	}
 	r := j.reader()
-	j.findObjectKlass(r, k)
+	if j.objectKlass == 0 {
+		j.objectKlass = objectKlass(r, k)
+	}
 	if !j.isKlass(r, k) {
 		return nil
 	}
@@ -42,13 +40,12 @@ func primarySuper(r *vm.Reader, k vm.Klass, depth uint64) vm.Klass {
 	return vm.Klass(r.U64(uint64(k) + r.Offset(vm.KlassPrimarySupers) + depth*vm.WordSize))
 }
 
-func (j *jvm) findObjectKlass(r *vm.Reader, k vm.Klass) {
-	if j.objectKlass != 0 {
-		return
-	}
+// objectKlass returns java.lang.Object if k is a class, and otherwise 0.
+func objectKlass(r *vm.Reader, k vm.Klass) vm.Klass {
 	if first := primarySuper(r, k, 0); primarySuper(r, first, 0) == first && first.InternalName(r) == "java/lang/Object" {
-		j.objectKlass = first
+		return first
 	}
+	return 0
 }
 
 // isKlass checks the table of supertypes. A Klass gives its own place in it, unless it

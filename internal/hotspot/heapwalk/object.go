@@ -52,14 +52,14 @@ func (w *walker) visit(addr uint64, path pathID, count bool) bool {
 }
 
 func (w *walker) classOf(addr uint64) *class {
-	word, ok := w.field(addr+w.ClassOffset, w.ClassSize)
-	word >>= w.ClassShift
+	header, ok := w.field(addr+w.ClassOffset, w.ClassSize)
+	word := header >> w.ClassShift
 	if !ok || word == 0 {
 		return nil
 	}
 	recent := &w.recent[word*0x9e3779b97f4a7c15>>56]
 	if recent.word != word || recent.class == nil {
-		*recent = recentClass{word, w.source.class(word)}
+		*recent = recentClass{word, w.source.classAt(w.Klass(header))}
 	}
 	return recent.class
 }

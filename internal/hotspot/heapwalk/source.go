@@ -9,10 +9,7 @@ import (
 // source is what the walk needs of a JVM.
 type source interface {
 	io.ReaderAt
-	// class returns the class that the class word of a header names, or nil if
-	// there is no valid class there.
-	class(word uint64) *class
-	// classAt is class for a Klass.
+	// classAt returns nil if there is no valid class there.
 	classAt(k vm.Klass) *class
 	// roots reads where the walk starts.
 	roots() ([]rootGroup, error)

@@ -74,7 +74,8 @@ func TestRefreshFollowsTheJVM(t *testing.T) {
 			le.PutUint64(r.data[addr-base:], uint64(value))
 		}
 		r.reads = 0
-		if err = errors.Join(err, c.Refresh()); err != nil || r.reads != 1 {
+		err = errors.Join(err, c.Refresh())
+		if err != nil || r.reads != 1 {
 			t.Fatalf("%v, in %d reads", err, r.reads)
 		}
 		for name, want := range longs {

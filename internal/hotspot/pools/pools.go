@@ -4,7 +4,6 @@
 package pools
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -53,9 +52,9 @@ func New(jvm *vm.JVM, counters *perfdata.Counters) (*Reader, error) {
 	if r.Err() != nil {
 		return nil, fmt.Errorf("read the collector's flags: %w", r.Err())
 	}
-	_, err := p.Read()
-	if errors.As(err, new(vm.MissingError)) {
-		return nil, err
+	p.heap(p.jvm)
+	if err := p.jvm.Missing(); err != nil {
+		return nil, fmt.Errorf("read the %s heap: %w", p.collector, err)
 	}
 	return p, nil
 }

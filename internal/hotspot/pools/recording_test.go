@@ -29,7 +29,10 @@ func (j *target) record(t *testing.T) (recording *vmtest.Recording, want *record
 	var got *record.Heap
 	for range 200 {
 		want = j.ask(t, "")
-		recording = vmtest.Record(t, j.PID, func(jvm *vm.JVM) { got, _ = readOnce(jvm) })
+		recording = vmtest.Record(t, j.PID, func(jvm *vm.JVM) {
+			_, _ = pools.New(jvm, nil) // CMS reads more without counters.
+			got, _ = readOnce(jvm)
+		})
 		if cmp.Equal(want, got, anyOrder) {
 			break
 		}

@@ -46,5 +46,5 @@ func (r *Reader) Z() (z *ZLayout, generational bool) {
 	if r.Has(zGenerational) && !r.Flag(zGenerational) {
 		return xClasses, false
 	}
-	return zClasses, r.Has(zClasses.loadGoodMask)
+	return zClasses, r.Has(zClasses.loadGoodMask) || r.Has(zGenerational) || r.Has(ZPartitions)
 }

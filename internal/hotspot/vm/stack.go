@@ -1,9 +1,6 @@
 package vm
 
-import (
-	"errors"
-	"iter"
-)
+import "iter"
 
 // Stack returns the thread's stack. It is empty if what is read is no stack, as from a
 // thread that has just ended.
@@ -29,20 +26,5 @@ func (r *Reader) NonJavaThreads() iter.Seq[Thread] {
 func listOf[View ~uint64](r *Reader, first, link uint64, limit int) iter.Seq[View] {
 	return func(yield func(View) bool) {
 		r.List(first, link, limit)(func(node uint64) bool { return yield(View(node)) })
-	}
-}
-
-// Missing returns the failure if it is a MissingError, and otherwise nil.
-func (r *Reader) Missing() error {
-	if r.Err() == nil || !errors.As(r.Err(), new(MissingError)) {
-		return nil
-	}
-	return r.Err()
-}
-
-// Resume forgets a failure to read, as of a thread that has ended, but not a missing entry.
-func (r *Reader) Resume() {
-	if r.Missing() == nil {
-		r.Reset()
 	}
 }

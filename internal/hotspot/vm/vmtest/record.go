@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"reflect"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -17,7 +20,10 @@ import (
 	"jvmsight/internal/remote"
 )
 
-var libraries elffile.Cache
+var (
+	libraryMapping = regexp.MustCompile(`(?m)^(\w+)-\w+ \S+ 0+ \S+ \d+ +(/.*/libjvm\.so)$`)
+	libraries      = map[string]*elffile.File{} // by path
+)
 
 // EachJDK runs test in a subtest for each JDK, as any user.
 func EachJDK(t *testing.T, test func(*testing.T, harness.JDK)) {
@@ -33,12 +39,31 @@ func Attach(t testing.TB, pid int) (*proc.Memory, *elffile.Library) {
 	p, err := proc.Open(pid)
 	harness.Must(t, err)
 	t.Cleanup(p.Close)
-	images, err := p.Images()
+	mappings, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
 	harness.Must(t, err)
-	lib, err := vm.OpenLibrary(p, images, &libraries)
+	mapping := libraryMapping.FindStringSubmatch(string(mappings))
+	if mapping == nil {
+		t.Fatalf("pid %d has no libjvm.so", pid)
+	}
+	start, err := strconv.ParseUint(mapping[1], 16, 64)
 	harness.Must(t, err)
-	t.Cleanup(lib.Close)
+	lib := openLibrary(t, mapping[2])
+	lib.Bias, _ = lib.Symbols.Bias(start, 0)
 	return p.Memory(), lib
+}
+
+// openLibrary goes by the path, since only root may open a file through a process's mappings.
+func openLibrary(t testing.TB, path string) *elffile.Library {
+	file, err := os.Open(path)
+	harness.Must(t, err)
+	t.Cleanup(func() { file.Close() })
+	if libraries[path] == nil {
+		info, err := file.Stat()
+		harness.Must(t, err)
+		libraries[path], err = elffile.Read(file, info.Size(), func([]byte) bool { return true })
+		harness.Must(t, err)
+	}
+	return &elffile.Library{File: file, Symbols: libraries[path]}
 }
 
 // Stripped is a library with only the symbols that every libjvm.so exports.
@@ -55,7 +80,7 @@ func (s Stripped) Symbol(name string) (addr, size uint64, ok bool) {
 // Recording is some pages of a JVM's memory, and its library. It outlives the JVM.
 type Recording struct {
 	vm.Library
-	build string // tells libraries apart
+	path  string // of the library
 	pages map[uint64][]byte
 	live  io.ReaderAt // nil once it is complete
 	// symbols says of each that has been found whether it is visible.
@@ -68,9 +93,7 @@ type Recording struct {
 func Record(t testing.TB, pid int, read func(*vm.JVM)) *Recording {
 	t.Helper()
 	mem, lib := Attach(t, pid)
-	info, err := lib.File.Stat()
-	harness.Must(t, err)
-	r := &Recording{Library: lib, build: fmt.Sprint(info.Size(), info.ModTime()), pages: map[uint64][]byte{}, live: mem, symbols: map[string]bool{}}
+	r := &Recording{Library: lib, path: lib.File.Name(), pages: map[uint64][]byte{}, live: mem, symbols: map[string]bool{}}
 	read(r.Open(t))
 	r.live, r.fields = nil, r.findFields()
 	return r
@@ -147,8 +170,8 @@ var declared = map[string][]string{}
 // Declared lists the fields and symbols that vm looks up in this JVM, and can open it without.
 func (r *Recording) Declared(t testing.TB) []string {
 	t.Helper()
-	if declared[r.build] != nil {
-		return declared[r.build]
+	if declared[r.path] != nil {
+		return declared[r.path]
 	}
 	layout := func(jvm *vm.JVM) *vm.JVM {
 		jvm.Memory, jvm.Library = nil, nil
@@ -158,8 +181,8 @@ func (r *Recording) Declared(t testing.TB) []string {
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(r.fields)), slices.Sorted(maps.Keys(r.symbols))) {
 		less := r.Without(name)
 		if jvm, err := vm.Open(less, less); err == nil && !reflect.DeepEqual(layout(jvm), whole) {
-			declared[r.build] = append(declared[r.build], name)
+			declared[r.path] = append(declared[r.path], name)
 		}
 	}
-	return declared[r.build]
+	return declared[r.path]
 }
