@@ -17,7 +17,9 @@ type scored struct {
 
 var rules = []func(*record.Period) []scored{
 	slowSafepoint, nonGCPauses, explicitGC, gcOverhead,
+
 	throttled, cpuStarved, hotThreads, threadChurn,
+
 	allocatingThreads, heapNearLimit, classGrowth,
 }
 
@@ -32,13 +34,22 @@ func Findings(p *record.Period) []record.Finding {
 	for _, rule := range rules {
 		found = append(found, rule(p)...)
 	}
-	slices.SortStableFunc(found, func(a, b scored) int { return cmp.Compare(b.harm, a.harm) })
+	slices.SortStableFunc(found, func(a, b scored) int {
+		return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), cmp.Compare(b.harm, a.harm))
+	})
 	for _, f := range found {
 		findings = append(findings, f.Finding)
 	}
 	return findings
 }
 
+// finding makes a warning.
 func finding(kind record.FindingKind, harm float64, thread *record.ThreadRef, text string) scored {
-	return scored{record.Finding{Kind: kind, Text: text, Thread: thread}, harm}
+	return scored{record.Finding{Kind: kind, Severity: record.Warning, Text: text, Thread: thread}, harm}
+}
+
+// as gives a finding another severity.
+func (s scored) as(severity record.Severity) scored {
+	s.Severity = severity
+	return s
 }

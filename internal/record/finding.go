@@ -2,9 +2,32 @@ package record
 
 // Finding is one sentence about what is wrong with a JVM.
 type Finding struct {
-	Kind   FindingKind `json:"kind"`
-	Text   string      `json:"text"`
-	Thread *ThreadRef  `json:"thread,omitempty"`
+	Kind     FindingKind `json:"kind"`
+	Severity Severity    `json:"severity,omitempty"`
+	Text     string      `json:"text"`
+	Thread   *ThreadRef  `json:"thread,omitempty"`
+}
+
+// Severity says how much a finding matters.
+type Severity string
+
+// The severities, worst first.
+const (
+	Critical Severity = "critical" // the service is down, or about to be
+	Warning  Severity = "warning"  // it is being harmed
+	Note     Severity = "note"
+)
+
+// Rank is greater for a worse severity. One that is not known counts as a warning.
+func (s Severity) Rank() int {
+	switch s {
+	case Critical:
+		return 2
+	case Note:
+		return 0
+	default:
+		return 1
+	}
 }
 
 // FindingKind classifies a finding.
