@@ -62,11 +62,11 @@ debian_unpack() {
 	rm -r "$root/.debs"
 }
 
-# debian_jdk VERSION ARCH DIRECTORY unpacks trixie's JDK with the libraries that
-# it needs. Its home is DIRECTORY/jdk.
+# debian_jdk VERSION ARCH DIRECTORY [SUITE] unpacks the JDK of SUITE, or of trixie,
+# with the libraries that it needs. Its home is DIRECTORY/jdk.
 debian_jdk() {
-	local version=$1 arch=$2 root=$3 link
-	debian_unpack trixie "$arch" "$root" "openjdk-$version"-{jre,jdk}-headless \
+	local version=$1 arch=$2 root=$3 suite=${4:-trixie} link
+	debian_unpack "$suite" "$arch" "$root" "openjdk-$version"-{jre,jdk}-headless \
 		libc6 libgcc-s1 libstdc++6 zlib1g
 	# Links into /etc must stay inside the directory.
 	find "$root" -type l -lname '/*' | while read -r link; do

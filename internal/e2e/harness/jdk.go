@@ -1,12 +1,14 @@
 package harness
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -38,7 +40,7 @@ func (c Collector) Concurrent() bool { return c.Family == "ZGC" || c.Family == "
 // Tool returns the path of a program of the JDK, such as "java" or "jfr".
 func (j JDK) Tool(name string) string { return filepath.Join(j.Home, "bin", name) }
 
-// Collectors returns the collectors with which the JDK starts.
+// Collectors returns the collectors to test: those with which the JDK starts.
 func (j JDK) Collectors() []Collector { return j.collectors() }
 
 // JDKs returns the JDKs under test.
@@ -72,8 +74,8 @@ func EachJDK(t *testing.T, test func(*testing.T, JDK)) {
 func EachCollector(t *testing.T, test func(*testing.T, JDK, Collector)) {
 	t.Helper()
 	EachJDK(t, func(t *testing.T, jdk JDK) {
-		if len(jdk.Collectors()) < 3 {
-			t.Fatalf("every JDK has Serial, Parallel and G1, but this one starts only with %v", jdk.Collectors())
+		if len(jdk.Collectors()) < cmp.Or(len(changedIn[jdk.Version]), 3) {
+			t.Fatalf("this JDK should have more collectors, but starts only with %v", jdk.Collectors())
 		}
 		for _, collector := range jdk.Collectors() {
 			t.Run(collector.Name, func(t *testing.T) { test(t, jdk, collector) })
@@ -118,6 +120,9 @@ func inspect(java string) (JDK, error) {
 	jdk.Version, err = strconv.Atoi(version[1])
 	jdk.collectors = sync.OnceValue(func() (usable []Collector) {
 		for _, c := range candidates(jdk.Version) {
+			if only := changedIn[jdk.Version]; only != nil && !slices.Contains(only, c.Name) {
+				continue
+			}
 			if _, err := output(java, append(c.Flags, "-Xmx64m", "-version")...); err == nil {
 				usable = append(usable, c)
 			}
@@ -126,6 +131,10 @@ func inspect(java string) (JDK, error) {
 	})
 	return jdk, err
 }
+
+// changedIn keeps two releases to the collectors whose layout is neither that of the
+// release before them in the matrix nor that of the one after.
+var changedIn = map[int][]string{20: {"G1"}, 23: {"Serial", "G1"}}
 
 // candidates lists what a build of a version may have. Later JDKs only warn
 // about the flags of CMS and of ZGC's modes, so trying them is not enough.
