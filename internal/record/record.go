@@ -22,6 +22,8 @@ const (
 	TypeProfile Type = "profile"
 	TypeMemory  Type = "memory"
 	TypeExit    Type = "exit"
+
+	TypeThreadDump Type = "thread_dump"
 )
 
 // constructors gives an empty record of each type. EventGroups adds the events.
@@ -32,6 +34,8 @@ var constructors = map[Type]func() Record{
 	TypeSummary: func() Record { return &Summary{} },
 	TypeMemory:  func() Record { return &Memory{} },
 	TypeExit:    func() Record { return &Exit{} },
+
+	TypeThreadDump: func() Record { return &ThreadDump{} },
 }
 
 // Record is a pointer to one of the structs in constructors.

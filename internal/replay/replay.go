@@ -63,7 +63,7 @@ func (p *player) play(rec record.Record) error {
 			return nil
 		}
 		err = p.finish(pid)
-	case *record.Memory: // stands alone
+	case *record.Memory, *record.ThreadDump: // stands alone
 	default:
 		err = p.add(rec)
 	}
