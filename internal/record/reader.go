@@ -25,6 +25,7 @@ type Reader struct {
 	line      int
 	hasHeader bool
 	damage    Damage
+	profiles  profileDecoder
 	searched  int  // bytes of the next line that are known to hold no newline
 	unended   bool // the current line has none
 }
@@ -70,7 +71,7 @@ func (r *Reader) Next() (Record, error) {
 		if len(line) == 0 {
 			continue
 		}
-		rec, err := decode(line)
+		rec, err := r.resolve(decode(line))
 		header, isHeader := rec.(*Header)
 		switch {
 		case isHeader && header.Format > Format:
@@ -97,6 +98,19 @@ func (r *Reader) Next() (Record, error) {
 		return nil, errors.New("the recording is empty")
 	}
 	return nil, io.EOF
+}
+
+// resolve takes the result of decode, and turns a profile's line into its record.
+func (r *Reader) resolve(rec Record, err error) (Record, error) {
+	switch rec := rec.(type) {
+	case *Header:
+		r.profiles = profileDecoder{}
+	case *profileLine:
+		if err == nil {
+			return r.profiles.decode(rec)
+		}
+	}
+	return rec, err
 }
 
 // notARecording explains a first line that is not a header.

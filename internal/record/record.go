@@ -32,13 +32,15 @@ var constructors = map[Type]func() Record{
 	TypeJVM:     func() Record { return &JVM{} },
 	TypeSample:  func() Record { return &Sample{} },
 	TypeSummary: func() Record { return &Summary{} },
+	TypeProfile: func() Record { return &profileLine{} },
 	TypeMemory:  func() Record { return &Memory{} },
 	TypeExit:    func() Record { return &Exit{} },
 
 	TypeThreadDump: func() Record { return &ThreadDump{} },
 }
 
-// Record is a pointer to one of the structs in constructors.
+// Record is a pointer to one of the structs in constructors, or to a Profile in
+// place of a profileLine.
 type Record interface {
 	Head() Meta
 }
