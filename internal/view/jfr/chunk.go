@@ -42,6 +42,9 @@ func (c *chunk) size() int { return len(c.events) + c.constants.size }
 // encode returns the chunk as it is stored: header, events, constant pools and
 // metadata. The next chunk starts where this one ends.
 func (c *chunk) encode(metadata buffer) []byte {
+	// Mission Control skips a chunk whose start it has seen before.
+	c.end = later(c.end, c.start.Add(time.Nanosecond))
+
 	const noDuration, noEarlierCheckpoint, noFlags = 0, 0, 0
 	body := buffer{}.varint(uint64(checkpointEvent)).time(c.end).span(noDuration).long(noEarlierCheckpoint)
 	checkpoint := buffer{}.sized(c.constants.appendTo(append(body, noFlags)))

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -13,6 +14,11 @@ const bootstrapLoader = "bootstrap"
 // unknownDescriptor prints as "method(?)". The JDK's tools cannot print a
 // method whose descriptor is null.
 const unknownDescriptor = "(L?;)L?;"
+
+const fieldDescriptor = `\[*(?:[BCDFIJSZ]|L[^;()]+;)`
+
+// methodDescriptor matches what the readers can take apart. A descriptor of another form ends `jfr print`.
+var methodDescriptor = regexp.MustCompile(`^\((?:` + fieldDescriptor + `)*\)(?:V|` + fieldDescriptor + `)$`)
 
 // constants holds what one chunk refers to by id: its constant pools.
 type constants struct {
@@ -56,6 +62,14 @@ func (p *constants) appendTo(b buffer) buffer {
 	return b
 }
 
+// optional adds a count or size, which may be nil, as a constant of one of the optional types.
+func optional[N int | int64](p *constants, t typeID, n *N) id {
+	if n == nil {
+		return null
+	}
+	return p.intern(t, buffer{}.long(int64(*n)))
+}
+
 // loader takes the name of a loader's class.
 func (p *constants) loader(class string) id {
 	switch class {
@@ -86,6 +100,9 @@ func (p *constants) class(name, module string, loader id) id {
 	if name == "" {
 		return null
 	}
+	if name[0] == '[' { // Mission Control would take it for an array's descriptor, and fail.
+		name = `\x5b` + name[1:]
+	}
 	pkg := null
 	if dot := strings.LastIndexByte(name, '.'); dot > 0 {
 		pkg = p.pkg(withSlashes(name[:dot]), module, loader)
@@ -93,8 +110,8 @@ func (p *constants) class(name, module string, loader id) id {
 	return p.intern(classType, buffer{}.ref(loader).text(withSlashes(name)).ref(pkg))
 }
 
-// method takes "package.Class.method".
-func (p *constants) method(name string) id {
+// method takes "package.Class.method", and a descriptor if it is known.
+func (p *constants) method(name, descriptor string) id {
 	if name == "" {
 		return null
 	}
@@ -102,7 +119,10 @@ func (p *constants) method(name string) id {
 	if dot := strings.LastIndexByte(name, '.'); dot > 0 && dot < len(name)-1 {
 		class, name = name[:dot], name[dot+1:]
 	}
-	return p.intern(methodType, buffer{}.ref(p.class(class, "", null)).text(name).text(unknownDescriptor))
+	if !methodDescriptor.MatchString(descriptor) {
+		descriptor = unknownDescriptor
+	}
+	return p.intern(methodType, buffer{}.ref(p.class(class, "", null)).text(name).text(descriptor))
 }
 
 func withSlashes(name string) string { return strings.ReplaceAll(name, ".", "/") }

@@ -8,11 +8,9 @@ import (
 	"jvmsight/internal/units"
 )
 
-// The JDK's tools show the least value of a type, and NaN, as "N/A".
-const (
-	unknownLong = math.MinInt64
-	unknownInt  = math.MinInt32
-)
+// unknownTime stands for a length or point of time that is not known. The JDK's tools
+// cannot print one that is null, and Mission Control sums their "N/A" as -292 years.
+const unknownTime = -1
 
 // The first byte of a string says how it is stored.
 const (
@@ -76,16 +74,9 @@ func (b buffer) sized(body buffer) buffer {
 	return append(b.count(len(body)+width), body...)
 }
 
-func maybeLong[T ~int64](p *T) int64 {
-	if p == nil {
-		return unknownLong
+func (b buffer) optionalSpan(d *time.Duration) buffer {
+	if d == nil {
+		return b.span(unknownTime)
 	}
-	return int64(*p)
-}
-
-func maybeInt(p *int) int32 {
-	if p == nil {
-		return unknownInt
-	}
-	return int32(*p)
+	return b.span(*d)
 }

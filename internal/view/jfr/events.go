@@ -19,7 +19,7 @@ var (
 // schema returns every type of a recording. Names, labels and the order of
 // fields under "jdk." are those of `jfr metadata`.
 func schema() []typeDef {
-	return slices.Concat(basicTypes(), structures(), periodicEvents(), gcEvents(), safepointEvents(), activityEvents(), ownEvents())
+	return slices.Concat(basicTypes(), structures(), simpleTypes(), periodicEvents(), gcEvents(), safepointEvents(), activityEvents(), ownEvents())
 }
 
 func periodicEvents() []typeDef {
@@ -40,7 +40,7 @@ func periodicEvents() []typeDef {
 			amount("allocated", "Allocated").described("Since the thread or the recording started, whichever was later"),
 			byID(threadType, "thread", "Thread")),
 		event(classStatisticsEvent, "jdk.ClassLoadingStatistics", "Class Loading Statistics", statistics,
-			plain(longType, "loadedClassCount", "Loaded Class Count"), plain(longType, "unloadedClassCount", "Unloaded Class Count")),
+			plain(longType, "loadedClassCount", "Loaded Class Count"), byID(optionalLongType, "unloadedClassCount", "Unloaded Class Count")),
 	}
 }
 
@@ -51,7 +51,7 @@ func gcEvents() []typeDef {
 			durationField, eventThreadField, gcIDField, text("name", "Name"), text("cause", "Cause"),
 			timespan("sumOfPauses", "Sum of Pauses"), timespan("longestPause", "Longest Pause")),
 		event(youngCollectionEvent, "jdk.YoungGarbageCollection", "Young Garbage Collection", collector,
-			durationField, gcIDField, plain(intType, "tenuringThreshold", "Tenuring Threshold")),
+			durationField, gcIDField, byID(optionalIntType, "tenuringThreshold", "Tenuring Threshold")),
 		event(oldCollectionEvent, "jdk.OldGarbageCollection", "Old Garbage Collection", collector,
 			durationField, gcIDField),
 		event(gcPauseEvent, "jdk.GCPhasePause", "GC Phase Pause", []string{jvmCategory, "GC", "Phases"},
@@ -66,7 +66,7 @@ func safepointEvents() []typeDef {
 	return []typeDef{
 		event(safepointBeginEvent, "jdk.SafepointBegin", "Safepoint Begin", safepoint,
 			durationField, eventThreadField, safepointIDField,
-			plain(intType, "totalThreadCount", "Total Threads"), plain(intType, "jniCriticalThreadCount", "JNI Critical Threads")),
+			byID(optionalIntType, "totalThreadCount", "Total Threads"), byID(optionalIntType, "jniCriticalThreadCount", "JNI Critical Threads")),
 		event(safepointSyncEvent, "jdk.SafepointStateSynchronization", "Safepoint State Synchronization", safepoint,
 			durationField, eventThreadField, safepointIDField),
 		// Never written, but JDK 21's `jfr view safepoints` needs the type.
@@ -76,7 +76,7 @@ func safepointEvents() []typeDef {
 			durationField, eventThreadField, safepointIDField),
 		event(vmOperationEvent, "jdk.ExecuteVMOperation", "VM Operation", []string{jvmCategory, "Runtime"},
 			durationField, eventThreadField, text("operation", "Operation"), plain(booleanType, "safepoint", "At Safepoint"),
-			nullable(booleanType, "blocking", "Caller Blocked"), byID(threadType, "caller", "Caller"), safepointIDField),
+			byID(booleanType, "blocking", "Caller Blocked"), byID(threadType, "caller", "Caller"), safepointIDField),
 	}
 }
 
@@ -95,11 +95,13 @@ func activityEvents() []typeDef {
 		event(threadEndEvent, "jdk.ThreadEnd", "Java Thread End", []string{applicationCategory},
 			eventThreadField, byID(threadType, "thread", "Java Thread")),
 		event(compilationEvent, "jdk.Compilation", "Compilation", []string{jvmCategory, "Compiler"},
-			durationField, eventThreadField, plain(intType, "compileId", "Compilation Identifier"),
-			text("compiler", "Compiler"), byID(methodType, "method", "Method"), nullable(shortType, "compileLevel", "Compilation Level"),
-			nullable(booleanType, "succeded", "Succeeded"), //nolint:misspell // the JDK's spelling
-			nullable(booleanType, "isOsr", "On Stack Replacement"),
-			amount("codeSize", "Compiled Code Size"), amount("inlinedBytes", "Inlined Code Size")),
+			durationField, eventThreadField, byID(optionalIntType, "compileId", "Compilation Identifier"),
+			text("compiler", "Compiler"), byID(methodType, "method", "Method"), byID(optionalShortType, "compileLevel", "Compilation Level"),
+			byID(booleanType, "succeded", "Succeeded"), //nolint:misspell // the JDK's spelling
+			byID(booleanType, "isOsr", "On Stack Replacement"),
+			byID(optionalAmountType, "codeSize", "Compiled Code Size"), byID(optionalAmountType, "inlinedBytes", "Inlined Code Size")),
+		event(executionSampleEvent, "jdk.ExecutionSample", "Method Profiling Sample", []string{jvmCategory, "Profiling"},
+			byID(threadType, "sampledThread", "Thread"), stackTraceField, byID(threadStateType, "state", "Thread State")),
 	}
 }
 
@@ -114,11 +116,14 @@ func ownEvents() []typeDef {
 			timespan("timeToSafepoint", "Time to Safepoint"), byID(threadType, "requestedBy", "Requested By"),
 			byID(threadType, "lastThread", "Last Thread to Stop"), byID(methodType, "lastMethod", "Method of Last Thread"),
 			timespan("lastThreadDelay", "Delay of Last Thread"), timespan("lastThreadWait", "CPU Wait of Last Thread"),
-			plain(intType, "haltedThreads", "Halted Threads"), timespan("meanIdle", "Mean Idle Time"),
+			byID(optionalIntType, "haltedThreads", "Halted Threads"), timespan("meanIdle", "Mean Idle Time"),
 			timespan("cpuTime", "CPU Time"), timespan("waitTime", "CPU Wait"), timespan("throttledTime", "Throttled Time")),
 		event(unavailableEvent, "jvmsight.Unavailable", "Unavailable Capability", own,
 			text("capability", "Capability"), text("reason", "Reason")),
 		event(lostEvent, "jvmsight.EventsLost", "Events Lost", own, durationField, plain(longType, "count", "Count")),
-		event(findingEvent, "jvmsight.Finding", "Finding", own, text("kind", "Kind"), text("text", "Text")),
+		event(findingEvent, "jvmsight.Finding", "Finding", own, text("kind", "Kind"), text("text", "Text"), text("severity", "Severity")),
+		event(samplingEvent, "jvmsight.Sampling", "Stack Sampling", own,
+			durationField, timespan("period", "CPU Time of a Sample"), text("inlining", "Rule for Inlined Methods"),
+			plain(longType, "withoutJava", "Samples without a Java Frame"), plain(longType, "lost", "Lost Samples")),
 	}
 }

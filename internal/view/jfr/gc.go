@@ -82,7 +82,8 @@ func (r *recording) writeCollection(c collection) {
 	sum, longest := r.writePauses(gcID, c.pauses)
 	r.add(r.durationEvent(collectionEvent, c.period).ref(null).int(gcID).text(c.name).text(c.cause).span(sum).span(longest))
 	if c.young {
-		r.add(r.durationEvent(youngCollectionEvent, c.period).int(gcID).int(unknownInt))
+		const tenuringThreshold = null
+		r.add(r.durationEvent(youngCollectionEvent, c.period).int(gcID).ref(tenuringThreshold))
 	} else {
 		r.add(r.durationEvent(oldCollectionEvent, c.period).int(gcID))
 	}
@@ -90,16 +91,16 @@ func (r *recording) writeCollection(c collection) {
 		return
 	}
 	if used, _, ok := c.before.HeapBytes(); ok {
-		r.heapSummary(gcID, c.start, "Before GC", used, unknownLong)
+		r.heapSummary(gcID, c.start, "Before GC", used, nil)
 	}
 	if _, used, ok := c.after.HeapBytes(); ok {
-		r.heapSummary(gcID, c.end, "After GC", used, committed(c.after))
+		r.heapSummary(gcID, c.end, "After GC", used, new(committed(c.after)))
 	}
 }
 
 func (r *recording) writePauses(gcID int32, pauses []gcPause) (sum, longest time.Duration) {
 	if len(pauses) == 0 {
-		return unknownLong, unknownLong
+		return unknownTime, unknownTime
 	}
 	for _, p := range pauses {
 		r.add(r.durationEvent(gcPauseEvent, p.period).ref(null).int(gcID).text(p.name))
@@ -108,10 +109,10 @@ func (r *recording) writePauses(gcID int32, pauses []gcPause) (sum, longest time
 	return sum, longest
 }
 
-func (r *recording) heapSummary(gcID int32, at time.Time, when string, used, committed int64) {
-	const address, reserved = unknownLong, unknownLong
+func (r *recording) heapSummary(gcID int32, at time.Time, when string, used int64, committed *int64) {
+	const address, reserved = null, null
 	r.add(r.instantEvent(heapSummaryEvent, at).int(gcID).text(when).
-		long(address).long(address).long(committed).long(address).long(reserved).long(used))
+		ref(address).ref(address).ref(optional(&r.constants, optionalAmountType, committed)).ref(address).ref(reserved).long(used))
 }
 
 func committed(gc *record.GC) (bytes int64) {

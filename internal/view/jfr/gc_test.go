@@ -37,7 +37,7 @@ func TestTwoCollectionsInOnePause(t *testing.T) {
 	expectAll(t, chunks, "jdk.YoungGarbageCollection", object{"gcId": 0})
 	expectAll(t, chunks, "jdk.OldGarbageCollection", object{"gcId": 1})
 	expectAll(t, chunks, "jdk.GCHeapSummary",
-		object{"gcId": 0, "when": "Before GC", "heapUsed": 100, "heapSpace.committedSize": unknownLong},
+		object{"gcId": 0, "when": "Before GC", "heapUsed": 100, "heapSpace.committedSize": nil},
 		object{"gcId": 0, "when": "After GC", "heapUsed": 15, "heapSpace.committedSize": 300})
 }
 
@@ -98,7 +98,7 @@ func TestCycleTimeIsNotPauseTime(t *testing.T) {
 		gcRecord("Shenandoah Cycles", record.GCCycle, 200, 50))
 	expectAll(t, chunks, "jdk.GarbageCollection",
 		object{"name": "Shenandoah", "duration": 95 * ms, "sumOfPauses": 3 * ms, "longestPause": 2 * ms},
-		object{"sumOfPauses": unknownLong})
+		object{"sumOfPauses": unknownTime})
 	expectAll(t, chunks, "jdk.GCPhasePause", object{"name": "ShenandoahInitMark"}, object{"name": "GC Pause"})
 }
 

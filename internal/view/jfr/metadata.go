@@ -38,6 +38,9 @@ func (t typeDef) element() element {
 	if t.super != "" {
 		e.attributes = append(e.attributes, "superType", t.super)
 	}
+	if t.simple {
+		e.attributes = append(e.attributes, "simpleType", "true")
+	}
 	for _, f := range t.fields {
 		e.children = append(e.children, f.element())
 	}

@@ -14,7 +14,7 @@ type failer interface {
 	Helper()
 }
 
-// object is an event or a constant: int64, float64, bool, string, nil or object
+// object is an event or a constant: int64, float64, bool, string, nil, object or []object
 // by field name, and also its "@type" and a constant's "@id".
 type object map[string]any
 
@@ -30,6 +30,7 @@ func (o object) at(path ...string) any {
 type parsedChunk struct {
 	start, duration int64
 	size            int
+	types           map[string]node // by id
 	events          []object
 }
 
@@ -109,7 +110,7 @@ func (p *chunkParser) value(c *cursor, of string) any {
 	switch name {
 	case "long":
 		return int64(c.varint())
-	case "int":
+	case "int", "short":
 		return int64(int32(c.varint()))
 	case "boolean":
 		return c.take(1)[0] != 0
@@ -120,9 +121,16 @@ func (p *chunkParser) value(c *cursor, of string) any {
 	}
 	o := object{"@type": name}
 	for _, f := range p.types[of].children["field"] {
-		if a := f.attributes; a["constantPool"] != "" {
+		switch a := f.attributes; {
+		case a["constantPool"] != "":
 			o[a["name"]] = reference{a["class"], c.varint()}
-		} else {
+		case a["dimension"] != "":
+			list := make([]object, c.varint())
+			for i := range list {
+				list[i] = p.value(c, a["class"]).(object)
+			}
+			o[a["name"]] = list
+		default:
 			o[a["name"]] = p.value(c, a["class"])
 		}
 	}
@@ -131,18 +139,35 @@ func (p *chunkParser) value(c *cursor, of string) any {
 
 func (p *chunkParser) resolve(o object) object {
 	for name, v := range o {
-		ref, ok := v.(reference)
-		switch {
-		case !ok:
-		case ref.key == 0:
-			o[name] = nil
-		case p.constants[ref] == nil:
-			p.t.Fatalf("%s.%s is not in its chunk", o["@type"], name)
-		default:
-			p.used[ref], o[name] = true, p.resolve(p.constants[ref])
+		switch v := v.(type) {
+		case reference:
+			o[name] = p.constant(v)
+		case object:
+			if v["@id"] == nil {
+				p.resolve(v)
+			}
+		case []object:
+			for _, element := range v {
+				p.resolve(element)
+			}
 		}
 	}
 	return o
+}
+
+func (p *chunkParser) constant(ref reference) any {
+	if ref.key == 0 {
+		return nil
+	}
+	of := p.types[ref.of]
+	if p.constants[ref] == nil {
+		p.t.Fatalf("a %s is not in its chunk", of.attributes["name"])
+	}
+	p.used[ref] = true
+	if of.attributes["simpleType"] != "" {
+		return p.constants[ref][of.children["field"][0].attributes["name"]]
+	}
+	return p.resolve(p.constants[ref])
 }
 
 func (p *chunkParser) readMetadata(raw []byte) {
@@ -182,7 +207,7 @@ func parse(t failer, raw []byte) (chunks []parsedChunk) {
 		p := chunkParser{t, map[string]node{}, map[reference]object{}, map[reference]bool{}}
 		p.readMetadata(raw[word(3):])
 		p.readConstants(raw[word(2):])
-		chunk := parsedChunk{start: word(4), duration: word(5), size: int(word(1))}
+		chunk := parsedChunk{start: word(4), duration: word(5), size: int(word(1)), types: p.types}
 		for c := (&cursor{raw[68:chunk.size]}); len(c.rest) > 0; {
 			if of, body := c.event(); of != "0" && of != "1" {
 				e := p.resolve(p.value(body, of).(object))
@@ -197,6 +222,7 @@ func parse(t failer, raw []byte) (chunks []parsedChunk) {
 		}
 		chunks, raw = append(chunks, chunk), raw[chunk.size:]
 	}
+	checkMissionControlRules(t, chunks)
 	return chunks
 }
 

@@ -38,6 +38,8 @@ func (r *recording) write(rec record.Record) {
 		r.threadEvent(rec)
 	case *record.Compile:
 		r.compile(rec)
+	case *record.Profile:
+		r.profile(rec)
 	}
 }
 
@@ -63,7 +65,7 @@ func (r *recording) identify(jvm *record.JVM) {
 // describe says whose chunk this is, so that it can be read alone.
 func (r *recording) describe() {
 	h, jvm := r.header, r.jvm
-	started := int64(unknownLong)
+	started := int64(unknownTime)
 	if !jvm.StartTime.IsZero() {
 		started = jvm.StartTime.UnixMilli()
 	}
@@ -76,7 +78,7 @@ func (r *recording) describe() {
 
 func (r *recording) summary(s *record.Summary) {
 	for _, f := range s.Findings {
-		r.add(r.instantEvent(findingEvent, s.Time).text(string(f.Kind)).text(f.Text))
+		r.add(r.instantEvent(findingEvent, s.Time).text(string(f.Kind)).text(f.Text).text(string(f.Severity)))
 	}
 }
 
@@ -85,7 +87,8 @@ func (r *recording) pause(p *record.Pause) {
 	stopping, stopped := period{whole.start, stoppedPart(p).start}, stoppedPart(p)
 	requester := r.thread(p.RequestedBy)
 
-	r.add(r.durationEvent(safepointBeginEvent, stopping).ref(null).long(safepoint).int(unknownInt).int(unknownInt))
+	const threadCount = null
+	r.add(r.durationEvent(safepointBeginEvent, stopping).ref(null).long(safepoint).ref(threadCount).ref(threadCount))
 	if p.Sync != nil {
 		r.add(r.durationEvent(safepointSyncEvent, stopping).ref(null).long(safepoint))
 	}
@@ -99,10 +102,10 @@ func (r *recording) pause(p *record.Pause) {
 		lastID = r.thread(&last.ThreadRef)
 	}
 	r.add(r.durationEvent(pauseEvent, whole).long(safepoint).text(p.Operation).bool(p.GC).text(p.Cause).
-		long(maybeLong(p.Sync)).ref(requester).
-		ref(lastID).ref(r.constants.method(last.Method)).long(maybeLong(last.Delay)).long(maybeLong(last.Wait)).
-		int(maybeInt(p.HaltedThreads)).long(maybeLong(p.MeanIdle)).
-		long(maybeLong(p.CPU)).long(maybeLong(p.Wait)).long(maybeLong(p.Throttled)))
+		optionalSpan(p.Sync).ref(requester).
+		ref(lastID).ref(r.constants.method(last.Method, "")).optionalSpan(last.Delay).optionalSpan(last.Wait).
+		ref(optional(&r.constants, optionalIntType, p.HaltedThreads)).optionalSpan(p.MeanIdle).
+		optionalSpan(p.CPU).optionalSpan(p.Wait).optionalSpan(p.Throttled))
 }
 
 // stoppedPart is the pause without its time to safepoint.
@@ -135,10 +138,10 @@ func (r *recording) threadEvent(e *record.ThreadEvent) {
 }
 
 func (r *recording) compile(c *record.Compile) {
-	const level, succeeded, onStack = null, null, null
-	r.add(r.durationEvent(compilationEvent, ending(c.Time, c.Duration)).ref(r.thread(c.Thread)).int(unknownInt).
-		text(c.Compiler).ref(r.constants.method(c.Method)).ref(level).
-		ref(succeeded).ref(onStack).long(unknownLong).long(unknownLong))
+	const compileID, level, succeeded, onStack, size = null, null, null, null, null
+	r.add(r.durationEvent(compilationEvent, ending(c.Time, c.Duration)).ref(r.thread(c.Thread)).ref(compileID).
+		text(c.Compiler).ref(r.constants.method(c.Method, "")).ref(level).
+		ref(succeeded).ref(onStack).ref(size).ref(size))
 }
 
 func later(a, b time.Time) time.Time {

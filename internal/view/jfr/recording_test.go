@@ -62,7 +62,7 @@ func TestPause(t *testing.T) {
 			"lastMethod.name": "sum", "lastMethod.type.name": "shop/Ledger", "lastThreadDelay": 19 * ms, "lastThreadWait": 1 * ms,
 			"cpuTime": 2 * ms, "waitTime": 3 * ms, "throttledTime": 4 * ms, "haltedThreads": 12, "meanIdle": 5 * ms,
 		},
-		object{"operation": nil, "timeToSafepoint": unknownLong, "lastThread": nil, "lastMethod": nil, "haltedThreads": unknownInt})
+		object{"operation": nil, "timeToSafepoint": unknownTime, "lastThread": nil, "lastMethod": nil, "haltedThreads": nil})
 }
 
 func TestSample(t *testing.T) {
@@ -79,7 +79,7 @@ func TestSample(t *testing.T) {
 	}
 	expectAll(t, chunks, "jdk.ThreadCPULoad", object{"eventThread.osName": "worker", "user": 0.25, "system": 0.125}, object{"user": 0.0625})
 	expectAll(t, chunks, "jdk.ThreadAllocationStatistics", object{"allocated": 100}, object{"allocated": 200})
-	expectAll(t, chunks, "jdk.ClassLoadingStatistics", object{"loadedClassCount": 900, "unloadedClassCount": unknownLong})
+	expectAll(t, chunks, "jdk.ClassLoadingStatistics", object{"loadedClassCount": 900, "unloadedClassCount": nil})
 	expectAll(t, chunks, "jvmsight.EventsLost", object{"count": 3})
 }
 
@@ -110,9 +110,9 @@ func TestReasonsAreStatedOnce(t *testing.T) {
 	stripped := jvmRecord(pid)
 	stripped.Unavailable = map[record.Capability]string{record.CapPauses: "no symbols"}
 	chunks := convert(t, stripped, stripped,
-		&record.Summary{Meta: meta(record.TypeSummary, ms), Findings: []record.Finding{{Kind: "hot_thread", Text: "worker is busy"}}})
+		&record.Summary{Meta: meta(record.TypeSummary, ms), Findings: []record.Finding{{Kind: "hot_thread", Severity: "warning", Text: "worker is busy"}}})
 	expectAll(t, chunks, "jvmsight.Unavailable", object{"capability": "pauses", "reason": "no symbols"})
-	expectAll(t, chunks, "jvmsight.Finding", object{"kind": "hot_thread", "text": "worker is busy"})
+	expectAll(t, chunks, "jvmsight.Finding", object{"kind": "hot_thread", "severity": "warning", "text": "worker is busy"})
 }
 
 func TestAThreadKeepsItsIDAndAReusedTidGetsAnother(t *testing.T) {

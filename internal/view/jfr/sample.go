@@ -30,7 +30,8 @@ func (r *recording) sample(s *record.Sample) {
 	r.threads.evict(s.Time.Add(-s.Duration))
 
 	if total := s.SinceStart; total.ClassesLoaded != nil {
-		r.add(r.instantEvent(classStatisticsEvent, s.Time).long(*total.ClassesLoaded).long(maybeLong(total.ClassesUnloaded)))
+		unloaded := optional(&r.constants, optionalLongType, total.ClassesUnloaded)
+		r.add(r.instantEvent(classStatisticsEvent, s.Time).long(*total.ClassesLoaded).ref(unloaded))
 	}
 	if s.Lost > 0 {
 		r.add(r.durationEvent(lostEvent, ending(s.Time, s.Duration)).long(s.Lost))

@@ -23,6 +23,7 @@ const (
 	timespanAnnotation
 	dataAmountAnnotation
 	percentageAnnotation
+	addressAnnotation
 
 	threadType
 	threadGroupType
@@ -32,7 +33,16 @@ const (
 	moduleType
 	methodType
 	stackTraceType
+	stackFrameType
 	virtualSpaceType
+
+	frameKindType
+	threadStateType
+	optionalShortType
+	optionalIntType
+	optionalLongType
+	optionalAmountType
+	optionalAddressType
 
 	jvmInformationEvent
 	cpuLoadEvent
@@ -54,17 +64,20 @@ const (
 	threadStartEvent
 	threadEndEvent
 	compilationEvent
+	executionSampleEvent
 	headerEvent
 	pauseEvent
 	unavailableEvent
 	lostEvent
 	findingEvent
+	samplingEvent
 )
 
 // typeDef declares a type. Values are written in the order of its fields.
 type typeDef struct {
 	id          typeID
 	name, super string
+	simple      bool // readers take it for the value of its one field
 	annotations []annotation
 	fields      []field
 }
@@ -93,10 +106,6 @@ func byID(of typeID, name, label string) field {
 	f.byID = true
 	return f
 }
-
-// nullable is a field of the JDK's that cannot be seen from outside, and whose type
-// has no value for "N/A". It is declared as a reference, which can be null.
-func nullable(of typeID, name, label string) field { return byID(of, name, label) }
 
 func text(name, label string) field { return plain(stringType, name, label) }
 
@@ -131,9 +140,16 @@ func structure(id typeID, name string, fields ...field) typeDef {
 	return typeDef{id: id, name: name, fields: fields}
 }
 
+func simpleType(id typeID, name string, value field) typeDef {
+	return typeDef{id: id, name: name, simple: true, fields: []field{value}}
+}
+
+func annotationType(id typeID, name string, annotations []annotation, fields ...field) typeDef {
+	return typeDef{id: id, name: name, super: "java.lang.annotation.Annotation", annotations: annotations, fields: fields}
+}
+
 func basicTypes() []typeDef {
-	const super = "java.lang.annotation.Annotation"
-	value := []field{{name: "value", of: stringType}}
+	value := field{name: "value", of: stringType}
 	content := []annotation{annotate(contentTypeAnnotation)}
 	return []typeDef{
 		structure(booleanType, "boolean"),
@@ -142,14 +158,15 @@ func basicTypes() []typeDef {
 		structure(longType, "long"),
 		structure(floatType, "float"),
 		structure(stringType, "java.lang.String"),
-		{labelAnnotation, "jdk.jfr.Label", super, nil, value},
-		{descriptionAnnotation, "jdk.jfr.Description", super, nil, value},
-		{categoryAnnotation, "jdk.jfr.Category", super, nil, []field{{name: "value", of: stringType, array: true}}},
-		{contentTypeAnnotation, "jdk.jfr.ContentType", super, nil, nil},
-		{timestampAnnotation, "jdk.jfr.Timestamp", super, content, value},
-		{timespanAnnotation, "jdk.jfr.Timespan", super, content, value},
-		{dataAmountAnnotation, "jdk.jfr.DataAmount", super, content, value},
-		{percentageAnnotation, "jdk.jfr.Percentage", super, content, nil},
+		annotationType(labelAnnotation, "jdk.jfr.Label", nil, value),
+		annotationType(descriptionAnnotation, "jdk.jfr.Description", nil, value),
+		annotationType(categoryAnnotation, "jdk.jfr.Category", nil, field{name: "value", of: stringType, array: true}),
+		annotationType(contentTypeAnnotation, "jdk.jfr.ContentType", nil),
+		annotationType(timestampAnnotation, "jdk.jfr.Timestamp", content, value),
+		annotationType(timespanAnnotation, "jdk.jfr.Timespan", content, value),
+		annotationType(dataAmountAnnotation, "jdk.jfr.DataAmount", content, value),
+		annotationType(percentageAnnotation, "jdk.jfr.Percentage", content),
+		annotationType(addressAnnotation, "jdk.jfr.MemoryAddress", content),
 	}
 }
 
@@ -170,10 +187,29 @@ func structures() []typeDef {
 		structure(packageType, "jdk.types.Package", name, byID(moduleType, "module", "Module")),
 		structure(moduleType, "jdk.types.Module", name, loader),
 		structure(methodType, "jdk.types.Method", class, name, text("descriptor", "Descriptor")),
-		structure(stackTraceType, "jdk.types.StackTrace", plain(booleanType, "truncated", "Truncated")),
+		structure(stackTraceType, "jdk.types.StackTrace", plain(booleanType, "truncated", "Truncated"),
+			field{name: "frames", of: stackFrameType, array: true}),
+		// Mission Control needs just these fields, in this order.
+		structure(stackFrameType, "jdk.types.StackFrame", byID(methodType, "method", "Java Method"),
+			plain(intType, "lineNumber", "Line Number"), plain(intType, "bytecodeIndex", "Bytecode Index"),
+			byID(frameKindType, "type", "Frame Type")),
 		structure(virtualSpaceType, "jdk.types.VirtualSpace",
-			plain(longType, "start", "Start Address"),
-			plain(longType, "committedEnd", "Committed End Address"), amount("committedSize", "Committed Size"),
-			plain(longType, "reservedEnd", "Reserved End Address"), amount("reservedSize", "Reserved Size")),
+			byID(optionalAddressType, "start", "Start Address"),
+			byID(optionalAddressType, "committedEnd", "Committed End Address"), byID(optionalAmountType, "committedSize", "Committed Size"),
+			byID(optionalAddressType, "reservedEnd", "Reserved End Address"), byID(optionalAmountType, "reservedSize", "Reserved Size")),
+	}
+}
+
+// simpleTypes has the types that wrap one value. A number that may be unknown is a
+// reference to one, which can be null. Mission Control refuses a reference to a bare number.
+func simpleTypes() []typeDef {
+	return []typeDef{
+		simpleType(frameKindType, "jdk.types.FrameType", text("description", "Description")),
+		simpleType(threadStateType, "jdk.types.ThreadState", text("name", "Name")),
+		simpleType(optionalShortType, "jvmsight.types.Short", plain(shortType, "value", "Value")),
+		simpleType(optionalIntType, "jvmsight.types.Int", plain(intType, "value", "Value")),
+		simpleType(optionalLongType, "jvmsight.types.Long", plain(longType, "value", "Value")),
+		simpleType(optionalAmountType, "jvmsight.types.Bytes", amount("value", "Value")),
+		simpleType(optionalAddressType, "jvmsight.types.Address", plain(longType, "value", "Value", annotate(addressAnnotation))),
 	}
 }

@@ -210,7 +210,7 @@ func TestPropertyEncodingRoundTrips(t *testing.T) {
 
 // Whatever the records say, the file is well formed and no event is lost.
 func TestPropertyAnyStreamParses(t *testing.T) {
-	text := rapid.OneOf(rapid.Just(""), rapid.StringMatching(`[a.]{1,4}`), rapid.Map(rapid.SliceOf(rapid.Byte()), func(b []byte) string { return string(b) }))
+	text := rapid.OneOf(rapid.Just(""), rapid.StringMatching(`[a.\[]{1,4}`), rapid.Map(rapid.SliceOf(rapid.Byte()), func(b []byte) string { return string(b) }))
 	span := rapid.Map(rapid.Int64Range(0, 1e9), func(n int64) time.Duration { return time.Duration(n) })
 	thread := rapid.Custom(func(t *rapid.T) record.ThreadRef {
 		return record.ThreadRef{TID: rapid.IntRange(1, 3).Draw(t, "tid"), Name: text.Draw(t, "name"), NameCut: rapid.Bool().Draw(t, "cut")}
@@ -222,7 +222,7 @@ func TestPropertyAnyStreamParses(t *testing.T) {
 		add := func(event string, r record.Record) { records, want[event] = append(records, r), want[event]+1 }
 		for range rapid.IntRange(0, 30).Draw(t, "count") {
 			at, a, b, who := span.Draw(t, "at"), text.Draw(t, "a"), text.Draw(t, "b"), thread.Draw(t, "who")
-			switch rapid.IntRange(0, 6).Draw(t, "type") {
+			switch rapid.IntRange(0, 7).Draw(t, "type") {
 			case 0:
 				add("jvmsight.Pause", &record.Pause{Meta: meta(record.TypePause, at), Duration: at, Sync: rapid.Ptr(span, true).Draw(t, "sync"),
 					Operation: "Z" + a, GC: true, LastThread: &record.LastThread{ThreadRef: who, Method: b}})
@@ -236,6 +236,8 @@ func TestPropertyAnyStreamParses(t *testing.T) {
 				add("jdk.ThreadEnd", &record.ThreadEvent{Meta: meta(record.TypeThreadExit, at), ThreadRef: who})
 			case 5:
 				add("jdk.CPULoad", sampleOf(at, record.Thread{ThreadRef: who, CPU: at}))
+			case 6:
+				add("jdk.ExecutionSample", profileOf(at, []*record.Frame{{Method: "m" + a, Descriptor: b, Kind: record.FrameC2}}))
 			default:
 				gc := &record.GC{Meta: meta(record.TypeGC, at), Collector: a, Kind: kinds.Draw(t, "kind"), Duration: rapid.Ptr(span, true).Draw(t, "d")}
 				if gc.Kind == record.GCCyclePause {
