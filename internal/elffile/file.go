@@ -32,6 +32,7 @@ type File struct {
 	segments    []elf.Prog64 // the loadable ones, each inside the file
 	relro       elf.Prog64
 	relocations elf.Section64 // .rela.dyn
+	unwindIndex uint64        // the address of .eh_frame_hdr, or 0
 }
 
 // Symbol is a defined function or variable.

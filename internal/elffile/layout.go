@@ -23,6 +23,8 @@ func (file *File) readLayout(img *image) error {
 			file.segments = append(file.segments, p)
 		case elf.PT_GNU_RELRO:
 			file.relro = p
+		case elf.PT_GNU_EH_FRAME:
+			file.unwindIndex = p.Vaddr
 		}
 	}
 	if s, ok := img.named(".rela.dyn"); ok && img.check(s, img.size) == nil {

@@ -87,15 +87,9 @@ func (file *File) readSymbols(img *image, keep func(name []byte) bool) error {
 }
 
 func (t *tableReader) read(table elf.Section64) error {
-	if err := t.img.check(table, maxSymbols*elf.Sym64Size); err != nil {
+	names, err := t.img.namesOf(table)
+	if err != nil {
 		return err
-	}
-	if uint64(table.Link) >= uint64(len(t.img.sections)) || elf.SectionType(t.img.sections[table.Link].Type) != elf.SHT_STRTAB {
-		return errors.New("no string table")
-	}
-	names := t.img.sections[table.Link]
-	if err := t.img.check(names, maxStringTable); err != nil {
-		return fmt.Errorf("string table: %w", err)
 	}
 	refs, err := t.defined(table)
 	if err != nil {
@@ -106,6 +100,21 @@ func (t *tableReader) read(table elf.Section64) error {
 		return err
 	}
 	return t.collect(table, chosen)
+}
+
+// namesOf checks a symbol table against the limits, and returns its string table.
+func (img *image) namesOf(table elf.Section64) (elf.Section64, error) {
+	if err := img.check(table, maxSymbols*elf.Sym64Size); err != nil {
+		return elf.Section64{}, err
+	}
+	if uint64(table.Link) >= uint64(len(img.sections)) || elf.SectionType(img.sections[table.Link].Type) != elf.SHT_STRTAB {
+		return elf.Section64{}, errors.New("no string table")
+	}
+	names := img.sections[table.Link]
+	if err := img.check(names, maxStringTable); err != nil {
+		return elf.Section64{}, fmt.Errorf("string table: %w", err)
+	}
+	return names, nil
 }
 
 // defined returns name offset<<32 | index for each defined symbol, sorted.

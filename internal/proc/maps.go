@@ -116,3 +116,19 @@ func parseMapping(line string) (Mapping, bool) {
 }
 
 func undeleted(path string) string { return strings.TrimSuffix(path, " (deleted)") }
+
+// CodeMappings lists the executable ranges in ascending order.
+func (p *Process) CodeMappings() ([]Mapping, error) {
+	var code []Mapping
+	err := p.scanMaps("maps", func(m Mapping) error {
+		if !m.Exec {
+			return nil
+		}
+		if len(code) == maxImages {
+			return fmt.Errorf("more than %d executable mappings", maxImages)
+		}
+		code = append(code, m)
+		return nil
+	})
+	return code, err
+}
