@@ -14,12 +14,13 @@ import (
 
 	"jvmsight/internal/discover"
 	"jvmsight/internal/record"
+	"jvmsight/internal/units"
 )
 
 // minInterval keeps sampling from becoming a load of its own.
 const minInterval = 10 * time.Millisecond
 
-// targetFlags defines the flags that choose JVMs.
+// targetFlags defines the flags that choose JVMs. The command's operands are then pids too.
 func targetFlags(flags *pflag.FlagSet, c *discover.Selection) {
 	flags.FuncP("pid", "p", "the JVM with this `PID`; repeat it or give a comma list", parsePIDs(&c.PIDs))
 	flags.Func("match", "JVMs whose name (main class or jar) matches `REGEX`", func(s string) (err error) {
@@ -119,10 +120,49 @@ func parseTime(value *time.Duration, least time.Duration) func(string) error {
 	}
 }
 
-// unexpected explains operands that a command does not take.
-func unexpected(args []string) error {
-	if _, err := strconv.Atoi(args[0]); err == nil {
-		return usagef("unexpected argument %q: give pids to -p, with commas between them", args[0])
+// choosesJVMs reports whether a command has targetFlags.
+func choosesJVMs(flags *pflag.FlagSet) bool { return flags.Lookup("container") != nil }
+
+// takePIDs gives operands to -p, as jstat and jstack take them.
+func (c command) takePIDs(flags *pflag.FlagSet, operands []string) error {
+	for _, operand := range operands {
+		err := flags.Set("pid", operand)
+		_, notTime := time.ParseDuration(operand)
+		switch {
+		case err == nil:
+		case notTime == nil && operand != "0" && flags.Lookup("interval") != nil:
+			return usagef("%q is not a pid: give an interval to -i, and a duration to -d", operand)
+		case strings.Contains(c.operands, "COMMAND"):
+			return usagef("%q is not a pid: choose JVMs by name with --match, or put -- before a command to launch", operand)
+		default:
+			return usagef("%q is not a pid: choose JVMs by name with --match, or see jvmsight %s --help", operand, c.name)
+		}
 	}
-	return usagef("unexpected argument %q: choose JVMs with -p or --match, or put -- before a command to launch", args[0])
+	return nil
+}
+
+// chooseOne returns the pid of the one JVM that targetFlags chose. It needs no root.
+func chooseOne(in *invocation, command string, chosen discover.Selection) (pid int, err error) {
+	switch {
+	case in.launch != nil:
+		return 0, usagef("%s launches nothing: give it the pid of a JVM that is running", command)
+	case chosen.All(), len(chosen.PIDs) > 1:
+		return 0, usagef("%s reads one JVM: give its pid, --match or --container; jvmsight ps lists them", command)
+	case chosen.OnlyPIDs():
+		return chosen.PIDs[0], nil
+	}
+	jvms, err := discover.List(discover.Config{Selection: chosen, Notice: in.notice})
+	switch {
+	case err != nil:
+		return 0, err
+	case len(jvms) == 0:
+		return 0, errors.New("no JVM matches; jvmsight ps lists their pids, names and containers")
+	case len(jvms) == 1:
+		return jvms[0].PID, nil
+	}
+	var names []string
+	for _, jvm := range jvms {
+		names = append(names, fmt.Sprintf("%d (%s)", jvm.PID, units.Text(jvm.Name)))
+	}
+	return 0, fmt.Errorf("%s reads one JVM, and %d match: give one of the pids %s", command, len(jvms), strings.Join(names, ", "))
 }

@@ -22,7 +22,7 @@ func reportHTML(in *invocation, source, path string, force bool) error {
 	switch {
 	case exists && err == nil && os.SameFile(page, recording):
 		return usagef("%s is the recording itself: give --html another name", path)
-	case strings.EqualFold(filepath.Ext(path), ".jsonl"):
+	case filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")) == ".jsonl":
 		return usagef("%s is the name of a recording: give --html the page's, as in jvmsight report incident.jsonl --html incident.html", path)
 	case exists && !force:
 		return explainWrite(&fs.PathError{Path: path, Err: fs.ErrExist})

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,9 +18,6 @@ import (
 	"jvmsight/internal/units"
 	"jvmsight/internal/view/top"
 )
-
-// version is set by the linker.
-var version = "dev"
 
 // commands lists the commands in the order of the help.
 var commands = []command{psCommand, statCommand, traceCommand, recordCommand, reportCommand, topCommand, serveCommand, memoryCommand}
@@ -40,7 +38,7 @@ type invocation struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	// args are the operands before "--", and launch those after it: nil without
-	// a "--".
+	// a "--". A command that has targetFlags gets its args as pids instead.
 	args, launch []string
 }
 
@@ -133,14 +131,23 @@ func (c command) run(args []string, in *invocation) error {
 		return nil
 	case errors.As(err, new(*pflag.InvalidValueError)):
 		return usageError{err}
-	case err != nil && flags.NArg() > 0 && strings.Contains(c.operands, "COMMAND"):
-		return unexpected(flags.Args())
 	case err != nil:
-		return usagef("%w; see jvmsight %s --help", err, c.name)
+		unknown := usagef("%w; see jvmsight %s --help", err, c.name)
+		if choosesJVMs(flags) {
+			// In "stat java -jar app.jar" the mistake is not the flag.
+			return cmp.Or(c.takePIDs(flags, flags.Args()), unknown)
+		}
+		return unknown
 	}
 	in.args = flags.Args()
 	if dash := flags.ArgsLenAtDash(); dash >= 0 {
 		in.args, in.launch = flags.Args()[:dash], append([]string{}, flags.Args()[dash:]...)
+	}
+	if choosesJVMs(flags) {
+		if err := c.takePIDs(flags, in.args); err != nil {
+			return err
+		}
+		in.args = nil
 	}
 	return action(in)
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -47,7 +48,13 @@ func TestErrorsAreOneLineWithTheFix(t *testing.T) {
 		{"stat -p 0", 2, "process id"},
 		{"stat -p 99999999999", 2, "process id"},
 		{"stat --pid=", 2, "no pid given"},
-		{"stat -p 1 2", 2, "with commas"},
+		{"stat 1 250ms", 2, "give an interval to -i"},
+		{"stat 1 --thread", 2, "see jvmsight stat --help"},
+		{"stat 1 -- java", 2, "leave out -p"},
+		{"memory", 2, "reads one JVM"},
+		{"memory 1 2", 2, "reads one JVM"},
+		{"memory 1 Cart", 2, "see jvmsight memory --help"},
+		{"report --html a.jsonl.gz b.jsonl --force", 2, "name of a recording"},
 		{"stat java -jar app.jar", 2, "put -- before a command"},
 		{"stat --", 2, "no command after --"},
 		{"stat -p 1 -- java", 2, "leave out -p"},
@@ -58,7 +65,7 @@ func TestErrorsAreOneLineWithTheFix(t *testing.T) {
 		{"stat --match *.jar", 2, "regular expression"},
 		{"stat --container my-shop", 2, "not its name"},
 		{"trace --events pause,alloc", 2, `no event is called "alloc"`},
-		{"ps java", 2, "takes no arguments"},
+		{"ps java", 2, "by name with --match"},
 		{"record", 2, "add -o"},
 		{"record -o - -- java", 2, "give -o a file"},
 		{"report a.jsonl --html --force", 2, "needs the name of the page"},
@@ -92,6 +99,14 @@ func TestHelpAndVersion(t *testing.T) {
 	}
 	if got := jvmsight("", "--version"); got != (result{0, "jvmsight dev\n", ""}) {
 		t.Errorf("--version: %+v", got)
+	}
+}
+
+func TestBuildVersion(t *testing.T) {
+	for stamped, want := range map[string]string{"v1.2.0": "1.2.0", "v0.0.0-20260101000000-d422cb5d422c+dirty": "0.0.0-20260101000000-d422cb5d422c+dirty", "(devel)": "dev", "": "dev"} {
+		if got := buildVersion(&debug.BuildInfo{Main: debug.Module{Version: stamped}}); got != want {
+			t.Errorf("%q: got %q, want %q", stamped, got, want)
+		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"jvmsight/internal/discover"
 	"jvmsight/internal/hotspot/heapwalk"
 	"jvmsight/internal/inspect"
 	"jvmsight/internal/observe"
@@ -19,21 +20,23 @@ import (
 )
 
 var memoryCommand = command{
-	name:    "memory",
-	summary: "Show where a JVM's memory is, and what holds it",
+	name:     "memory",
+	summary:  "Show where a JVM's memory is, and what holds it",
+	operands: "[PID]",
 	about: "Divides one JVM's resident memory into categories. It can also count the\n" +
 		"reachable objects by class, and find what keeps a class's instances alive.\n" +
-		"The JVM is not paused, and nothing is attached to it.",
-	examples: `  sudo jvmsight memory -p 4242
-  sudo jvmsight memory -p 4242 --heap
+		"The JVM is not paused, and nothing is attached to it. Your own needs no root.",
+	examples: `  jvmsight memory 4242
+  sudo jvmsight memory --match kafka --heap
   sudo jvmsight memory -p 4242 --holders com.example.Cart`,
 	setup: setupMemory,
 }
 
 func setupMemory(flags *pflag.FlagSet) func(*invocation) error {
-	var pids []int
+	var chosen discover.Selection
 	var options inspect.Options
-	flags.FuncP("pid", "p", "the JVM with this `PID`", parsePIDs(&pids))
+	targetFlags(flags, &chosen)
+	flags.Lookup("pid").Usage = "the JVM with this `PID`"
 	flags.BoolVar(&options.Heap, "heap", false, "count the reachable objects by class")
 	flags.Func("holders", "show what keeps instances of `CLASS` alive; implies --heap", func(s string) error {
 		options.Walk.Holders = strings.TrimSpace(s)
@@ -45,16 +48,15 @@ func setupMemory(flags *pflag.FlagSet) func(*invocation) error {
 	top := flags.Int("top", 10, "list `N` classes and chains; --json has them all")
 	asJSON := flags.Bool("json", false, "print a header and a memory record, one a line")
 	return func(in *invocation) error {
-		switch {
-		case len(in.args) > 0 || in.launch != nil:
-			return usagef("memory takes no arguments: give the JVM to -p, and a class to --holders")
-		case len(pids) != 1:
-			return usagef("memory reads one JVM: give its pid to -p; jvmsight ps lists them")
-		case *top < 1:
+		if *top < 1 {
 			return usagef("--top must be at least 1")
 		}
+		pid, err := chooseOne(in, "memory", chosen)
+		if err != nil {
+			return err
+		}
 		options.Heap = options.Heap || options.Walk.Holders != ""
-		m, err := inspectMemory(in, pids[0], options)
+		m, err := inspectMemory(in, pid, options)
 		if err != nil {
 			return err
 		}

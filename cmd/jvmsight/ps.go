@@ -1,9 +1,6 @@
 package main
 
 import (
-	"errors"
-	"os"
-
 	"github.com/spf13/pflag"
 
 	"jvmsight/internal/discover"
@@ -12,9 +9,10 @@ import (
 )
 
 var psCommand = command{
-	name:    "ps",
-	summary: "List JVMs, and what can be seen of each",
-	about:   "Lists the running JVMs, what can be seen of each, and why the rest cannot.\nIt attaches nothing.",
+	name:     "ps",
+	summary:  "List JVMs, and what can be seen of each",
+	operands: "[PID...]",
+	about:    "Lists the running JVMs, what can be seen of each, and why the rest cannot.\nIt attaches nothing. Without root it lists your own JVMs.",
 	examples: `  sudo jvmsight ps
   sudo jvmsight ps --match kafka --json`,
 	setup: setupPS,
@@ -26,11 +24,8 @@ func setupPS(flags *pflag.FlagSet) func(*invocation) error {
 	flags.BoolVar(&config.NoProbes, "no-probes", false, "show what can be seen without probes")
 	asJSON := flags.Bool("json", false, "print a jvm record for each, one a line")
 	return func(in *invocation) error {
-		if len(in.args) > 0 || in.launch != nil {
-			return usagef("ps takes no arguments: choose JVMs with -p, --match or --container")
-		}
-		if os.Geteuid() != 0 {
-			return errors.New("reading other processes needs root: run jvmsight with sudo")
+		if in.launch != nil {
+			return usagef("ps launches nothing: choose JVMs by pid, --match or --container")
 		}
 		config.Notice = in.notice
 		jvms, err := discover.List(config)

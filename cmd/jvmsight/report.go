@@ -20,10 +20,10 @@ var reportCommand = command{
 	name:     "report",
 	summary:  "Print the summary of a recording",
 	operands: "FILE",
-	about:    "Prints the summary and findings of each JVM in a .jsonl recording, or in stdin\nif FILE is -. It needs no root.",
+	about:    "Prints the summary and findings of each JVM in a .jsonl recording, or in stdin\nif FILE is -. The recording may be gzipped. It needs no root.",
 	examples: `  jvmsight report incident.jsonl
   jvmsight report incident.jsonl --html incident.html
-  zcat night.jsonl.gz | jvmsight report --full -`,
+  jvmsight report --full night.jsonl.gz`,
 	setup: setupReport,
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 // watchOperands is the usage of every command that observes.
-const watchOperands = "[-- COMMAND...]"
+const watchOperands = "[PID... | -- COMMAND...]"
 
 // watch is an observation as the shared flags describe it.
 type watch struct {
@@ -73,14 +73,12 @@ func (w *watch) run(ctx context.Context, in *invocation, open func() (output, er
 func (w *watch) check(in *invocation) error {
 	c := w.config
 	switch {
-	case len(in.args) > 0:
-		return unexpected(in.args)
 	case in.launch == nil:
 		return nil
 	case len(in.launch) == 0:
 		return usagef("no command after --: give one, as in -- java -jar app.jar")
 	case len(c.PIDs) > 0 || c.Match != nil || c.Container != "":
-		return usagef("-- COMMAND watches what the command starts: leave out -p, --match and --container")
+		return usagef("-- COMMAND watches what the command starts: leave out -p, pids, --match and --container")
 	}
 	_, err := launch.Find(in.launch[0])
 	return err

@@ -137,6 +137,9 @@ func (d *Detector) open(pid int, named bool) (*JVM, error) {
 
 // WarnOfNamespace says so if a scan cannot see the whole machine.
 func (d *Detector) WarnOfNamespace() {
+	if os.Geteuid() != 0 {
+		d.cfg.Noticef("other users' JVMs cannot be seen without root: use sudo for those")
+	}
 	if !proc.InInitialPIDNamespace() {
 		d.cfg.Noticef("JVMs in other containers and on the host cannot be seen from this PID namespace: use --pid=host (hostPID in Kubernetes)")
 	}

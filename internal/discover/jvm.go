@@ -40,6 +40,9 @@ func (j *JVM) open(named bool) error {
 			return err
 		}
 		j.Runtime = runtime
+		if err := j.Process.CheckAccess(); err != nil {
+			return err
+		}
 		j.Cgroup, _ = j.Process.Cgroup() // Without it the limits are unknown.
 		j.service = javatext.Cut(strings.ToValidUTF8(j.Process.Getenv("OTEL_SERVICE_NAME"), "\uFFFD"), 255)
 		j.PollReady()

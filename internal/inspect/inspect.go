@@ -38,6 +38,9 @@ func Memory(ctx context.Context, pid int, o Options) (*record.Memory, error) {
 		return nil, err
 	}
 	defer p.Close()
+	if err := p.CheckAccess(); err != nil {
+		return nil, fmt.Errorf("pid %d: %w", pid, err)
+	}
 	m, err := inspect(ctx, p, o)
 	switch {
 	case p.Exited():

@@ -55,8 +55,12 @@ func (p *Process) Images() ([]Image, error) {
 
 // OpenImage opens the very file that is mapped, even if it has been deleted or
 // replaced, or is in another mount namespace. It refuses all but regular files.
+// Without root the file must still be at its path.
 func (p *Process) OpenImage(image Image) (*os.File, error) {
-	f, err := openRegular(p.path(fmt.Sprintf("map_files/%x-%x", image.Start, image.End)))
+	f, err := OpenRegular(p.path(fmt.Sprintf("map_files/%x-%x", image.Start, image.End)))
+	if errors.Is(err, unix.EPERM) {
+		f, err = p.openByName(image)
+	}
 	if err != nil && p.Exited() {
 		return nil, notFound(p.PID)
 	}
@@ -66,12 +70,17 @@ func (p *Process) OpenImage(image Image) (*os.File, error) {
 	return f, nil
 }
 
-// openRegular looks before it opens, since opening a device can have effects.
-func openRegular(name string) (*os.File, error) {
+// OpenRegular opens a regular file. It looks first, since opening a device can have effects.
+func OpenRegular(name string) (*os.File, error) {
 	fd, err := unix.Open(name, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
+	return reopenRegular(fd)
+}
+
+// reopenRegular takes over an O_PATH descriptor.
+func reopenRegular(fd int) (*os.File, error) {
 	defer unix.Close(fd) //nolint:errcheck // nothing was written
 	var stat unix.Stat_t
 	if err := unix.Fstat(fd, &stat); err != nil {

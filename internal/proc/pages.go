@@ -185,7 +185,7 @@ func (v *Pages) readAbsent(b []byte, addr uint64) (int, error) {
 		return len(b), nil
 	}
 	if v.files[m.Start] == nil {
-		f, err := v.process.OpenImage(Image{Name: m.Path, Start: m.Start, End: m.End})
+		f, err := v.process.OpenImage(Image{Name: m.Path, Path: m.Path, Inode: m.Inode, Start: m.Start, End: m.End})
 		if err != nil {
 			return 0, err
 		}

@@ -164,7 +164,7 @@ func TestOpenRegularRefusesAPipe(t *testing.T) {
 	if err := unix.Mkfifo(name, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := openRegular(name); err == nil {
+	if _, err := OpenRegular(name); err == nil {
 		t.Error("opened a pipe")
 	}
 }

@@ -19,8 +19,9 @@ import (
 const MaxLine = 128 << 20
 
 // Reader reads a JSON Lines recording. It skips blank lines and types that it
-// does not know, and accepts CRLF and a byte order mark.
+// does not know, and accepts gzip, CRLF and a byte order mark.
 type Reader struct {
+	source    *unzipper
 	lines     *bufio.Scanner
 	line      int
 	hasHeader bool
@@ -39,13 +40,16 @@ type Damage struct {
 	// CutOff says that the last line was one of them and has no end, as when
 	// the writer was killed or its disk filled.
 	CutOff bool
+	// BrokenGzip says that the recording is compressed, and could not be read to its end.
+	BrokenGzip bool
 }
 
 // NewReader returns a Reader of r.
 func NewReader(r io.Reader) *Reader {
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	source := &unzipper{source: bufio.NewReader(r)}
+	lines := bufio.NewScanner(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 64<<10), MaxLine)
-	reader := &Reader{lines: lines}
+	reader := &Reader{source: source, lines: lines}
 	lines.Split(reader.split)
 	return reader
 }
@@ -76,6 +80,8 @@ func (r *Reader) Next() (Record, error) {
 		switch {
 		case isHeader && header.Format > Format:
 			return nil, fmt.Errorf("the recording has format %d and this jvmsight reads up to format %d: upgrade jvmsight", header.Format, Format)
+		case !r.hasHeader && err != nil && r.unended && r.source.broken:
+			continue
 		case !r.hasHeader && (!isHeader || err != nil):
 			return nil, notARecording(r.line, line, err)
 		}
@@ -89,11 +95,14 @@ func (r *Reader) Next() (Record, error) {
 			return rec, nil
 		}
 	}
+	r.damage.BrokenGzip = r.source.broken
 	switch err := r.lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
 		return nil, fmt.Errorf("line %d is longer than the limit of %d MiB", r.line+1, MaxLine>>20)
 	case err != nil:
 		return nil, err
+	case !r.hasHeader && r.source.broken:
+		return nil, errors.New("the gzip data is cut off or damaged before the first record")
 	case !r.hasHeader:
 		return nil, errors.New("the recording is empty")
 	}
@@ -117,8 +126,6 @@ func (r *Reader) resolve(rec Record, err error) (Record, error) {
 func notARecording(number int, line []byte, err error) error {
 	fix := "give a .jsonl file written by jvmsight record"
 	switch {
-	case bytes.HasPrefix(line, []byte("\x1f\x8b")):
-		fix = "the file is compressed, so pipe it through zcat and give - as its name"
 	case bytes.HasPrefix(line, []byte("FLR\x00")):
 		fix = "the file is JFR, which jfr print and JDK Mission Control read"
 	case string(line) == "{":

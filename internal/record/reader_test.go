@@ -95,7 +95,7 @@ func TestRefusals(t *testing.T) {
 		"":                 "empty",
 		pause:              "line 1 is not a jvmsight header",
 		header[:30]:        "line 1 is not a jvmsight header",
-		"\x1f\x8b\x08\x00": "zcat",
+		"\x1f\x8b\x08\x00": "gzip data is cut off",
 		"[" + header:       "JSON array",
 		"FLR\x00\x00\x02":  "JFR",
 		"{\n  \"type\"":    "jq -c",

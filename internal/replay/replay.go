@@ -120,6 +120,10 @@ func (p *player) finishAll() error {
 func (p *player) warnings(damage record.Damage) (warnings []string) {
 	if damage.CutOff {
 		damage.Lines--
+	}
+	if damage.BrokenGzip {
+		warnings = append(warnings, "the recording's gzip data is cut off or damaged: reporting what comes before that")
+	} else if damage.CutOff {
 		warnings = append(warnings, "the recording is cut off in its last line, which was skipped")
 	}
 	if damage.Lines > 0 {

@@ -119,7 +119,7 @@ func TestMemoryCommand(t *testing.T) {
 		{[]string{"-p", pid, "--holders", ""}, 2, "name of a class"},
 		{[]string{"-p", pid, "--top", "0"}, 2, "--top"},
 		{[]string{"-p", pid + ",1"}, 2, "one"},
-		{[]string{pid}, 2, "-p"},
+		{[]string{pid}, 0, "Java heap"},
 		{[]string{"-p", "2147483647"}, 1, "no such process"},
 	} {
 		result := harness.Run(t, append([]string{"memory"}, c.args...)...)

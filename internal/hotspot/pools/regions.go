@@ -7,7 +7,32 @@ func g1(r *vm.Reader) heap {
 	read := func(name string, l vm.G1PoolLayout, limit uint64) pool {
 		return pool{name, r.Get(support, l.Used), r.Get(support, l.Committed), limit}
 	}
-	return sum(limit, read("G1 Eden Space", vm.G1Eden, unknown), read("G1 Survivor Space", vm.G1Survivor, unknown), read("G1 Old Gen", vm.G1Old, limit))
+	h := sum(limit, read("G1 Eden Space", vm.G1Eden, unknown), read("G1 Survivor Space", vm.G1Survivor, unknown), read("G1 Old Gen", vm.G1Old, limit))
+	// G1 leaves its pools at 0 until its first region is full (gc/g1/g1MonitoringSupport.cpp).
+	if h.used == 0 && r.Err() == nil {
+		h.used = g1RegionsUsed(r.JVM.Reader())
+	}
+	return h
+}
+
+// g1RegionsUsed adds up the regions, as Runtime.totalMemory less freeMemory does.
+func g1RegionsUsed(r *vm.Reader) (used uint64) {
+	const maxRegions = 1 << 16
+	table, reserved := r.Load(vm.CollectedHeap)+r.Offset(vm.G1RegionManager)+r.Offset(vm.G1RegionTable), r.HeapRange()
+	shift := r.Get(table, vm.G1RegionShift)
+	if reserved.Size()>>shift > maxRegions {
+		return unknown
+	}
+	cached := r.JVM.CachedReader() // Regions lie side by side.
+	for i, region := range r.Words(r.Get(table, vm.G1Regions), int(reserved.Size()>>shift)) {
+		if region != 0 {
+			used += cached.Get(region, vm.G1RegionTop) - (reserved.Start + uint64(i)<<shift)
+		}
+	}
+	if r.Err() != nil || cached.Err() != nil || used == 0 || used > reserved.Size() {
+		return unknown
+	}
+	return used
 }
 
 // checkGenerations checks two fields that vmStructs lacks against their total, which it

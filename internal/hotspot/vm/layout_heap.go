@@ -87,6 +87,7 @@ var (
 	G1RegionTable   = field("G1HeapRegionManager::_regions", "HeapRegionManager::_regions")
 	G1Regions       = field("G1HeapRegionTable::_base")
 	G1RegionShift   = field("G1HeapRegionTable::_shift_by")
+	G1RegionTop     = field("G1HeapRegion::_top", "HeapRegion::_top", "G1ContiguousSpace::_top", "G1OffsetTableContigSpace::_top")
 	G1RegionType    = field("G1HeapRegion::_type", "HeapRegion::_type")
 	G1SpaceSize     = sizeOf("G1OffsetTableContigSpace") // JDK 8
 
