@@ -68,7 +68,7 @@ func cmsFree(r *vm.Reader, space uint64) uint64 {
 }
 
 func (p *Reader) parallel(r *vm.Reader) heap {
-	young := r.Load(vm.PSYoung)
+	young, tenured := r.PSGenerations()
 	youngMax, from := r.Get(young, vm.PSYoungMax), r.Get(young, vm.PSFromSpace)
 	fromSize, toSize := capacity(r, vm.MutableSpace, from), capacity(r, vm.MutableSpace, r.Get(young, vm.PSToSpace))
 	eden := spacePool(r, vm.MutableSpace, "PS Eden Space", r.Get(young, vm.PSEdenSpace), youngMax-fromSize-toSize)
@@ -76,7 +76,7 @@ func (p *Reader) parallel(r *vm.Reader) heap {
 		eden.used = p.sampledCounter("sun.gc.generation.0.space.0.used") // a space for each node, which vmStructs leaves out
 	}
 	survivor := spacePool(r, vm.MutableSpace, "PS Survivor Space", from, fromSize)
-	old := spacePool(r, vm.MutableSpace, "PS Old Gen", r.Get(r.Load(vm.PSOld), vm.PSOldSpace), r.PSOldRange().Size())
+	old := spacePool(r, vm.MutableSpace, "PS Old Gen", r.Get(tenured, vm.PSOldSpace), r.PSOldRange().Size())
 	spare := toSize
 	if r.Flag(vm.UseAdaptiveSizePolicy) {
 		spare = survivorSize(youngMax, r.Load(vm.MinSurvivorRatio), r.Get(r.Get(young, vm.PSYoungMemory), vm.PSMemoryAlignment))

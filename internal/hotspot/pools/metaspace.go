@@ -10,7 +10,7 @@ const (
 func (p *Reader) metaspace(r *vm.Reader) []pool {
 	// The default limit is next to 2^64, and so comes out as unknown.
 	limit, classLimit := r.Load(vm.MaxMetaspaceSize), r.Load(vm.CompressedClassSpaceSize)
-	hasClassSpace := !r.Has(vm.UseCompressedClassPointers) || r.Flag(vm.UseCompressedClassPointers)
+	hasClassSpace := r.Flag(vm.UseCompressedClassPointers)
 	if !vm.ClassMetaspace.Described(r.JVM) || !vm.OtherMetaspace.Described(r.JVM) {
 		return p.metaspaceCounters(r, limit, classLimit, hasClassSpace)
 	}

@@ -45,28 +45,46 @@ func (p *Reader) checkGenerations(young, old, total uint64) {
 
 func (p *Reader) shenandoah(r *vm.Reader) heap {
 	h := r.Load(vm.CollectedHeap)
-	owner, count := h, vm.ShenandoahHeapUsed
-	if !r.Has(count) {
-		owner, count = r.Get(h, vm.ShenandoahGlobal), vm.ShenandoahUsed
-	}
-	used, limit := r.Get(owner, count), r.Get(h, vm.ShenandoahRegions)*r.Load(vm.ShenandoahRegionSize)
+	used, limit := r.U64(shenandoahUsed(r, h)), r.Get(h, vm.ShenandoahRegions)*r.Load(vm.ShenandoahRegionSize)
 	whole := sum(limit, pool{"Shenandoah", used, max(used, r.Get(h, vm.ShenandoahCommitted)), limit})
-	if r.Has(vm.ShenandoahGCMode) && r.CString(r.Load(vm.ShenandoahGCMode), 16) == "generational" {
+	if r.Err() == nil && r.Has(vm.ShenandoahGCMode) && r.CString(r.Load(vm.ShenandoahGCMode), 16) == "generational" {
 		whole.pools = p.shenandoahGenerations(r, h, whole)
 	}
 	return whole
 }
 
-// In JDK 25 the heap points to its young and old generations three and four words after
-// the global one, and each counts its regions three words before its bytes
-// (gc/shenandoah/shenandoahHeap.hpp and shenandoahGeneration.hpp).
+// shenandoahUsed returns where the heap counts its bytes in use.
+func shenandoahUsed(r *vm.Reader, h uint64) uint64 {
+	switch {
+	case r.Has(vm.ShenandoahHeapUsed):
+		return h + r.Offset(vm.ShenandoahHeapUsed)
+	case r.Has(vm.ShenandoahUsed):
+		return r.Get(h, vm.ShenandoahGlobal) + r.Offset(vm.ShenandoahUsed)
+	}
+	return r.Get(h, vm.ShenandoahFreeSet) + r.Offset(vm.ShenandoahTotalUsed)
+}
+
+// shenandoahCounts returns where the young generation (0) or the old one (1) counts its
+// bytes and its regions.
+func shenandoahCounts(r *vm.Reader, h, generation uint64) (used, regions uint64) {
+	if r.Has(vm.ShenandoahUsed) {
+		// The heap points to them three and four words after the global one, and each counts its
+		// regions three words before its bytes (gc/shenandoah/shenandoahHeap.hpp and shenandoahGeneration.hpp).
+		used = r.U64(h+r.Offset(vm.ShenandoahGlobal)+(3+generation)*vm.WordSize) + r.Offset(vm.ShenandoahUsed)
+		return used, used - 3*vm.WordSize
+	}
+	// Their bytes precede the total, and their regions follow it (gc/shenandoah/shenandoahFreeSet.hpp).
+	used = shenandoahUsed(r, h) - (2-generation)*vm.WordSize
+	return used, used + 3*vm.WordSize
+}
+
 func (p *Reader) shenandoahGenerations(r *vm.Reader, h uint64, whole heap) []pool {
 	defer r.Reset() // The whole has been read, whatever becomes of its parts.
-	read := func(name string, word uint64) pool {
-		used := r.U64(h+r.Offset(vm.ShenandoahGlobal)+word*vm.WordSize) + r.Offset(vm.ShenandoahUsed)
-		return pool{name, r.U64(used), r.U64(used-3*vm.WordSize) * r.Load(vm.ShenandoahRegionSize), whole.max}
+	read := func(name string, generation uint64) pool {
+		used, regions := shenandoahCounts(r, h, generation)
+		return pool{name, r.U64(used), r.U64(regions) * r.Load(vm.ShenandoahRegionSize), whole.max}
 	}
-	young, old := read("Shenandoah Young Gen", 3), read("Shenandoah Old Gen", 4)
+	young, old := read("Shenandoah Young Gen", 0), read("Shenandoah Old Gen", 1)
 	if r.Err() != nil || young.committed > whole.max || old.committed > whole.max {
 		return nil
 	}

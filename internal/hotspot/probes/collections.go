@@ -107,7 +107,7 @@ func (c *collections) newGC(at time.Duration, collector string, pauseID uint64, 
 	if collector == "ConcurrentMarkSweep" && pauseID != 0 {
 		gc.Kind = record.GCFull
 	}
-	if cause != "No GC" && cause != "Unknown GCCause" {
+	if cause != "No GC" && !strings.EqualFold(cause, "unknown GCCause") {
 		gc.Cause = cause
 	}
 	return gc

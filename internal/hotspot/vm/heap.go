@@ -31,7 +31,17 @@ func (r *Reader) Generations() (young, old uint64) {
 	return r.Get(heap, youngGeneration), r.Get(heap, oldGeneration)
 }
 
+// PSGenerations returns those of the Parallel collector.
+func (r *Reader) PSGenerations() (young, old uint64) {
+	if r.Has(psStaticYoung) {
+		return r.Load(psStaticYoung), r.Load(psStaticOld)
+	}
+	heap := r.Load(CollectedHeap)
+	return r.Get(heap, psYoung), r.Get(heap, psOld)
+}
+
 // PSOldRange returns what is reserved for the Parallel collector's old generation.
 func (r *Reader) PSOldRange() Range {
-	return r.Between(r.Get(r.Load(PSOld), psOldMemory), psMemoryStart, psMemoryEnd)
+	_, old := r.PSGenerations()
+	return r.Between(r.Get(old, psOldMemory), psMemoryStart, psMemoryEnd)
 }

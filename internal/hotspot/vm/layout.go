@@ -21,7 +21,7 @@ var (
 var (
 	usePerfData                = flag("UsePerfData")
 	useCompressedOops          = flag("UseCompressedOops")
-	UseCompressedClassPointers = flag("UseCompressedClassPointers")
+	UseCompressedClassPointers = flagOr(1, "UseCompressedClassPointers") // always on from JDK 27
 	useCompactObjectHeaders    = flagOr(0, "UseCompactObjectHeaders")
 	UseJVMCICompiler           = flagOr(0, "UseJVMCICompiler")
 	CRaCCheckpointTo           = flag("CRaCCheckpointTo")

@@ -8,8 +8,8 @@ var (
 	VirtualSpaceHigh = field("VirtualSpace::_high")
 	heapReserved     = field("CollectedHeap::_reserved")
 	HeapCollecting   = field("CollectedHeap::_is_stw_gc_active", "CollectedHeap::_is_gc_active")
-	SharedBase       = static("MetaspaceObj::_shared_metaspace_base")
-	SharedTop        = static("MetaspaceObj::_shared_metaspace_top")
+	SharedBase       = static("MetaspaceObj::_aot_metaspace_base", "MetaspaceObj::_shared_metaspace_base")
+	SharedTop        = static("MetaspaceObj::_aot_metaspace_top", "MetaspaceObj::_shared_metaspace_top")
 
 	ObjectAlignmentInBytes   = flag("ObjectAlignmentInBytes")
 	PerfDataSamplingInterval = flag("PerfDataSamplingInterval") // until JDK 24
@@ -52,13 +52,15 @@ var (
 	MutableSpace = SpaceLayout{
 		field("MutableSpace::_bottom", "ImmutableSpace::_bottom"), field("MutableSpace::_top"), field("MutableSpace::_end", "ImmutableSpace::_end"),
 	}
-	PSYoung               = static("ParallelScavengeHeap::_young_gen")
+	psStaticYoung         = static("ParallelScavengeHeap::_young_gen") // until JDK 26
+	psStaticOld           = static("ParallelScavengeHeap::_old_gen")
+	psYoung               = field("ParallelScavengeHeap::_young_gen")
+	psOld                 = field("ParallelScavengeHeap::_old_gen")
 	PSYoungMax            = field("PSYoungGen::_max_gen_size")
 	PSYoungMemory         = field("PSYoungGen::_virtual_space")
 	PSEdenSpace           = field("PSYoungGen::_eden_space")
 	PSFromSpace           = field("PSYoungGen::_from_space")
 	PSToSpace             = field("PSYoungGen::_to_space")
-	PSOld                 = static("ParallelScavengeHeap::_old_gen")
 	PSOldSpace            = field("PSOldGen::_object_space")
 	psOldMemory           = field("PSOldGen::_virtual_space")
 	psMemoryStart         = field("PSVirtualSpace::_reserved_low_addr")
@@ -94,9 +96,11 @@ var (
 	ShenandoahRegions    = field("ShenandoahHeap::_num_regions")
 	ShenandoahRegionSize = static("ShenandoahHeapRegion::RegionSizeBytes")
 	ShenandoahCommitted  = field("ShenandoahHeap::_committed")
-	ShenandoahUsed       = field("ShenandoahGeneration::_used") // from JDK 24
+	ShenandoahUsed       = field("ShenandoahGeneration::_used") // JDK 24 and 25
 	ShenandoahHeapUsed   = field("ShenandoahHeap::_used")
 	ShenandoahGlobal     = field("ShenandoahHeap::_global_generation")
+	ShenandoahFreeSet    = field("ShenandoahHeap::_free_set") // from JDK 26
+	ShenandoahTotalUsed  = field("ShenandoahFreeSet::_total_global_used")
 	ShenandoahGCMode     = flag("ShenandoahGCMode")
 )
 
