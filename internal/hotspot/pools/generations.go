@@ -32,9 +32,16 @@ func (p *Reader) generations(r *vm.Reader) heap {
 	if parNew {
 		edenName, survivorName = "Par Eden Space", "Par Survivor Space"
 	}
-	return sum(youngMax-survivorMax+oldMax,
-		spacePool(r, vm.ContiguousSpace, edenName, r.Get(young, vm.EdenSpace), youngMax-2*survivorMax),
-		spacePool(r, vm.ContiguousSpace, survivorName, r.Get(young, vm.FromSpace), survivorMax),
+	eden, from := r.Get(young, vm.EdenSpace), r.Get(young, vm.FromSpace)
+	usable, edenMax := youngMax-survivorMax, youngMax-2*survivorMax
+	// From JDK 26 eden lies above the survivor spaces, and can grow until
+	// one of them is a single grain (gc/serial/defNewGeneration.cpp).
+	if r.Get(eden, vm.ContiguousSpace.Bottom) > r.Get(from, vm.ContiguousSpace.Bottom) {
+		usable, edenMax = youngMax-r.Const(vm.GenerationGrain), youngMax
+	}
+	return sum(usable+oldMax,
+		spacePool(r, vm.ContiguousSpace, edenName, eden, edenMax),
+		spacePool(r, vm.ContiguousSpace, survivorName, from, survivorMax),
 		p.oldGeneration(r, old, oldMax))
 }
 

@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	libraryMapping = regexp.MustCompile(`(?m)^(\w+)-\w+ \S+ 0+ \S+ \d+ +(/.*/libjvm\.so)$`)
+	libraryMapping = regexp.MustCompile(`(?m)^(\w+)-\w+ r-xp (\w+) \S+ \d+ +(/.*/libjvm\.so)$`)
 	libraries      = map[string]*elffile.File{} // by path
 )
 
@@ -47,8 +47,10 @@ func Attach(t testing.TB, pid int) (*proc.Memory, *elffile.Library) {
 	}
 	start, err := strconv.ParseUint(mapping[1], 16, 64)
 	harness.Must(t, err)
-	lib := openLibrary(t, mapping[2])
-	lib.Bias, _ = lib.Symbols.Bias(start, 0)
+	offset, err := strconv.ParseUint(mapping[2], 16, 64)
+	harness.Must(t, err)
+	lib := openLibrary(t, mapping[3])
+	lib.Bias, _ = lib.Symbols.Bias(start, offset)
 	return p.Memory(), lib
 }
 
