@@ -188,6 +188,7 @@ EXPORTED(struct, jvm) {
 
 	__u32 wants_baseline;
 	__u32 groups; /* a bit for each enabled group */
+	__u64 attachments; /* changes with groups: what a probe noted under another value may be stale */
 	struct library libraries[MAX_LIBRARIES];
 	struct hotspot_layout hotspot;
 	struct omr_state omr;

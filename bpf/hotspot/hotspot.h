@@ -10,6 +10,12 @@
 
 #define OPERATION_CALLING_THREAD 8 /* VM_Operation::_calling_thread, in share/runtime/vmOperation.hpp */
 
+/* The address of a variable of the library, which an operand gives as its distance from the site. */
+static __always_inline __u64 variable(struct hit *hit, int n)
+{
+	return read_register((void *)hit->regs, pc_offset) + operand(hit, n);
+}
+
 static __always_inline __u32 local_tid(struct hotspot_layout *layout, __u64 thread)
 {
 	return USER(__u32, USER(__u64, thread + layout->os_thread) + layout->thread_id);

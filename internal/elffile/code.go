@@ -36,6 +36,14 @@ func (file *File) CheapSite(f io.ReaderAt, fn Symbol, args int) uint64 {
 	return disasm.CheapSiteAMD64(&program{file: file, f: f}, fn.Addr, fn.Size, args)
 }
 
+// Calls lists the direct calls in fn; see [disasm.CallsAMD64].
+func (file *File) Calls(f io.ReaderAt, fn Symbol) []disasm.Call {
+	if file.machine == elf.EM_AARCH64 {
+		return disasm.CallsARM64(&program{file: file, f: f}, fn.Addr, fn.Size)
+	}
+	return disasm.CallsAMD64(&program{file: file, f: f}, fn.Addr, fn.Size)
+}
+
 // program is a [disasm.Program] that reads code a chunk of the file at a time.
 type program struct {
 	file  *File

@@ -57,6 +57,14 @@ func argument(machine elf.Machine, n int) Operand {
 	return inMemory(amd64Registers[amd64SP].offset, int64(8*(n-len(disasm.AMD64Arguments)+1))) // past the return address
 }
 
+// Result returns where a function leaves an integer result on this architecture: rax or x0.
+func Result() Operand {
+	if nativeMachine() == elf.EM_AARCH64 {
+		return inRegister(0, 8)
+	}
+	return inRegister(amd64Registers[0].offset, 8)
+}
+
 // PC returns the program counter on this architecture. In a uprobe it is the
 // run-time address of the site.
 func PC() Operand {

@@ -185,6 +185,7 @@ type BPFJvm struct {
 	Counters      [9]uint64
 	WantsBaseline uint32
 	Groups        uint32
+	Attachments   uint64
 	Libraries     [4]BPFLibrary
 	Hotspot       BPFHotspotLayout
 	Omr           BPFOmrState

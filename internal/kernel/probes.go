@@ -96,6 +96,7 @@ func (w *Watch) Enable(names []string) error {
 		}
 		enabled |= cBool(g.set != nil) << i
 	}
+	atomic.AddUint64(&w.state.Attachments, 1)
 	atomic.StoreUint32(&w.state.Groups, enabled)
 	w.detach(dropped, true)
 	return errors.Join(errs...)

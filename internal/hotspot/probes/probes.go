@@ -25,6 +25,8 @@ type feature struct {
 
 	// capability, if set, is what its events give.
 	capability record.Capability
+	// collectors, if set, are the only ones under which its probes can fire.
+	collectors []vm.Collector
 	sites      search
 	// layout, if set, tells BPF the offsets that its probes read. It is called as
 	// soon as the library has been loaded. If it fails the feature is unavailable.
@@ -68,10 +70,11 @@ type Set struct {
 	watch  *kernel.Watch // nil until Bind
 	out    runtimes.Output
 
-	jvm      *vm.JVM // nil until Load
-	counters *perfdata.Counters
-	layout   kernel.BPFHotspotLayout
-	managers []uint64
+	jvm       *vm.JVM      // nil until Load
+	collector vm.Collector // "" until Start
+	counters  *perfdata.Counters
+	layout    kernel.BPFHotspotLayout
+	managers  []uint64
 }
 
 // New finds the sites in a library that was opened with SymbolPrefixes.
@@ -100,7 +103,7 @@ func (s *Set) Load(jvm *vm.JVM, err error) {
 
 // Start follows Load once the JVM has started. counters may be nil.
 func (s *Set) Start(counters *perfdata.Counters) {
-	s.counters = counters
+	s.counters, s.collector = counters, s.jvm.Reader().Collector()
 	for i := range s.groups {
 		g := &s.groups[i]
 		if d, ok := g.decoder.(starter); ok {
@@ -113,10 +116,15 @@ func (s *Set) Start(counters *perfdata.Counters) {
 	s.publish()
 }
 
+// applies is false of a feature that is known to be for other collectors.
+func (s *Set) applies(f *feature) bool {
+	return f.collectors == nil || s.collector == "" || slices.Contains(f.collectors, s.collector)
+}
+
 // Probes leaves out the features that are known not to work.
 func (s *Set) Probes() (list []runtimes.ProbeGroup) {
 	for _, g := range s.groups {
-		if _, reason := s.Source(g.name, runtimes.Blocked{}); reason != "" {
+		if _, reason := s.Source(g.name, runtimes.Blocked{}); reason != "" || !s.applies(g.feature) {
 			continue
 		}
 		probes := kernel.ProbeGroup{Name: g.name, Program: kernel.HotSpotProbes, File: s.lib.File, Bias: s.lib.Bias}
@@ -210,7 +218,7 @@ func (s *Set) Describe(jvm *record.JVM, blocked runtimes.Blocked) {
 	for _, g := range s.groups {
 		totals, counts := g.decoder.(totaller)
 		switch source, reason := s.Source(g.name, blocked); {
-		case g.capability == "":
+		case g.capability == "" || !s.applies(g.feature):
 		case reason == "":
 			jvm.Sources[g.capability] = source
 		case counts && totals.hasTotals():

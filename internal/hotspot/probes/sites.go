@@ -1,7 +1,6 @@
 package probes
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -80,7 +79,7 @@ func usdt(kind kernel.BPFSiteKind, provider, name string, args ...int) search {
 
 // method finds the entry of a C++ method, whatever its signature.
 func method(kind kernel.BPFSiteKind, class, name string, args ...int) search {
-	return entries(kind, fmt.Sprintf("_ZN%d%s%d%sE", len(class), class, len(name), name), false, args...)
+	return entries(kind, mangled(class, name), false, args...)
 }
 
 // entries finds those of the functions whose mangled names have a prefix and, if
