@@ -6,3 +6,4 @@
 #include "threads.c"
 #include "classes.c"
 #include "compilations.c"
+#include "stalls.c"

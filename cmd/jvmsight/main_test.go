@@ -128,7 +128,7 @@ func TestFlagsAsPeopleTypeThem(t *testing.T) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	w := watchFlags(flags)
 	eventsFlag(flags, &w.config.Events)
-	if want := (record.Events{record.TypePause: true, record.TypeGC: true}); !cmp.Equal(w.config.Events, want) || w.config.Interval != time.Second {
+	if want := (record.Events{record.TypePause: true, record.TypeGC: true, record.TypeStall: true}); !cmp.Equal(w.config.Events, want) || w.config.Interval != time.Second {
 		t.Errorf("defaults: %+v", w.config)
 	}
 	err := flags.Parse([]string{

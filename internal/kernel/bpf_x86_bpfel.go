@@ -99,8 +99,9 @@ const (
 	BPFEventKindEVENT_EXITING    BPFEventKind = 6
 	BPFEventKindEVENT_CLASS      BPFEventKind = 7
 	BPFEventKindEVENT_COMPILE    BPFEventKind = 8
-	BPFEventKindEVENT_OMR        BPFEventKind = 9
-	BPFEventKindEVENT_OMR_CLASS  BPFEventKind = 10
+	BPFEventKindEVENT_STALL      BPFEventKind = 9
+	BPFEventKindEVENT_OMR        BPFEventKind = 10
+	BPFEventKindEVENT_OMR_CLASS  BPFEventKind = 11
 )
 
 type BPFExitingEvent struct {
@@ -428,27 +429,55 @@ type BPFSiteKey struct {
 type BPFSiteKind uint32
 
 const (
-	BPFSiteKindSITE_GC_END        BPFSiteKind = 0
-	BPFSiteKindSITE_POOL_BEGIN    BPFSiteKind = 1
-	BPFSiteKindSITE_POOL_END      BPFSiteKind = 2
-	BPFSiteKindSITE_PAUSE_BEGIN   BPFSiteKind = 3
-	BPFSiteKindSITE_PAUSE_SYNCED  BPFSiteKind = 4
-	BPFSiteKindSITE_PAUSE_END     BPFSiteKind = 5
-	BPFSiteKindSITE_OPERATION     BPFSiteKind = 6
-	BPFSiteKindSITE_ARRIVAL       BPFSiteKind = 7
-	BPFSiteKindSITE_THREAD_NAME   BPFSiteKind = 8
-	BPFSiteKindSITE_THREAD_RETIRE BPFSiteKind = 9
-	BPFSiteKindSITE_EXITING       BPFSiteKind = 10
-	BPFSiteKindSITE_CLASS_LOAD    BPFSiteKind = 11
-	BPFSiteKindSITE_CLASS_UNLOAD  BPFSiteKind = 12
-	BPFSiteKindSITE_COMPILE_BEGIN BPFSiteKind = 13
-	BPFSiteKindSITE_COMPILE_END   BPFSiteKind = 14
-	BPFSiteKindSITE_OMR_ACQUIRE   BPFSiteKind = 15
-	BPFSiteKindSITE_OMR_RELEASE   BPFSiteKind = 16
-	BPFSiteKindSITE_OMR_START     BPFSiteKind = 17
-	BPFSiteKindSITE_OMR_END       BPFSiteKind = 18
-	BPFSiteKindSITE_OMR_COLLECT   BPFSiteKind = 19
-	BPFSiteKindSITE_OMR_CLASS     BPFSiteKind = 20
+	BPFSiteKindSITE_GC_END            BPFSiteKind = 0
+	BPFSiteKindSITE_POOL_BEGIN        BPFSiteKind = 1
+	BPFSiteKindSITE_POOL_END          BPFSiteKind = 2
+	BPFSiteKindSITE_PAUSE_BEGIN       BPFSiteKind = 3
+	BPFSiteKindSITE_PAUSE_SYNCED      BPFSiteKind = 4
+	BPFSiteKindSITE_PAUSE_END         BPFSiteKind = 5
+	BPFSiteKindSITE_OPERATION         BPFSiteKind = 6
+	BPFSiteKindSITE_ARRIVAL           BPFSiteKind = 7
+	BPFSiteKindSITE_THREAD_NAME       BPFSiteKind = 8
+	BPFSiteKindSITE_THREAD_RETIRE     BPFSiteKind = 9
+	BPFSiteKindSITE_EXITING           BPFSiteKind = 10
+	BPFSiteKindSITE_CLASS_LOAD        BPFSiteKind = 11
+	BPFSiteKindSITE_CLASS_UNLOAD      BPFSiteKind = 12
+	BPFSiteKindSITE_COMPILE_BEGIN     BPFSiteKind = 13
+	BPFSiteKindSITE_COMPILE_END       BPFSiteKind = 14
+	BPFSiteKindSITE_Z_PHASE_END       BPFSiteKind = 15
+	BPFSiteKindSITE_STALL_BEGIN       BPFSiteKind = 16
+	BPFSiteKindSITE_STALL_WAIT        BPFSiteKind = 17
+	BPFSiteKindSITE_ALLOCATION_RESUME BPFSiteKind = 18
+	BPFSiteKindSITE_GC_LOCKER_RESUME  BPFSiteKind = 19
+	BPFSiteKindSITE_PACING_RESUME     BPFSiteKind = 20
+	BPFSiteKindSITE_OMR_ACQUIRE       BPFSiteKind = 21
+	BPFSiteKindSITE_OMR_RELEASE       BPFSiteKind = 22
+	BPFSiteKindSITE_OMR_START         BPFSiteKind = 23
+	BPFSiteKindSITE_OMR_END           BPFSiteKind = 24
+	BPFSiteKindSITE_OMR_COLLECT       BPFSiteKind = 25
+	BPFSiteKindSITE_OMR_CLASS         BPFSiteKind = 26
+)
+
+type BPFStall struct {
+	_           structs.HostLayout
+	Start       uint64
+	Attachments uint64
+}
+
+type BPFStallEvent struct {
+	_        structs.HostLayout
+	Head     BPFEvent
+	Duration uint64
+	Kind     uint32
+	Tid      uint32
+}
+
+type BPFStallKind uint32
+
+const (
+	BPFStallKindSTALL_ALLOCATION BPFStallKind = 0
+	BPFStallKindSTALL_GC_LOCKER  BPFStallKind = 1
+	BPFStallKindSTALL_PACING     BPFStallKind = 2
 )
 
 type BPFStatEvent struct {
@@ -535,12 +564,15 @@ const (
 	BPFMapExportedProcessIds      = "exported_process_ids"
 	BPFMapExportedSharedState     = "exported_shared_state"
 	BPFMapExportedSiteKind        = "exported_site_kind"
+	BPFMapExportedStallEvent      = "exported_stall_event"
+	BPFMapExportedStallKind       = "exported_stall_kind"
 	BPFMapExportedStatEvent       = "exported_stat_event"
 	BPFMapExportedText            = "exported_text"
 	BPFMapExportedUsage           = "exported_usage"
 	BPFMapOffered                 = "offered"
 	BPFMapRan                     = "ran"
 	BPFMapSites                   = "sites"
+	BPFMapStalls                  = "stalls"
 	BPFMapThreads                 = "threads"
 	BPFProgFlushRunning           = "flush_running"
 	BPFProgIdentify               = "identify"
@@ -647,12 +679,15 @@ type BPFMapSpecs struct {
 	ExportedProcessIds      *ebpf.MapSpec `ebpf:"exported_process_ids"`
 	ExportedSharedState     *ebpf.MapSpec `ebpf:"exported_shared_state"`
 	ExportedSiteKind        *ebpf.MapSpec `ebpf:"exported_site_kind"`
+	ExportedStallEvent      *ebpf.MapSpec `ebpf:"exported_stall_event"`
+	ExportedStallKind       *ebpf.MapSpec `ebpf:"exported_stall_kind"`
 	ExportedStatEvent       *ebpf.MapSpec `ebpf:"exported_stat_event"`
 	ExportedText            *ebpf.MapSpec `ebpf:"exported_text"`
 	ExportedUsage           *ebpf.MapSpec `ebpf:"exported_usage"`
 	Offered                 *ebpf.MapSpec `ebpf:"offered"`
 	Ran                     *ebpf.MapSpec `ebpf:"ran"`
 	Sites                   *ebpf.MapSpec `ebpf:"sites"`
+	Stalls                  *ebpf.MapSpec `ebpf:"stalls"`
 	Threads                 *ebpf.MapSpec `ebpf:"threads"`
 }
 
@@ -719,12 +754,15 @@ type BPFMaps struct {
 	ExportedProcessIds      *ebpf.Map `ebpf:"exported_process_ids"`
 	ExportedSharedState     *ebpf.Map `ebpf:"exported_shared_state"`
 	ExportedSiteKind        *ebpf.Map `ebpf:"exported_site_kind"`
+	ExportedStallEvent      *ebpf.Map `ebpf:"exported_stall_event"`
+	ExportedStallKind       *ebpf.Map `ebpf:"exported_stall_kind"`
 	ExportedStatEvent       *ebpf.Map `ebpf:"exported_stat_event"`
 	ExportedText            *ebpf.Map `ebpf:"exported_text"`
 	ExportedUsage           *ebpf.Map `ebpf:"exported_usage"`
 	Offered                 *ebpf.Map `ebpf:"offered"`
 	Ran                     *ebpf.Map `ebpf:"ran"`
 	Sites                   *ebpf.Map `ebpf:"sites"`
+	Stalls                  *ebpf.Map `ebpf:"stalls"`
 	Threads                 *ebpf.Map `ebpf:"threads"`
 }
 
@@ -764,12 +802,15 @@ func (m *BPFMaps) Close() error {
 		m.ExportedProcessIds,
 		m.ExportedSharedState,
 		m.ExportedSiteKind,
+		m.ExportedStallEvent,
+		m.ExportedStallKind,
 		m.ExportedStatEvent,
 		m.ExportedText,
 		m.ExportedUsage,
 		m.Offered,
 		m.Ran,
 		m.Sites,
+		m.Stalls,
 		m.Threads,
 	)
 }

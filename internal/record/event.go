@@ -14,6 +14,7 @@ const (
 	TypeThreadStart Type = "thread_start"
 	TypeThreadExit  Type = "thread_exit"
 	TypeCompile     Type = "compile"
+	TypeStall       Type = "stall"
 )
 
 // EventGroup is the types of event that users choose by one name.
@@ -32,6 +33,7 @@ var EventGroups = []EventGroup{
 	{Name: "class", Plural: "classes", Types: []Type{TypeClassLoad, TypeClassUnload}, blank: func() Record { return &Class{} }, Frequent: true},
 	{Name: "thread", Plural: "threads", Types: []Type{TypeThreadStart, TypeThreadExit}, blank: func() Record { return &ThreadEvent{} }},
 	{Name: "compile", Types: []Type{TypeCompile}, blank: func() Record { return &Compile{} }, Frequent: true},
+	{Name: "stall", Plural: "stalls", Types: []Type{TypeStall}, blank: func() Record { return &Stall{} }, Default: true},
 }
 
 func init() {
@@ -204,6 +206,27 @@ type Compile struct {
 	Meta
 	Method   string        `json:"method"`
 	Compiler string        `json:"compiler,omitempty"`
+	Duration time.Duration `json:"duration_ns"`
+	Thread   *ThreadRef    `json:"thread,omitempty"`
+}
+
+// StallKind says what a stalled thread waited for.
+type StallKind string
+
+// The kinds of stall.
+const (
+	StallAllocation StallKind = "allocation" // for the collector to free memory
+	StallGCLocker   StallKind = "gc_locker"  // for native code to let a collection begin
+	StallPacing     StallKind = "pacing"     // for a concurrent cycle to catch up
+)
+
+// StallKinds is in the order in which BPF numbers them.
+var StallKinds = [...]StallKind{StallAllocation, StallGCLocker, StallPacing}
+
+// Stall is one wait of one thread for the collector.
+type Stall struct {
+	Meta
+	Kind     StallKind     `json:"kind"`
 	Duration time.Duration `json:"duration_ns"`
 	Thread   *ThreadRef    `json:"thread,omitempty"`
 }

@@ -15,7 +15,10 @@ import (
 )
 
 // features are decoded in this order.
-var features = []*feature{&threadFeature, &pauseFeature, &arrivalFeature, &collectionFeature, &classFeature, &compileFeature}
+var features = []*feature{
+	&threadFeature, &pauseFeature, &arrivalFeature, &collectionFeature, &classFeature, &compileFeature,
+	&zStallFeature, &shenandoahStallFeature, &lockerStallFeature,
+}
 
 // feature is one group of probes. Its first fields are explained at runtimes.ProbeGroup.
 type feature struct {

@@ -63,7 +63,7 @@ func anyRecord(t *rapid.T) record.Record {
 		{record.TypeSample, &record.Sample{}}, {record.TypePause, &record.Pause{}}, {record.TypeJVM, &record.JVM{}},
 		{record.TypeSummary, &record.Summary{}}, {record.TypeGC, &record.GC{}}, {record.TypeExit, &record.Exit{}},
 		{record.TypeClassLoad, &record.Class{}}, {record.TypeThreadExit, &record.ThreadEvent{}},
-		{record.TypeCompile, &record.Compile{}}, {record.TypeMemory, &record.Memory{}},
+		{record.TypeCompile, &record.Compile{}}, {record.TypeMemory, &record.Memory{}}, {record.TypeStall, &record.Stall{}},
 		{record.TypeThreadDump, &record.ThreadDump{}},
 	}
 	kind := kinds[rapid.IntRange(0, len(kinds)-1).Draw(t, "type")]

@@ -38,6 +38,9 @@ func (v *View) event(r record.Record) {
 	case *record.Compile:
 		detail.add(timed(&r.Duration, r.Method))
 		detail.add(r.Compiler)
+	case *record.Stall:
+		detail.add(timed(&r.Duration, string(r.Kind)))
+		detail.add("thread", known(r.Thread, units.Thread))
 	default:
 		return
 	}
