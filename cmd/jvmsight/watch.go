@@ -37,7 +37,7 @@ func watchFlags(flags *pflag.FlagSet) *watch {
 
 // run observes until the duration is over, a signal comes, the targets or the
 // launched command end, or ctx does. It calls open once the observation is known
-// to be possible, and closes that output before it detaches.
+// to be possible, and closes that output.
 func (w *watch) run(ctx context.Context, in *invocation, open func() (output, error)) error {
 	if err := w.check(in); err != nil {
 		return err
@@ -55,6 +55,7 @@ func (w *watch) run(ctx context.Context, in *invocation, open func() (output, er
 	if err != nil {
 		return err
 	}
+	detachWhenStopped(observer)
 	out, err := open()
 	if err != nil {
 		return errors.Join(err, observer.Close())
@@ -85,7 +86,7 @@ func (w *watch) check(in *invocation) error {
 }
 
 // observe runs the observer, then closes out and the observer, in that order:
-// detaching is slow, and the reader should not wait for it.
+// the detach that Run began is slow, and the reader should not wait for it.
 func (w *watch) observe(ctx context.Context, observer *observe.Observer, out *streamState) error {
 	if w.duration > 0 {
 		var cancel context.CancelFunc

@@ -19,6 +19,8 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
+
+	"jvmsight/internal/proc"
 )
 
 // Limits of the maps.
@@ -175,5 +177,8 @@ func closeAll(closers []io.Closer) error {
 func Now() time.Duration {
 	var ts unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts) // Cannot fail for this clock.
-	return time.Duration(ts.Nano())
+	return time.Duration(ts.Nano()) - clockOffset
 }
+
+// clockOffset is what a time namespace adds to our clock, and not to BPF's.
+var clockOffset = proc.ClockOffset("self")

@@ -102,6 +102,15 @@ func (w *Watch) Enable(names []string) error {
 	return errors.Join(errs...)
 }
 
+// Disable detaches every group. Shared probes stay while another JVM has them enabled.
+func (w *Watch) Disable() {
+	atomic.StoreUint32(&w.state.Groups, 0)
+	w.detach(w.groups, false)
+	for i := range w.groups {
+		w.groups[i].set = nil
+	}
+}
+
 // Enabled reports whether Enable attached a group. w may be nil.
 func (w *Watch) Enabled(name string) bool {
 	return w != nil && slices.ContainsFunc(w.groups, func(g probeGroup) bool { return g.Name == name && g.set != nil })

@@ -1,8 +1,11 @@
 package kernel
 
 import (
+	"strconv"
 	"sync/atomic"
 	"time"
+
+	"jvmsight/internal/proc"
 )
 
 // Counters are one JVM's totals since it was first watched.
@@ -34,6 +37,11 @@ func (w *Watch) TakeLongestPause() time.Duration {
 
 // CurrentPause returns the pause in progress. Its Begin is 0 between pauses.
 func (w *Watch) CurrentPause() BPFPause { return w.state.Pause }
+
+// OnOurClock turns a reading of the process's monotonic clock into one of Now.
+func (w *Watch) OnOurClock(at time.Duration) time.Duration {
+	return at - proc.ClockOffset(strconv.Itoa(w.pid))
+}
 
 // AbandonPause forgets a pause in progress, once the probe that would end it is detached.
 func (w *Watch) AbandonPause() { atomic.StoreUint64(&w.state.Pause.Begin, 0) }

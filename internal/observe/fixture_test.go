@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -21,9 +22,22 @@ type fakeKernel struct {
 	candidates []int
 	drainErr   error
 	watches    map[int]*fakeWatch
+	// refusals is how many calls of watch fail for want of file descriptors.
+	refusals atomic.Int64
+	closed   chan struct{}
 }
 
-func (k *fakeKernel) watch(pid int) (watch, []kernel.Thread, error) { return k.watches[pid], nil, nil }
+func (k *fakeKernel) watch(pid int) (watch, []kernel.Thread, error) {
+	if k.refusals.Add(-1) >= 0 {
+		return nil, nil, syscall.EMFILE
+	}
+	return k.watches[pid], nil, nil
+}
+
+func (k *fakeKernel) Close() error {
+	close(k.closed)
+	return nil
+}
 
 func (k *fakeKernel) Drain() (kernel.Candidates, error) {
 	return kernel.Candidates{PIDs: slices.Clone(k.candidates)}, k.drainErr
@@ -35,7 +49,6 @@ func (*fakeKernel) Sleep() bool                               { return true }
 func (*fakeKernel) Urgent() bool                              { return false }
 func (*fakeKernel) SeesThrottling() bool                      { return false }
 func (*fakeKernel) FlushRunning() error                       { return nil }
-func (*fakeKernel) Close() error                              { return nil }
 
 type fakeWatch struct {
 	enabled   []string
@@ -50,6 +63,7 @@ func (w *fakeWatch) Enable(names []string) error {
 }
 
 func (w *fakeWatch) Enabled(name string) bool                             { return slices.Contains(w.enabled, name) }
+func (w *fakeWatch) Disable()                                             { w.enabled = nil }
 func (w *fakeWatch) Hits(name string) uint64                              { return w.hits[name] }
 func (w *fakeWatch) AbandonPause()                                        { w.abandoned = true }
 func (w *fakeWatch) Close()                                               { close(w.closed) }
@@ -63,19 +77,20 @@ func (*fakeWatch) SetProbes([]kernel.ProbeGroup, io.ReaderAt, bool) error { retu
 
 // observation is an Observer of fake JVMs, and its sink.
 type observation struct {
-	cfg     Config
-	kernel  fakeKernel
-	notices runtimetest.Notices
-	stop    context.CancelFunc
-	result  chan error
-	written chan struct{}
+	cfg      Config
+	kernel   fakeKernel
+	notices  runtimetest.Notices
+	observer *Observer
+	stop     context.CancelFunc
+	result   chan error
+	written  chan struct{}
 
 	mu      sync.Mutex
 	records []record.Record
 }
 
 func newObservation(selection discover.Selection, jvms ...*runtimetest.JVM) *observation {
-	o := &observation{kernel: fakeKernel{watches: map[int]*fakeWatch{}}, result: make(chan error, 1), written: make(chan struct{}, 1)}
+	o := &observation{kernel: fakeKernel{watches: map[int]*fakeWatch{}, closed: make(chan struct{})}, result: make(chan error, 1), written: make(chan struct{}, 1)}
 	o.cfg = Config{
 		Config:   discover.Config{Selection: selection, Notice: o.notices.Add, Dropped: new(atomic.Int64), Openers: runtimetest.Openers(jvms...)},
 		Interval: 10 * time.Millisecond,
@@ -100,6 +115,7 @@ func (o *observation) start(t *testing.T) {
 		o.result <- err
 		return
 	}
+	o.observer = observer
 	go func() { o.result <- observer.Run(ctx, o) }()
 }
 

@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"jvmsight/internal/account"
@@ -29,6 +30,8 @@ type follower struct {
 	ticks   chan tick
 	wakeups chan struct{}
 	batch   kernel.Batch
+	// suspended says that the probes are out because the Observer is suspended.
+	suspended atomic.Bool
 
 	limits                        proc.Limits // the latest that could be read
 	seesPauses                    bool        // by the latest description
@@ -75,8 +78,12 @@ func (f *follower) follow(attached func()) {
 	alive, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	go func() {
-		if f.jvm.Process.Wait(alive) == nil {
-			cancel()
+		defer cancel()
+		// Waiting takes a file descriptor, of which there may be none for now.
+		for alive.Err() == nil && !f.jvm.Process.Exited() {
+			if err := f.jvm.Process.Wait(alive); err != nil {
+				time.Sleep(pollPeriod)
+			}
 		}
 	}()
 	var retry <-chan time.Time
@@ -110,7 +117,7 @@ func (f *follower) follow(attached func()) {
 
 // Redescribe writes the jvm record.
 func (f *follower) Redescribe() {
-	jvm := f.jvm.Describe(f.probes.blocked, f.o.clock.Wall(kernel.Now()))
+	jvm := f.jvm.Describe(f.probes.reasons(), f.o.clock.Wall(kernel.Now()))
 	f.seesPauses = jvm.Sources[record.CapPauses] != ""
 	f.stream.put(jvm)
 }

@@ -19,7 +19,7 @@ const (
 	drainPeriod = time.Second
 )
 
-func (o *Observer) loop(ctx context.Context) error {
+func (o *Observer) loop(ctx context.Context) {
 	sample, poll := time.NewTicker(o.cfg.Interval), time.NewTimer(pollPeriod)
 	defer sample.Stop()
 	defer poll.Stop()
@@ -36,14 +36,14 @@ func (o *Observer) loop(ctx context.Context) error {
 	for {
 		select {
 		case <-ctx.Done():
-			return nil
+			return
 		case <-o.out.stopped:
-			return nil
+			return
 		case <-o.failed.Done():
-			return context.Cause(o.failed)
+			return
 		case <-o.ended:
 			if o.cfg.OnlyPIDs() && o.idle() {
-				return nil
+				return
 			}
 		case <-o.kernel.Wakeups():
 			drain(o.kernel.Urgent())

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"jvmsight/internal/discover"
@@ -40,18 +41,25 @@ type Observer struct {
 	kernel   source
 	clock    clock
 	out      *output
+	notices  *notices
+	// detach removes all that is in the kernel, once. A later call waits for the first.
+	detach func() error
+	// suspended says that this process is about to be stopped.
+	suspended atomic.Bool
 
 	draining sync.Mutex
 	stopped  bool // no more draining: Run has returned
-	// failed ends with the first error of a drain.
+	// failed ends with the first error of a drain, or of attaching to a named JVM.
 	failed context.Context
 	fail   context.CancelCauseFunc
 	// ended signals that a task has finished.
 	ended chan struct{}
 
-	mu      sync.Mutex
-	closing bool
-	tasks   map[int]*task
+	mu          sync.Mutex
+	closing     bool
+	tasks       map[int]*task
+	failures    map[int]*failure
+	observedAny bool
 }
 
 // Open checks the named targets and loads the BPF programs.
@@ -61,7 +69,10 @@ func open(cfg Config, load func(kernel.Options) (source, error)) (*Observer, err
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
+	messages := newNotices(cfg.Notice)
+	cfg.Notice = messages.add
 	o := &Observer{cfg: cfg, detector: discover.New(cfg.Config), out: newOutput(), ended: make(chan struct{}, 1), tasks: map[int]*task{}}
+	o.notices, o.failures, o.detach = messages, map[int]*failure{}, sync.OnceValue(o.closeKernel)
 	o.failed, o.fail = context.WithCancelCause(context.Background())
 	var loadErr, namedErr error
 	var loading sync.WaitGroup
@@ -79,11 +90,16 @@ func open(cfg Config, load func(kernel.Options) (source, error)) (*Observer, err
 	return o, nil
 }
 
-// Close detaches everything.
+// Close returns once everything is detached.
 func (o *Observer) Close() error {
 	for _, jvm := range o.named {
 		jvm.Close()
 	}
+	defer o.notices.flush()
+	return o.detach()
+}
+
+func (o *Observer) closeKernel() error {
 	if o.kernel == nil {
 		return nil
 	}
@@ -93,6 +109,7 @@ func (o *Observer) Close() error {
 // Run writes the header and then records, until ctx ends or, with only PIDs, the
 // last of them does. Every JVM gets a last sample and a summary. The sink is
 // called from one goroutine; while it is stalled, events are dropped and counted.
+// Detaching begins as the observation ends, and waits for no sink.
 func (o *Observer) Run(ctx context.Context, sink record.Sink) error {
 	written := make(chan error, 1)
 	go func() { written <- o.out.writeTo(sink, Header(o.cfg.Version)) }()
@@ -102,10 +119,12 @@ func (o *Observer) Run(ctx context.Context, sink record.Sink) error {
 		o.detector.WarnOfNamespace()
 		o.scan()
 	}
-	err := o.loop(ctx)
+	o.loop(ctx)
 	o.finish()
+	go o.detach() //nolint:errcheck // Close returns its error.
 	o.out.close()
-	return errors.Join(err, o.detector.Err(), <-written)
+	o.notices.flush()
+	return errors.Join(context.Cause(o.failed), o.detector.Err(), o.errIfAllMissed(), <-written)
 }
 
 // Header returns the first record of a stream from this machine.

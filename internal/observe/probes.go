@@ -22,6 +22,8 @@ type probes struct {
 	watch   watch
 	wanted  []*probeGroup // empty if there are to be none
 	blocked runtimes.Blocked
+	// suspended keeps every group out.
+	suspended bool
 	// budget is the hits that are left to the breaker, as of checkedAt.
 	budget    float64
 	checkedAt time.Duration
@@ -36,7 +38,7 @@ type probeGroup struct {
 func (f *follower) attachProbes() {
 	blocked, shared := f.jvm.ProbeRules()
 	blocked.Groups = map[string]string{}
-	f.probes = probes{watch: f.watch, blocked: blocked, budget: burstHits, checkedAt: kernel.Now()}
+	f.probes = probes{watch: f.watch, blocked: blocked, budget: burstHits, checkedAt: kernel.Now(), suspended: f.o.suspended.Load()}
 	if f.probed == nil {
 		return
 	}
@@ -61,6 +63,10 @@ func (f *follower) attachProbes() {
 
 // apply attaches the groups that are not blocked, and detaches the others.
 func (p *probes) apply() {
+	if p.suspended {
+		p.watch.Disable()
+		return
+	}
 	var names []string
 	for _, g := range p.wanted {
 		if p.blocked.Reason(g.Name) == "" {
@@ -72,16 +78,32 @@ func (p *probes) apply() {
 	}
 }
 
+// reasons says why groups are not attached.
+func (p *probes) reasons() runtimes.Blocked {
+	if p.suspended && len(p.wanted) > 0 {
+		return runtimes.Blocked{All: "probes are off while jvmsight is stopped"}
+	}
+	return p.blocked
+}
+
+// blockDetached blocks the groups that could not be attached: after a shortage for a while, and otherwise for good.
 func (p *probes) blockDetached(cause error) {
 	for _, g := range p.wanted {
 		if !p.watch.Enabled(g.Name) && p.blocked.Reason(g.Name) == "" {
-			p.blocked.Groups[g.Name] = cause.Error()
+			p.blocked.Groups[g.Name] = withFix(cause).Error()
+			if isShortage(cause) {
+				g.shedUntil = p.checkedAt + shedFor
+			}
 		}
 	}
 }
 
 // reviewProbes sheds a group that fires too often, and tries a shed one again later.
+// It also follows the Observer into suspension and out of it.
 func (f *follower) reviewProbes() {
+	f.suspended.Store(false) // First, so that nobody relies on it while the probes may be coming back.
+	suspended := f.o.suspended.Load()
+	defer f.suspended.Store(suspended)
 	if len(f.probes.wanted) == 0 {
 		return
 	}
@@ -91,7 +113,8 @@ func (f *follower) reviewProbes() {
 		f.notice(shed)
 	}
 	restored := f.probes.restore(now)
-	changed := shed != "" || restored
+	changed := shed != "" || restored || suspended != f.probes.suspended
+	f.probes.suspended = suspended
 	if !f.watch.Intact() {
 		f.Lose() // Whatever happened since another JVM's storm took our shared probes.
 	} else if !changed {

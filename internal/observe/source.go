@@ -29,6 +29,7 @@ type watch interface {
 	TakeLongestPause() time.Duration
 	SetProbes(groups []kernel.ProbeGroup, mem io.ReaderAt, shared bool) error
 	Enable(names []string) error
+	Disable()
 	Enabled(name string) bool
 	Intact() bool
 	Hits(name string) uint64

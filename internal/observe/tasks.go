@@ -61,7 +61,8 @@ func (o *Observer) attachNamed() {
 func (o *Observer) scan() {
 	pids, err := proc.PIDs()
 	if err != nil {
-		o.cfg.Noticef("%v", err)
+		o.cfg.Noticef("%v; it will be tried again", withFix(err))
+		time.AfterFunc(lastRetry, o.scan)
 	}
 	for _, pid := range pids {
 		o.startTask(pid, nil)
@@ -96,11 +97,9 @@ func (o *Observer) runTask(t *task, pid int, jvm *discover.JVM) {
 	if jvm != nil {
 		w, err = o.observe(t, jvm)
 	}
-	if err != nil {
-		o.cfg.Noticef("pid %d is not observed: %v", pid, err)
-	}
 
 	o.mu.Lock()
+	o.noteAttempt(pid, jvm != nil, err)
 	delete(o.tasks, pid)
 	stale, closing := t.stale, o.closing
 	o.mu.Unlock()
@@ -147,7 +146,7 @@ func (o *Observer) register(t *task, f *follower) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.closing {
-		t.follower = f
+		t.follower, o.observedAny = f, true
 	}
 	return !o.closing
 }

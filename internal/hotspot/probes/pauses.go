@@ -150,7 +150,7 @@ func (s *Set) Attached() {
 	p.earlyBegin = kernel.Now()
 	if r.Has(vm.SafepointBegin) {
 		if at := time.Duration(r.Load(vm.SafepointBegin)); at > 0 {
-			p.earlyBegin = min(p.earlyBegin, at)
+			p.earlyBegin = min(p.earlyBegin, s.watch.OnOurClock(at))
 		}
 	}
 	if s.watch.Enabled(runtimes.PauseProbes) {
