@@ -1,7 +1,7 @@
 package main
 
 import (
-	"cmp"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -39,10 +39,8 @@ func reportHTML(in *invocation, source, path string, force bool) error {
 		_, err := report.WriteTo(explainingWriter{in.stdout})
 		return err
 	}
-	file, err := createFile(path, force)
-	if err != nil {
+	return writeWhole(path, force, func(w io.Writer) error {
+		_, err := report.WriteTo(w)
 		return err
-	}
-	_, err = report.WriteTo(file)
-	return explainWrite(cmp.Or(err, file.Close()))
+	})
 }

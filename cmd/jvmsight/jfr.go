@@ -64,9 +64,6 @@ func (o *jfrOutput) Close() error {
 	if o.unused != nil {
 		o.notice("there is no recording in " + o.path)
 		err = cmp.Or(err, o.unused.Close())
-		if info, statErr := os.Lstat(o.path); statErr == nil && info.Mode().IsRegular() && info.Size() == 0 {
-			err = cmp.Or(err, os.Remove(o.path))
-		}
 	}
-	return explainWrite(err)
+	return explainWrite(cmp.Or(err, removeIfEmpty(o.path)))
 }

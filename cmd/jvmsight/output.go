@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/charmbracelet/x/term"
@@ -61,13 +62,51 @@ func createFile(path string, force bool) (*os.File, error) {
 	return f, explainWrite(err)
 }
 
+// writeWhole writes a file that is of no use in part. If that fails, path is as it was.
+func writeWhole(path string, force bool, write func(io.Writer) error) error {
+	// A file that is to be replaced stays until its successor is complete.
+	target, _ := filepath.EvalSymlinks(path) // "" if there is none.
+	old, err := os.Stat(target)
+	replacing := force && err == nil && old.Mode().IsRegular()
+	var file *os.File
+	if replacing {
+		file, err = os.CreateTemp(filepath.Dir(target), ".jvmsight-")
+	} else {
+		file, err = createFile(path, force)
+	}
+	if err != nil {
+		return explainWrite(err)
+	}
+	err = cmp.Or(write(file), file.Close())
+	if err == nil && replacing {
+		err = cmp.Or(os.Chmod(file.Name(), old.Mode()), os.Rename(file.Name(), target))
+	}
+	if left, statErr := os.Lstat(file.Name()); err != nil && statErr == nil && left.Mode().IsRegular() {
+		_ = os.Remove(file.Name()) // The first error says more.
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		failed.Path = path
+	}
+	return explainWrite(err)
+}
+
+// removeIfEmpty removes a recording that nothing could be written to.
+func removeIfEmpty(path string) error {
+	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+		return os.Remove(path)
+	}
+	return nil
+}
+
 // fileOutput is an output that owns its file.
 type fileOutput struct {
 	output
 	file *os.File
 }
 
-func (f fileOutput) Close() error { return cmp.Or(f.output.Close(), explainWrite(f.file.Close())) }
+func (f fileOutput) Close() error {
+	return cmp.Or(f.output.Close(), explainWrite(f.file.Close()), removeIfEmpty(f.file.Name()))
+}
 
 // explainingWriter adds the fix to a writer's errors.
 type explainingWriter struct{ io.Writer }
