@@ -20,11 +20,12 @@ const (
 // Pusher sends a Store's series over OTLP/HTTP, one request for each JVM. It
 // queues nothing: what a failed request held is part of the next.
 type Pusher struct {
-	store    *Store
-	config   PushConfig
-	notice   func(string)
-	exporter *otlpmetrichttp.Exporter
-	given    *resource.Resource
+	store     *Store
+	config    PushConfig
+	notice    func(string)
+	exporter  *otlpmetrichttp.Exporter
+	transport *statusTransport
+	given     *resource.Resource
 	// delivered is the base of the next deltas.
 	delivered map[*jvm]*snapshot
 	failing   bool
@@ -39,14 +40,19 @@ func NewPusher(store *Store, config PushConfig, notice func(string)) (*Pusher, e
 	if err != nil {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES is not a list of key=value: %w", err)
 	}
-	exporter, err := otlpmetrichttp.New(ctx, otlpmetrichttp.WithEndpointURL(config.URL), otlpmetrichttp.WithRetry(otlpmetrichttp.RetryConfig{}))
+	transport, err := newStatusTransport()
+	if err != nil {
+		return nil, fmt.Errorf("set up OTLP: %w", err)
+	}
+	exporter, err := otlpmetrichttp.New(ctx, otlpmetrichttp.WithEndpointURL(config.URL), otlpmetrichttp.WithRetry(otlpmetrichttp.RetryConfig{}),
+		otlpmetrichttp.WithHTTPClient(transport.client()))
 	if err != nil {
 		return nil, fmt.Errorf("set up OTLP: %w", err)
 	}
 	store.addReader(pusher)
 	store.countPushes(accepted, 0)
 	store.countPushes(failed, 0)
-	return &Pusher{store: store, config: config, notice: notice, exporter: exporter, given: given}, nil
+	return &Pusher{store: store, config: config, notice: notice, exporter: exporter, transport: transport, given: given}, nil
 }
 
 // Run pushes at each interval, and a last time when ctx ends.
@@ -75,7 +81,7 @@ func (p *Pusher) push(ctx context.Context) (first error) {
 		e := encoding{r, temporality, p.delivered[r.source]}
 		err := p.exporter.Export(ctx, &metricdata.ResourceMetrics{Resource: r.resource(p.given), ScopeMetrics: []metricdata.ScopeMetrics{e.scope()}})
 		if err != nil {
-			first, delivered[r.source] = cmp.Or(first, err), e.previous
+			first, delivered[r.source] = cmp.Or(first, p.transport.explain(p.config.URL, err)), e.previous
 			p.store.countPushes(failed, 1)
 			continue
 		}

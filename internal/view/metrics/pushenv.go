@@ -73,14 +73,20 @@ func checkCompression(text string) error {
 }
 
 func checkAuthorities(path string) error {
+	_, err := readAuthorities(path)
+	return err
+}
+
+func readAuthorities(path string) (*x509.CertPool, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
-		return fmt.Errorf("cannot be read: %w", err)
+		return nil, fmt.Errorf("cannot be read: %w", err)
 	}
-	if found := x509.NewCertPool().AppendCertsFromPEM(content); !found {
-		return errors.New("names a file with no certificate: give one in PEM format")
+	authorities := x509.NewCertPool()
+	if found := authorities.AppendCertsFromPEM(content); !found {
+		return nil, errors.New("names a file with no certificate: give one in PEM format")
 	}
-	return nil
+	return authorities, nil
 }
 
 // checkClientPair takes the names of the two variables.
