@@ -40,15 +40,15 @@ type Account struct {
 	exitMemory  *record.ProcessMemory
 
 	// These are as of the last sample, and count from the attach.
-	at, cpu, throttled    time.Duration
-	kernelLost, allocated int64
+	at, cpu, throttled               time.Duration
+	kernelLost, untracked, allocated int64
 	// lost counts the events lost outside the kernel since then.
 	lost int64
 }
 
 // New starts the first interval. It uses the moment and the limits of the snapshot.
 func New(cfg Config, start Snapshot) *Account {
-	a := &Account{cfg: cfg, at: start.At, pauses: pauses{seesThrottling: cfg.SeesThrottling}}
+	a := &Account{cfg: cfg, at: start.At, pauses: pauses{seesThrottling: cfg.SeesThrottling, attachedAt: start.At, countedUntil: start.At}}
 	a.totals.collectors = map[string]record.Collector{}
 	a.Threads = newThreads(cfg.Clock, cfg.Inspect, a.emitThread)
 	a.loads.fill(&record.CPU{}, 0, &start)
@@ -63,6 +63,11 @@ func (a *Account) SetBaseline(base *runtimes.Totals, probed bool) {
 	}
 	a.totals.fill(&record.Period{}, base)
 	a.pauses.probed, a.pauses.fromJVM = probed, base.Pauses
+	if base.Pauses != nil && base.Ongoing.Begin != 0 {
+		// The JVM counted this pause as it began, and will add its time as it ends.
+		a.pauses.fromJVM = &record.Pauses{Count: base.Pauses.Count - 1, Total: base.Pauses.Total, Sync: base.Pauses.Sync}
+	}
+	a.pauses.attachedInPause = base.Ongoing.Begin != 0
 }
 
 // Meta returns the head of a record about a time on the kernel's clock.
@@ -88,7 +93,9 @@ func (a *Account) AddPause(p kernel.Pause, explain func(*record.Pause)) {
 	if p.Sync != 0 {
 		r.Sync = new(p.Sync)
 	}
-	if !p.Inherited {
+	if p.Inherited {
+		r.BeforeAttach = min(gain(a.pauses.attachedAt, p.Begin), r.Duration)
+	} else {
 		r.CPU, r.Wait = new(p.CPU), new(p.Wait)
 		if a.cfg.SeesThrottling {
 			r.Throttled = new(p.Throttled)
@@ -98,6 +105,23 @@ func (a *Account) AddPause(p kernel.Pause, explain func(*record.Pause)) {
 	a.Emit(r)
 	a.Threads.pauseWork.add(r)
 	a.pauses.add(p, r)
+}
+
+// AddUnfinishedPause counts and emits the pause that the JVM died in, if there is one.
+func (a *Account) AddUnfinishedPause(p runtimes.OngoingPause, death time.Duration) {
+	if p.Begin == 0 || p.Begin >= death {
+		return
+	}
+	before := gain(a.pauses.attachedAt, p.Begin)
+	r := &record.Pause{
+		Meta: a.Meta(record.TypePause, death), ID: uint64(a.pauses.latest.Count) + 1, Duration: death - p.Begin, Operation: p.Operation, GC: p.GC,
+		BeganBeforeAttach: before > 0, BeforeAttach: before, Unfinished: true,
+	}
+	if !p.Stopped {
+		r.Sync = new(r.Duration)
+	}
+	a.Emit(r)
+	a.pauses.addUnfinished(r)
 }
 
 // Flush ends a batch of threads and events, and returns its records. It also returns

@@ -21,8 +21,16 @@ type pauses struct {
 	otherGCTotal time.Duration
 	hasSync      bool // pauses come with their time to safepoint
 
-	interval  *record.Pauses // nil while nothing is known of it
-	durations aggregate.Distribution
+	attachedAt time.Duration
+	// attachedInPause says that the JVM's counters may gain time from before the attach.
+	attachedInPause bool
+	total           time.Duration // of the intervals so far
+	// countedUntil is when the JVM's counters were last looked at, or the probes went out.
+	countedUntil time.Duration
+
+	unobserved time.Duration  // in this interval
+	interval   *record.Pauses // nil while nothing is known of it
+	durations  aggregate.Distribution
 }
 
 func (p *pauses) add(pause kernel.Pause, r *record.Pause) {
@@ -32,9 +40,31 @@ func (p *pauses) add(pause kernel.Pause, r *record.Pause) {
 	}
 	if r.GC && !pause.Collected {
 		p.otherGCCount++
-		p.otherGCTotal += r.Duration
+		p.otherGCTotal += r.SinceAttach(r.Duration)
+	}
+	// BPF's totals have the whole pause.
+	p.counted.Total += r.BeforeAttach
+	p.counted.Sync += min(r.BeforeAttach, pause.Sync)
+	if pause.Collected {
+		p.counted.GCTotal += r.BeforeAttach
 	}
 	p.latest = pause.Totals
+	p.durations.Add(r.Duration)
+}
+
+// addUnfinished counts a pause that is in no total of BPF's.
+func (p *pauses) addUnfinished(r *record.Pause) {
+	sum := record.Value(p.interval)
+	sum.Count++
+	sum.Total += r.SinceAttach(r.Duration)
+	if r.Sync != nil {
+		aggregate.Sum(&sum.Sync, new(r.SinceAttach(*r.Sync)))
+	}
+	if r.GC {
+		p.otherGCCount++
+		p.otherGCTotal += r.SinceAttach(r.Duration)
+	}
+	p.interval = &sum
 	p.durations.Add(r.Duration)
 }
 
@@ -42,7 +72,7 @@ func (p *pauses) add(pause kernel.Pause, r *record.Pause) {
 // and BPF's totals as they are after the attach.
 func (a *Account) PauseProbesAttached(fromJVM *record.Pauses, fromBPF kernel.PauseTotals) {
 	p := &a.pauses
-	p.countFromJVM(fromJVM)
+	p.countFromJVM(fromJVM, a.cfg.Clock.Now())
 	p.probed, p.latest, p.counted, p.probedFrom = true, fromBPF, fromBPF, fromBPF.Count
 }
 
@@ -52,14 +82,20 @@ func (a *Account) PauseProbesAttached(fromJVM *record.Pauses, fromBPF kernel.Pau
 func (a *Account) PauseProbesDetached(fromJVM *record.Pauses, fromBPF kernel.PauseTotals, longest time.Duration) {
 	p := &a.pauses
 	p.catchUp(fromBPF, longest)
-	p.probed = false
+	p.probed, p.countedUntil = false, a.cfg.Clock.Now()
 	if p.fromJVM != nil && fromJVM != nil {
 		p.fromJVM = &record.Pauses{Count: p.fromJVM.Count + fromBPF.Count - p.probedFrom, Total: fromJVM.Total, Sync: fromJVM.Sync}
+	} else {
+		p.fromJVM = fromJVM
 	}
 }
 
-func (p *pauses) countFromJVM(now *record.Pauses) {
+func (p *pauses) countFromJVM(now *record.Pauses, at time.Duration) {
 	was := p.fromJVM
+	if now == nil || was == nil {
+		p.unobserved += gain(at, p.countedUntil)
+	}
+	p.countedUntil = at
 	if now == nil {
 		return
 	}
@@ -68,9 +104,16 @@ func (p *pauses) countFromJVM(now *record.Pauses) {
 		return
 	}
 	sum := record.Value(p.interval)
-	sum.Count += gain(now.Count, was.Count)
-	sum.Total += gain(now.Total, was.Total)
-	aggregate.Sum(&sum.Sync, new(gain(record.Value(now.Sync), record.Value(was.Sync))))
+	count, total, sync := gain(now.Count, was.Count), gain(now.Total, was.Total), gain(record.Value(now.Sync), record.Value(was.Sync))
+	if p.attachedInPause {
+		room := gain(at-p.attachedAt, p.total+sum.Total)
+		total, sync = min(total, room), min(sync, room)
+	}
+	sum.Count += count
+	sum.Total += total
+	sum.TotalsOnly += count
+	sum.TotalsOnlyTime += total
+	aggregate.Sum(&sum.Sync, &sync)
 	p.interval = &sum
 }
 
@@ -102,22 +145,25 @@ func (p *pauses) catchUp(now kernel.PauseTotals, longest time.Duration) {
 func (p *pauses) take(s *Snapshot, lost bool) *record.Pauses {
 	switch {
 	case !p.probed:
-		p.countFromJVM(s.Totals.Pauses)
+		p.countFromJVM(s.Totals.Pauses, s.At)
 	case lost:
 		p.catchUp(s.Counters.Pauses, s.LongestPause)
 	default:
 		p.countFromEvents()
 	}
-	sum := p.interval
+	sum, unobserved := p.interval, p.unobserved
+	p.unobserved = 0
 	if sum == nil {
 		return nil
 	}
+	p.total += sum.Total
+	sum.Unobserved = unobserved
 	p.durations.Describe(sum)
+	sum.DropPartial()
 	p.interval, p.durations = nil, aggregate.Distribution{}
 	if !s.SeesPauses && sum.Count == 0 {
 		return nil
 	}
-	// The safepoint at a JVM's exit never ends.
 	if ongoing := s.Totals.Ongoing; !s.Gone && ongoing.Begin != 0 && ongoing.Begin < s.At {
 		sum.Ongoing, sum.OngoingOperation, sum.OngoingStopped = s.At-ongoing.Begin, ongoing.Operation, ongoing.Stopped
 	}

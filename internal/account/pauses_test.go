@@ -20,11 +20,11 @@ func TestProbedPauses(t *testing.T) {
 	totals := kernel.PauseTotals{Count: 1, Total: 30 * ms, Sync: 2 * ms, Throttled: ms, GCCount: 1, GCTotal: 30 * ms}
 	f.AddPause(kernel.Pause{ID: 1, Begin: 10 * ms, End: 40 * ms, Sync: 2 * ms, CPU: 50 * ms, Wait: 3 * ms, Throttled: ms, Collected: true, Totals: totals}, unexplained)
 	totals.Count, totals.Total = 2, 40*ms
-	f.AddPause(kernel.Pause{ID: 2, Begin: 90 * ms, End: 100 * ms, Inherited: true, Totals: totals}, func(p *record.Pause) { p.GC = true })
+	f.AddPause(kernel.Pause{ID: 2, Begin: 10090 * ms, End: 10100 * ms, Inherited: true, Totals: totals}, func(p *record.Pause) { p.GC = true })
 	events, _ := f.Flush(false)
 	equal(t, "events", events, []record.Record{
 		&record.Pause{Meta: f.Meta(record.TypePause, 40*ms), ID: 1, Duration: 30 * ms, Sync: new(2 * ms), GC: true, CPU: new(50 * ms), Wait: new(3 * ms), Throttled: new(ms)},
-		&record.Pause{Meta: f.Meta(record.TypePause, 100*ms), ID: 2, Duration: 10 * ms, GC: true, BeganBeforeAttach: true},
+		&record.Pause{Meta: f.Meta(record.TypePause, 10100*ms), ID: 2, Duration: 10 * ms, GC: true, BeganBeforeAttach: true},
 	})
 	// BPF is a pause ahead of the events, and that one belongs to the next interval.
 	equal(t, "pauses", f.sample(Snapshot{SeesPauses: true, Counters: kernel.Counters{Pauses: kernel.PauseTotals{Count: 3}}}).Pauses, &record.Pauses{
@@ -53,7 +53,7 @@ func TestPausesFromTheJVMsCounters(t *testing.T) {
 	}
 	equal(t, "no counters", next(nil), nil)
 	equal(t, "nothing to compare with", next(counters(10, 100*ms, 10*ms)), nil)
-	equal(t, "gained", next(counters(13, 160*ms, 11*ms)), counters(3, 60*ms, ms))
+	equal(t, "gained", next(counters(13, 160*ms, 11*ms)), &record.Pauses{Count: 3, Total: 60 * ms, Sync: new(ms), TotalsOnly: 3, TotalsOnlyTime: 60 * ms})
 }
 
 func TestPausesAddUpAcrossChangesOfSource(t *testing.T) {
@@ -66,7 +66,7 @@ func TestPausesAddUpAcrossChangesOfSource(t *testing.T) {
 	p := f.sample(Snapshot{SeesPauses: true}).Pauses
 	equal(t, "count", p.Count, 50+30+1)
 	equal(t, "total", p.Total, (500+300+7)*ms)
-	equal(t, "max", p.Max, new(20*ms))
+	equal(t, "max, which one that was not probed may exceed", p.Max, nil)
 }
 
 func TestPausesWithNoSourceAreUnknownUnlessSomeWereCounted(t *testing.T) {

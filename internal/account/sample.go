@@ -46,7 +46,8 @@ func (a *Account) Sample(s Snapshot) *record.Sample {
 	}
 	kernelLost := s.Counters.Lost + s.Counters.UntrackedThreads
 	p.Lost = a.lost + kernelLost - a.kernelLost
-	a.lost, a.kernelLost = 0, kernelLost
+	p.UntrackedThreads = s.Counters.UntrackedThreads - a.untracked
+	a.lost, a.kernelLost, a.untracked = 0, kernelLost, s.Counters.UntrackedThreads
 
 	a.Threads.fill(&p)
 	a.totals.fill(&p, &s.Totals)

@@ -86,7 +86,7 @@ func TestJVMThatWasStartingCountsFromZero(t *testing.T) {
 	s.Totals.Pauses = counters(2, 5*ms, ms)
 	got := f.sample(s)
 	equal(t, "classes", got.Classes, &record.Classes{Loaded: 400, Unloaded: new(int64(0)), Current: new(int64(400)), Time: &record.ClassTimes{Load: 9 * ms}})
-	equal(t, "pauses", got.Pauses, counters(2, 5*ms, ms))
+	equal(t, "pauses", got.Pauses, &record.Pauses{Count: 2, Total: 5 * ms, Sync: new(ms), TotalsOnly: 2, TotalsOnlyTime: 5 * ms})
 }
 
 func TestHeap(t *testing.T) {

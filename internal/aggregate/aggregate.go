@@ -52,6 +52,7 @@ func (s *Summariser) addSample(r *record.Sample) {
 	s.sampled, s.unsampled, s.unsampledGCs = r.Time, record.Pauses{}, nil
 	t.Duration += r.Duration
 	t.Lost += r.Lost
+	t.UntrackedThreads += r.UntrackedThreads
 	t.ThreadsStarted += r.ThreadsStarted
 	t.ThreadCount = cmp.Or(r.ThreadCount, t.ThreadCount)
 	t.Memory = cmp.Or(r.Memory, t.Memory)
@@ -69,6 +70,8 @@ func (s *Summariser) addSample(r *record.Sample) {
 	if r.Pauses != nil {
 		t.Pauses = new(record.Value(t.Pauses))
 		addPauses(t.Pauses, *r.Pauses)
+	} else {
+		s.pauses.unobserved += r.Duration
 	}
 	if r.Heap != nil {
 		t.Heap = addHeap(record.Value(t.Heap), r.Heap)

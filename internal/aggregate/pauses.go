@@ -18,7 +18,7 @@ const (
 
 type groupKey struct {
 	operation, cause string
-	gc               bool
+	gc, unfinished   bool
 }
 
 type group struct {
@@ -38,11 +38,13 @@ type lateThread struct {
 	threads map[record.ThreadRef]time.Duration
 }
 
-// pauseTotals holds what only pause events can tell.
+// pauseTotals holds what the sums of samples cannot tell.
 type pauseTotals struct {
 	durations Distribution
 	groups    map[groupKey]*group
 	late      map[lateKey]*lateThread
+	// unobserved sums the samples that say nothing of pauses.
+	unobserved time.Duration
 }
 
 func (t *pauseTotals) add(p *record.Pause) {
@@ -50,29 +52,31 @@ func (t *pauseTotals) add(p *record.Pause) {
 		t.groups, t.late = map[groupKey]*group{}, map[lateKey]*lateThread{}
 	}
 	t.durations.Add(p.Duration)
-	key := groupKey{p.Operation, p.Cause, p.GC}
+	key := groupKey{p.Operation, p.Cause, p.GC, p.Unfinished}
 	if t.groups[key] == nil && len(t.groups) >= maxGroups {
-		key = groupKey{operation: "other", gc: p.GC}
+		key = groupKey{operation: "other", gc: p.GC, unfinished: p.Unfinished}
 	}
 	g := t.groups[key]
 	if g == nil {
-		g = &group{record.PauseGroup{Operation: key.operation, Cause: key.cause, GC: key.gc}, map[record.ThreadRef]int64{}}
+		g = &group{record.PauseGroup{Operation: key.operation, Cause: key.cause, GC: key.gc, Unfinished: key.unfinished}, map[record.ThreadRef]int64{}}
 		t.groups[key] = g
 	}
 	g.Count++
-	g.Total += p.Duration
+	g.Total += p.SinceAttach(p.Duration)
 	g.Max = max(g.Max, p.Duration)
-	g.Sync += record.Value(p.Sync)
+	g.Sync += p.SinceAttach(record.Value(p.Sync))
 	g.Throttled += record.Value(p.Throttled)
 	if p.RequestedBy != nil {
 		addBounded(g.requests, *p.RequestedBy, 1)
 	}
 	if p.LastThread != nil {
-		t.addLate(p.LastThread, record.Value(cmp.Or(p.LastThread.Delay, p.Sync)))
+		t.addLate(p)
 	}
 }
 
-func (t *pauseTotals) addLate(last *record.LastThread, delay time.Duration) {
+func (t *pauseTotals) addLate(p *record.Pause) {
+	last := p.LastThread
+	delay := record.Value(cmp.Or(last.Delay, p.Sync))
 	key := lateKey{method: last.Method}
 	if key.method == "" {
 		key.tid = last.TID
@@ -88,7 +92,7 @@ func (t *pauseTotals) addLate(last *record.LastThread, delay time.Duration) {
 		t.late[key] = late
 	}
 	late.Count++
-	late.Delay += delay
+	late.Delay += p.SinceAttach(delay)
 	late.Max = max(late.Max, delay)
 	late.Wait += record.Value(last.Wait)
 	addBounded(late.threads, last.ThreadRef, delay)
@@ -96,6 +100,8 @@ func (t *pauseTotals) addLate(last *record.LastThread, delay time.Duration) {
 
 func (t *pauseTotals) describe(p *record.Pauses) {
 	t.durations.Describe(p)
+	p.Unobserved += t.unobserved
+	p.DropPartial()
 	p.Groups, p.LateThreads = nil, nil
 	for _, g := range t.groups {
 		out := g.PauseGroup
@@ -142,9 +148,12 @@ func compareLate(a, b record.LateThread) int {
 }
 
 func totalsOf(p *record.Pause) record.Pauses {
-	t := record.Pauses{Count: 1, Total: p.Duration, Max: &p.Duration, Sync: p.Sync, Throttled: p.Throttled, GCCount: new(int64(0)), GCTotal: new(time.Duration(0))}
+	t := record.Pauses{Count: 1, Total: p.SinceAttach(p.Duration), Max: &p.Duration, Throttled: p.Throttled, GCCount: new(int64(0)), GCTotal: new(time.Duration(0))}
+	if p.Sync != nil {
+		t.Sync = new(p.SinceAttach(*p.Sync))
+	}
 	if p.GC {
-		*t.GCCount, *t.GCTotal = 1, p.Duration
+		*t.GCCount, *t.GCTotal = 1, t.Total
 	}
 	return t
 }
@@ -152,6 +161,9 @@ func totalsOf(p *record.Pause) record.Pauses {
 func addPauses(t *record.Pauses, p record.Pauses) {
 	t.Count += p.Count
 	t.Total += p.Total
+	t.TotalsOnly += p.TotalsOnly
+	t.TotalsOnlyTime += p.TotalsOnlyTime
+	t.Unobserved += p.Unobserved
 	if p.Max != nil {
 		t.Max = new(max(record.Value(t.Max), *p.Max))
 	}

@@ -18,6 +18,8 @@ type scored struct {
 var rules = []func(*record.Period) []scored{
 	slowSafepoint, nonGCPauses, explicitGC, gcOverhead,
 
+	diedInPause, safepointStorm,
+
 	throttled, cpuStarved, hotThreads, threadChurn,
 
 	allocatingThreads, heapNearLimit, classGrowth,

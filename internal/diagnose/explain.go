@@ -20,6 +20,7 @@ var titles = map[record.FindingKind]string{
 	record.ThreadChurn:      "Thread churn",
 	record.SlowSafepoint:    "Slow safepoint",
 	record.NonGCPauses:      "Non-GC pauses",
+	record.SafepointStorm:   "Safepoint storm",
 	record.GCOverhead:       "GC overhead",
 	record.ExplicitGC:       "Explicit GC",
 	record.Throttled:        "Throttled",

@@ -12,7 +12,7 @@ import (
 
 // paused opens a sentence with a time and its share of the period.
 func paused(d time.Duration, p *record.Period) string {
-	return fmt.Sprintf("Paused %s (%s)", units.Duration(d), units.Percent(min(1, units.Share(d, p.Duration))))
+	return fmt.Sprintf("Paused %s%s (%s)", atLeast(p), units.Duration(d), units.Percent(min(1, units.Share(d, p.Duration))))
 }
 
 // work is the part of a group's pauses that its operation is to blame for.
@@ -21,7 +21,7 @@ func work(g record.PauseGroup) time.Duration {
 }
 
 func groups(p *record.Period) []record.PauseGroup {
-	return record.Value(p.Pauses).Groups
+	return slices.DeleteFunc(slices.Clone(record.Value(p.Pauses).Groups), func(g record.PauseGroup) bool { return g.Unfinished })
 }
 
 func slowSafepoint(p *record.Period) (found []scored) {
@@ -42,7 +42,7 @@ func slowSafepoint(p *record.Period) (found []scored) {
 	if len(pauses.Groups) > 0 && !pauses.Groups[0].GC {
 		what = "operations"
 	}
-	unexplained := record.Value(pauses.Sync) - record.Value(pauses.Throttled)
+	unexplained := record.Value(pauses.Sync) - record.Value(pauses.Throttled) - unfinished(p).Sync
 	for _, late := range pauses.LateThreads {
 		unexplained -= late.Delay
 		share := units.Share(late.Delay, p.Duration)

@@ -42,8 +42,10 @@ func (j *JVM) orFinal(t runtimes.Totals) runtimes.Totals {
 	gone := j.watch != nil && j.watch.Ended() || t.Heap == nil && j.process.Exited()
 	switch {
 	case gone:
-		// The safepoint at a JVM's exit never ends.
-		t.Heap, t.ThreadCount, t.Ongoing = j.final.Heap, j.final.ThreadCount, runtimes.OngoingPause{}
+		t.Heap, t.ThreadCount, t.Pauses = j.final.Heap, j.final.ThreadCount, j.final.Pauses
+		if j.exiting || probes.IsExitPause(t.Ongoing) {
+			t.Ongoing = runtimes.OngoingPause{}
+		}
 		if t.Classes != nil {
 			t.Classes.Time = record.Value(j.final.Classes).Time
 		}

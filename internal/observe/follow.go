@@ -132,6 +132,7 @@ func (f *follower) end(now account.Moment) {
 	f.processBatch(true)
 	var exit *record.Exit
 	if gone {
+		f.AddUnfinishedPause(f.jvm.Runtime.Totals().Ongoing, now.At)
 		f.Threads.ExitAll(now.At)
 		f.flush(true)
 		exit = &record.Exit{Meta: f.Meta(record.TypeExit, now.At)}
@@ -195,7 +196,7 @@ func (f *follower) sample(now account.Moment, gone bool) {
 	s.Limits = f.limits
 	if s.Counters.UntrackedThreads > 0 && !f.warnedOfCount {
 		f.warnedOfCount = true
-		f.notice(fmt.Sprintf("the JVMs have more than the limit of %d threads; the rest are counted as lost", kernel.MaxThreads))
+		f.notice(fmt.Sprintf("the JVMs have more than the limit of %d threads; the time of the rest is in no total", kernel.MaxThreads))
 	}
 	sample := f.Sample(s)
 	if sample.Duration > 0 {

@@ -145,10 +145,12 @@ func (r *Runtime) Totals() (t runtimes.Totals) {
 	if r.watch.Enabled(classProbes) && !learned.classes.refuted() {
 		t.Classes = &record.Classes{Loaded: int64(r.state.Classes)}
 	}
+	t.Ongoing = r.ongoing()
 	if r.watch.Ended() || r.process.Exited() {
 		t.Heap = r.heap
-	} else {
-		t.Ongoing = r.ongoing()
+		if !t.Ongoing.GC { // A runtime that exits takes exclusive access for good.
+			t.Ongoing = runtimes.OngoingPause{}
+		}
 	}
 	if !r.watch.Enabled(runtimes.PauseProbes) || !learned.gc.seen {
 		return t

@@ -46,5 +46,5 @@ func (r *Runtime) ongoing() runtimes.OngoingPause {
 		return runtimes.OngoingPause{}
 	}
 	operation := operations[kernel.BPFOmrTrigger(r.watch.OMR().Collection.Trigger)]
-	return runtimes.OngoingPause{Begin: time.Duration(pause.Begin), Operation: cmp.Or(operation, exclusiveAccess), Stopped: pause.Sync != 0}
+	return runtimes.OngoingPause{Begin: time.Duration(pause.Begin), Operation: cmp.Or(operation, exclusiveAccess), Stopped: pause.Sync != 0, GC: operation != ""}
 }

@@ -111,9 +111,16 @@ type Pause struct {
 	// BeganBeforeAttach marks a pause whose start was not seen. Its Duration is
 	// from the attach unless the JVM keeps the time of the start.
 	BeganBeforeAttach bool `json:"began_before_attach,omitempty"`
+	// BeforeAttach is the part of Duration that lay before the attach.
+	BeforeAttach time.Duration `json:"before_attach_ns,omitzero"`
+	// Unfinished marks the pause that the JVM died in. It lasts until the death was seen.
+	Unfinished bool `json:"unfinished,omitempty"`
 	// Beaten says that another thread stopped the world before the requester could.
 	Beaten *bool `json:"beaten_by_other_thread,omitempty"`
 }
+
+// SinceAttach returns what was observed of a span that began with the pause.
+func (p *Pause) SinceAttach(span time.Duration) time.Duration { return max(0, span-p.BeforeAttach) }
 
 // GCKind classifies a collection.
 type GCKind string

@@ -40,6 +40,7 @@ const (
 	ThreadChurn      FindingKind = "thread_churn"
 	SlowSafepoint    FindingKind = "slow_safepoint"
 	NonGCPauses      FindingKind = "non_gc_pauses"
+	SafepointStorm   FindingKind = "safepoint_storm"
 	GCOverhead       FindingKind = "gc_overhead"
 	ExplicitGC       FindingKind = "explicit_gc"
 	Throttled        FindingKind = "throttled"

@@ -29,19 +29,29 @@ type Summary struct {
 // Period is what a sample and a summary share. Counts and times cover the
 // period; sizes are as of its end.
 type Period struct {
-	Duration       time.Duration  `json:"duration_ns"`
-	Lost           int64          `json:"lost"`
-	ThreadCount    *int           `json:"thread_count,omitempty"`
-	ThreadsStarted int            `json:"threads_started"`
-	SinceStart     SinceStart     `json:"since_start"`
-	CPU            CPU            `json:"cpu"`
-	Threads        []Thread       `json:"threads"`
-	ThreadPools    []ThreadPool   `json:"thread_pools"`
-	Pauses         *Pauses        `json:"pauses,omitempty"`
-	Collectors     []Collector    `json:"collectors,omitempty"`
-	Heap           *Heap          `json:"heap,omitempty"`
-	Memory         *ProcessMemory `json:"memory,omitempty"`
-	Classes        *Classes       `json:"classes,omitempty"`
+	Duration time.Duration `json:"duration_ns"`
+	Lost     int64         `json:"lost"`
+	// UntrackedThreads is the part of Lost that is threads past the limit, whose time is in no total.
+	UntrackedThreads int64          `json:"untracked_threads,omitzero"`
+	ThreadCount      *int           `json:"thread_count,omitempty"`
+	ThreadsStarted   int            `json:"threads_started"`
+	SinceStart       SinceStart     `json:"since_start"`
+	CPU              CPU            `json:"cpu"`
+	Threads          []Thread       `json:"threads"`
+	ThreadPools      []ThreadPool   `json:"thread_pools"`
+	Pauses           *Pauses        `json:"pauses,omitempty"`
+	Collectors       []Collector    `json:"collectors,omitempty"`
+	Heap             *Heap          `json:"heap,omitempty"`
+	Memory           *ProcessMemory `json:"memory,omitempty"`
+	Classes          *Classes       `json:"classes,omitempty"`
+}
+
+// LostEvents is the part of Lost that totals still count.
+func (p *Period) LostEvents() int64 { return max(0, p.Lost-p.UntrackedThreads) }
+
+// PausesObserved is the part of the period in which pauses were counted.
+func (p *Period) PausesObserved() time.Duration {
+	return max(0, p.Duration-Value(p.Pauses).Unobserved)
 }
 
 // SinceStart holds totals since the JVM started.
@@ -154,6 +164,7 @@ type ThreadPool struct {
 
 // Pauses sums the pauses that ended in the period. Count, Total, Sync and the
 // GC totals are exact even if events were lost; the rest covers the events seen.
+// Sums leave out what lay before the attach.
 type Pauses struct {
 	Count     int64          `json:"count"`
 	Total     time.Duration  `json:"total_ns"`
@@ -164,6 +175,12 @@ type Pauses struct {
 	GCCount   *int64         `json:"gc_count,omitempty"`
 	GCTotal   *time.Duration `json:"gc_total_ns,omitempty"`
 	Throttled *time.Duration `json:"throttled_ns,omitempty"`
+	// TotalsOnly counts those of which only the JVM's counters told, and TotalsOnlyTime
+	// is their part of Total.
+	TotalsOnly     int64         `json:"totals_only_count,omitzero"`
+	TotalsOnlyTime time.Duration `json:"totals_only_ns,omitzero"`
+	// Unobserved is the part of the period in which pauses could not even be counted.
+	Unobserved time.Duration `json:"unobserved_ns,omitzero"`
 	// Ongoing is the age of a pause that was not over when the period ended.
 	Ongoing          time.Duration `json:"ongoing_ns,omitzero"`
 	OngoingOperation string        `json:"ongoing_operation,omitempty"`
@@ -172,6 +189,20 @@ type Pauses struct {
 	// Groups and LateThreads are longest first, and only in a summary.
 	Groups      []PauseGroup `json:"groups,omitempty"`
 	LateThreads []LateThread `json:"late_threads,omitempty"`
+}
+
+// Partial reports whether some pauses were not probed, and so are in no group.
+func (p *Pauses) Partial() bool { return p.TotalsOnly > 0 || p.TotalsOnlyTime > 0 || p.Unobserved > 0 }
+
+// DropPartial removes the figures that only probes give, if some counted pause was not probed.
+func (p *Pauses) DropPartial() {
+	if p.TotalsOnly == 0 && p.TotalsOnlyTime == 0 {
+		return
+	}
+	p.P50, p.P99, p.GCCount, p.GCTotal, p.Throttled = nil, nil, nil, nil, nil
+	if Value(p.Max) < p.TotalsOnlyTime {
+		p.Max = nil
+	}
 }
 
 // PauseGroup sums the pauses that share an operation and a cause.
@@ -184,6 +215,8 @@ type PauseGroup struct {
 	Max       time.Duration `json:"max_ns"`
 	Sync      time.Duration `json:"sync_ns"`
 	Throttled time.Duration `json:"throttled_ns"`
+	// Unfinished marks the group of the one pause that the JVM died in.
+	Unfinished bool `json:"unfinished,omitempty"`
 	// RequestedBy asked for most of them, Requests in number.
 	RequestedBy *ThreadRef `json:"requested_by,omitempty"`
 	Requests    int64      `json:"requests,omitzero"`

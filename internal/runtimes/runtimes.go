@@ -95,9 +95,12 @@ type Totals struct {
 }
 
 // OngoingPause is a pause that is not over. Begin is on the kernel's clock, and 0 if there is none.
+// Once the process has gone it is the pause that it died in, and never that of an orderly exit.
 type OngoingPause struct {
 	Begin     time.Duration
 	Operation string
 	// Stopped says that its threads are known to have stopped.
 	Stopped bool
+	// GC says that it is for garbage collection.
+	GC bool
 }

@@ -139,6 +139,8 @@ func TestBreakerShedsSafepointStorm(t *testing.T) {
 	tr.CheckThreadCPU(t, harness.DumpRequester)
 	tr.CheckCollectorTotals(t)
 	check.Near(t, "pause count", record.Value(tr.Summary.Pauses).Count, int64(len(tr.Log.Safepoints())), 0, 1)
+	check.Equal(t, "gc_count, of which a part is not known", tr.Summary.Pauses.GCCount, nil)
+	check.Blame(t, tr.Summary, record.SafepointStorm, harness.ThreadNamed(t, &tr.Summary.Period, harness.DumpRequester).TID, harness.DumpRequester, "ThreadDump")
 }
 
 // footprint is what jvmsight holds.

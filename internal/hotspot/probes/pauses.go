@@ -128,12 +128,23 @@ func (p *pauses) hasTotals() bool { return p.counters != nil }
 
 func (p *pauses) addTotals(t *runtimes.Totals) {
 	if pause := p.watch.CurrentPause(); pause.Begin != 0 {
-		t.Ongoing = runtimes.OngoingPause{Begin: time.Duration(pause.Begin), Operation: p.operation(&pause), Stopped: pause.Sync != 0}
+		operation := p.operation(&pause)
+		t.Ongoing = runtimes.OngoingPause{Begin: time.Duration(pause.Begin), Operation: operation, Stopped: pause.Sync != 0, GC: collects(operation)}
 	} else if p.earlyBegin != 0 && p.earlyPauseLasts() {
 		t.Ongoing.Begin = p.earlyBegin
 	} else {
 		p.earlyBegin = 0
 	}
+}
+
+// IsExitPause reports whether a pause that never ended can be the one in which a JVM
+// halts (VM_Exit in runtime/vmOperations.cpp, and the end of VMThread::run). That one
+// may have no name, and waits about 300 ms for threads in native code.
+func IsExitPause(p runtimes.OngoingPause) bool {
+	if p.Operation == "" || p.Operation == noOperation {
+		return kernel.Now()-p.Begin < time.Second
+	}
+	return p.Operation == "Exit" || p.Operation == "Halt"
 }
 
 // Attached looks for a pause in progress, and hands it to BPF to be ended like any other.

@@ -144,7 +144,7 @@ func (s *section) findings() markup {
 	if len(items) == 0 {
 		items = append(items, el("li", class("healthy"), el("strong", nil, "No findings"), el("span", nil, "Nothing stands out in what was seen.")))
 	}
-	if s.summary.Lost > 0 || len(s.jvm.Unavailable) > 0 {
+	if s.summary.Lost > 0 || len(diagnose.Caveats(&s.summary.Period)) > 0 || len(s.jvm.Unavailable) > 0 {
 		items = append(items, el("li", class("partial"), el("strong", nil, "Partial view"), el("span", nil, text(s.gapSummary()))))
 	}
 	return el("ul", class("findings"), items...)
@@ -176,8 +176,11 @@ func (s *section) gapSummary() string {
 	if len(missing) > 0 {
 		sentences = append(sentences, "Unavailable in whole or in part: "+strings.Join(missing, ", ")+".")
 	}
-	if s.summary.Lost > 0 {
-		sentences = append(sentences, units.Plural(s.summary.Lost, "event")+" lost.")
+	if lost := s.summary.LostEvents(); lost > 0 {
+		sentences = append(sentences, units.Plural(lost, "event")+" lost.")
+	}
+	for _, caveat := range diagnose.Caveats(&s.summary.Period) {
+		sentences = append(sentences, caveat+".")
 	}
 	return strings.Join(append(sentences, "The end of this section has the details."), " ")
 }
@@ -196,9 +199,12 @@ func (s *section) gaps() markup {
 			sources = append(sources, capabilityName(c)+" from "+string(source))
 		}
 	}
-	if lost := s.summary.Lost; lost > 0 {
+	if lost := s.summary.LostEvents(); lost > 0 {
 		items = append(items, el("li", nil, el("b", nil, text(units.Plural(lost, "event")+" lost")),
 			": totals are exact, but percentiles, the longest pauses and the charts of pauses and collections cover only the events seen."))
+	}
+	for _, caveat := range diagnose.Caveats(&s.summary.Period) {
+		items = append(items, el("li", nil, text(caveat+".")))
 	}
 	if len(items) == 0 {
 		items = append(items, el("li", nil, "Nothing was unavailable and no event was lost."))

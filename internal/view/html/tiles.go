@@ -27,7 +27,7 @@ func (s *section) tiles() markup {
 			longest = units.Duration(max(s.longestPause(), p.Ongoing))
 		}
 	}
-	pauseKinds := []record.FindingKind{record.SlowSafepoint, record.NonGCPauses, record.ExplicitGC, record.GCOverhead}
+	pauseKinds := []record.FindingKind{record.SlowSafepoint, record.NonGCPauses, record.SafepointStorm, record.ExplicitGC, record.GCOverhead}
 	return el("dl", class("tiles"),
 		tile("CPU", cores(sum.CPU.Total, sum.Duration), units.Phrase("cores of ", sum.CPU.LimitCores, units.Cores, ""), record.HotThread),
 		tile("Throttled", units.Maybe(sum.CPU.Throttled, s.share), units.Phrase("", sum.CPU.Throttled, units.Duration, " in all"), record.Throttled),

@@ -73,7 +73,7 @@ func pauseFigures(p *record.Period) (text phrases) {
 	case p.Pauses.Count == 0:
 		return phrases{"none"}
 	}
-	text.add(units.Count(p.Pauses.Count), "for", units.Duration(p.Pauses.Total), "("+share(p.Pauses.Total, p.Duration)+")")
+	text.add(units.Count(p.Pauses.Count), "for", units.Duration(p.Pauses.Total), "("+share(min(p.Pauses.Total, p.PausesObserved()), p.PausesObserved())+")")
 	if p.Pauses.Count < 100 { // of which the 99th percentile is the maximum
 		text.add("p50", known(p.Pauses.P50, units.Duration))
 	} else {

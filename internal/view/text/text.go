@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"jvmsight/internal/diagnose"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
 )
@@ -174,8 +175,8 @@ func alerts(p *record.Period) (alerts []string) {
 		line.add(units.Text(pauses.OngoingOperation))
 		alerts = append(alerts, line.String())
 	}
-	if p.Lost > 0 {
-		alerts = append(alerts, units.Plural(p.Lost, "event")+" lost; totals still count them")
+	if lost := p.LostEvents(); lost > 0 {
+		alerts = append(alerts, units.Plural(lost, "event")+" lost; totals still count them")
 	}
-	return alerts
+	return append(alerts, diagnose.Caveats(p)...)
 }

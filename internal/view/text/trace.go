@@ -65,6 +65,9 @@ func operation(name, cause string, gc bool) string {
 
 func pauseDetail(p *record.Pause) (detail phrases) {
 	detail.add(timed(&p.Duration, operation(p.Operation, p.Cause, p.GC)))
+	if p.Unfinished {
+		detail.add("the JVM died in it")
+	}
 	detail.add("requested by", known(p.RequestedBy, units.Thread))
 	detail.add(known(p.Sync, units.Duration), "to safepoint")
 	if last := p.LastThread; last != nil {

@@ -107,6 +107,9 @@ func findingsPage(j *jvm, w int) []string {
 	if j.lost > 0 {
 		lines = append(lines, lostEvents(j)+": totals are exact, but some pauses are not listed.")
 	}
+	for _, caveat := range diagnose.Caveats(j.recent) {
+		lines = append(lines, plain.wrap(caveat+".", w)...)
+	}
 	for _, c := range record.Capabilities {
 		if reason, ok := j.info.Unavailable[c]; ok {
 			lines = append(lines, plain.wrap(string(c)+" unavailable: "+units.Text(reason), w)...)

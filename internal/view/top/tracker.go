@@ -87,7 +87,7 @@ func (t *tracker) addSample(s *record.Sample) {
 	}
 	t.last, t.recent = &s.Period, &t.older.Summary().Period
 	t.findings = diagnose.Findings(t.recent)
-	t.lost += s.Lost
+	t.lost += s.LostEvents()
 
 	pauses := record.Value(s.Pauses)
 	t.ongoing = pauses.Ongoing
