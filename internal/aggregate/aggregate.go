@@ -16,6 +16,7 @@ type Summariser struct {
 	total   record.Period
 	threads threadTotals
 	pauses  pauseTotals
+	stacks  stackTotals
 	loads   [3]weightedMean // process, host, system
 	// unsampled sums the pauses since the last sample, which a recording that
 	// was cut off has no sample for.
@@ -36,6 +37,8 @@ func (s *Summariser) Add(r record.Record) {
 	case *record.Pause:
 		s.pauses.add(r)
 		addPauses(&s.unsampled, totalsOf(r))
+	case *record.Profile:
+		s.stacks.add(r, &s.pauses.samples)
 	case *record.GC:
 		s.unsampledGCs = addCollector(s.unsampledGCs, record.Collector{Name: r.Collector, Kind: r.Kind, Count: 1, Total: record.Value(r.Duration)})
 	default:
@@ -110,6 +113,7 @@ func (s *Summariser) Summary() *record.Summary {
 		sum.CPU.LoadStatus = record.LoadNoHistory
 	}
 	sum.Threads, sum.ThreadPools = s.threads.lists()
+	s.stacks.describe(&sum.Period)
 	sum.Collectors = slices.Clone(sum.Collectors)
 	for _, c := range s.unsampledGCs {
 		sum.Collectors = addCollector(sum.Collectors, c)

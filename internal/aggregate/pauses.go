@@ -36,6 +36,7 @@ type lateKey struct {
 type lateThread struct {
 	record.LateThread
 	threads map[record.ThreadRef]time.Duration
+	spots   spots
 }
 
 // pauseTotals holds what the sums of samples cannot tell.
@@ -43,6 +44,7 @@ type pauseTotals struct {
 	durations Distribution
 	groups    map[groupKey]*group
 	late      map[lateKey]*lateThread
+	samples   lateSamples
 	// unobserved sums the samples that say nothing of pauses.
 	unobserved time.Duration
 }
@@ -72,6 +74,7 @@ func (t *pauseTotals) add(p *record.Pause) {
 	if p.LastThread != nil {
 		t.addLate(p)
 	}
+	t.samples.endPause(p.ID)
 }
 
 func (t *pauseTotals) addLate(p *record.Pause) {
@@ -88,7 +91,7 @@ func (t *pauseTotals) addLate(p *record.Pause) {
 				return compareLate(t.late[a].LateThread, t.late[b].LateThread)
 			}))
 		}
-		late = &lateThread{record.LateThread{ThreadRef: last.ThreadRef, Method: last.Method}, map[record.ThreadRef]time.Duration{}}
+		late = &lateThread{LateThread: record.LateThread{ThreadRef: last.ThreadRef, Method: last.Method}, threads: map[record.ThreadRef]time.Duration{}}
 		t.late[key] = late
 	}
 	late.Count++
@@ -96,6 +99,7 @@ func (t *pauseTotals) addLate(p *record.Pause) {
 	late.Max = max(late.Max, delay)
 	late.Wait += record.Value(last.Wait)
 	addBounded(late.threads, last.ThreadRef, delay)
+	t.samples.addLast(arrival{p.ID, last.TID}, &late.spots)
 }
 
 func (t *pauseTotals) describe(p *record.Pauses) {
@@ -116,6 +120,7 @@ func (t *pauseTotals) describe(p *record.Pauses) {
 	for _, late := range t.late {
 		out := late.LateThread
 		out.ThreadRef = keysByValue(late.threads)[0]
+		out.HotSpot = late.spots.hotSpot()
 		// Threads that were only briefly late here are not counted.
 		for ref, delay := range late.threads {
 			if ref.TID != out.TID && delay >= late.Max/4 {

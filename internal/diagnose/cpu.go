@@ -51,8 +51,7 @@ func hotThreads(p *record.Period) (found []scored) {
 	cpu := func(t record.Thread) int64 { return int64(t.CPU) }
 	candidates := 0
 	for _, t := range p.Threads {
-		// A thread that never stops is hot even where it has to share a CPU.
-		if t.Role != record.RoleApplication || units.Share(t.CPU+min(t.Wait, hotWaitCredit*t.CPU), p.Duration) < hotCores ||
+		if t.Role != record.RoleApplication || demand(t.CPU, t.Wait, p) < hotCores ||
 			units.Share(t.CPU, p.CPU.Roles.Application) < hotOfOthers {
 			continue
 		}
@@ -70,8 +69,8 @@ func hotThreads(p *record.Period) (found []scored) {
 		}
 		share := units.Share(t.CPU, p.Duration)
 		found = append(found, finding(record.HotThread, 0.15*min(share, 1), &t.ThreadRef, fmt.Sprintf(
-			"%s (tid %d) used %s of CPU, %s of a core%s; profile it or read its stack.",
-			subject(t), t.TID, units.Duration(t.CPU), units.Percent(share), contrast)))
+			"%s (tid %d) used %s of CPU, %s of a core%s%s; %s.",
+			subject(t), t.TID, units.Duration(t.CPU), units.Percent(share), contrast, units.Prefixed("; ", whereHot(t.HotSpot)), profileAdvice)))
 	}
 	return found
 }

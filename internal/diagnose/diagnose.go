@@ -5,6 +5,8 @@ package diagnose
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"jvmsight/internal/record"
 )
@@ -20,9 +22,21 @@ var rules = []func(*record.Period) []scored{
 
 	diedInPause, safepointStorm,
 
-	throttled, cpuStarved, hotThreads, threadChurn,
+	throttled, cpuStarved, hotCPU, threadChurn,
 
 	allocatingThreads, heapNearLimit, classGrowth,
+}
+
+// anyPID stands in a finding's command for the option that picks its JVM.
+const anyPID = " -p PID"
+
+// Of returns the Findings of a summary, with its pid in the commands that they advise.
+func Of(s *record.Summary) []record.Finding {
+	findings := Findings(&s.Period)
+	for i, f := range findings {
+		findings[i].Text = strings.ReplaceAll(f.Text, anyPID, " -p "+strconv.Itoa(s.PID))
+	}
+	return findings
 }
 
 // Findings returns what is wrong with a JVM over a period, worst first. Names in

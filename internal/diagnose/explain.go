@@ -16,6 +16,7 @@ const (
 
 var titles = map[record.FindingKind]string{
 	record.HotThread:        "Hot thread",
+	record.HotCode:          "Hot code",
 	record.AllocatingThread: "Allocating thread",
 	record.ThreadChurn:      "Thread churn",
 	record.SlowSafepoint:    "Slow safepoint",

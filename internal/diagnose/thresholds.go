@@ -39,6 +39,14 @@ const (
 	hotOfOthers   = 0.25
 	hotWaitCredit = 3 // waiting counts towards hotCores, up to this many times the CPU time
 
+	spotSamples    = 5 // fewer do not say where a thread was
+	hotCodeSamples = 20
+	hotCodeShare   = 0.50 // of the JVM's samples
+	mostCores      = 0.75 // of those that the JVM may use
+	hotCodeThreads = 4    // so many stuck threads matter even with cores to spare
+	restlessShare  = 0.60 // running or waiting for a CPU
+	stuckShare     = 0.95 // of the samples of restless threads
+
 	allocationRate     = 50 << 20 // bytes a second
 	allocationShare    = 0.50     // of the JVM's
 	allocationOverPeer = 3.0

@@ -142,7 +142,7 @@ func (s *stream) end(exit *record.Exit) {
 		return
 	}
 	summary := s.summariser.Summary()
-	summary.Findings = diagnose.Findings(&summary.Period)
+	summary.Findings = diagnose.Of(summary)
 	records := []record.Record{summary}
 	if exit != nil {
 		records = append(records, exit)

@@ -36,6 +36,7 @@ type FindingKind string
 // The kinds of finding.
 const (
 	HotThread        FindingKind = "hot_thread"
+	HotCode          FindingKind = "hot_code"
 	AllocatingThread FindingKind = "allocating_thread"
 	ThreadChurn      FindingKind = "thread_churn"
 	SlowSafepoint    FindingKind = "slow_safepoint"

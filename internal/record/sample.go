@@ -44,6 +44,7 @@ type Period struct {
 	Heap             *Heap          `json:"heap,omitempty"`
 	Memory           *ProcessMemory `json:"memory,omitempty"`
 	Classes          *Classes       `json:"classes,omitempty"`
+	Stacks           *Stacks        `json:"stacks,omitempty"` // only in a summary
 }
 
 // LostEvents is the part of Lost that totals still count.
@@ -145,6 +146,7 @@ type Thread struct {
 	Wait           time.Duration `json:"wait_ns"`
 	AllocatedBytes *int64        `json:"allocated_bytes,omitempty"`
 	Exited         bool          `json:"exited,omitempty"`
+	HotSpot        *HotSpot      `json:"hot_spot,omitempty"` // only in a summary
 }
 
 // ThreadPool groups the threads that ran by Name and Role. Lists are busiest first.
@@ -233,6 +235,8 @@ type LateThread struct {
 	Delay  time.Duration `json:"delay_ns"`
 	Max    time.Duration `json:"max_ns"`
 	Wait   time.Duration `json:"wait_ns"`
+	// HotSpot is of the samples that were taken while pauses waited for these threads.
+	HotSpot *HotSpot `json:"hot_spot,omitempty"`
 }
 
 // Collector sums the collections of one GarbageCollectorMXBean.

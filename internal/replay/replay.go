@@ -104,7 +104,7 @@ func (p *player) finish(pid int) error {
 	p.rebuilt++
 	p.lastRebuilt = pid
 	summary := summariser.Summary()
-	summary.Findings = diagnose.Findings(&summary.Period)
+	summary.Findings = diagnose.Of(summary)
 	return p.sink.Write(summary)
 }
 

@@ -116,7 +116,7 @@ func (s *section) render(id string) (markup, error) {
 		s.heading(), s.findings(), s.tiles(),
 		el("div", class("timeline"), el("noscript", nil, note("The charts need JavaScript.")),
 			el("script", attrs{"type", "application/json"}, markup(data))),
-		s.pauseTables(), s.threadTable(), s.threadPoolTable(), s.gaps(),
+		s.pauseTables(), s.threadTable(), s.methodTable(), s.threadPoolTable(), s.gaps(),
 	), nil
 }
 

@@ -29,7 +29,7 @@ func (s *section) tiles() markup {
 	}
 	pauseKinds := []record.FindingKind{record.SlowSafepoint, record.NonGCPauses, record.SafepointStorm, record.ExplicitGC, record.GCOverhead}
 	return el("dl", class("tiles"),
-		tile("CPU", cores(sum.CPU.Total, sum.Duration), units.Phrase("cores of ", sum.CPU.LimitCores, units.Cores, ""), record.HotThread),
+		tile("CPU", cores(sum.CPU.Total, sum.Duration), units.Phrase("cores of ", sum.CPU.LimitCores, units.Cores, ""), record.HotThread, record.HotCode),
 		tile("Throttled", units.Maybe(sum.CPU.Throttled, s.share), units.Phrase("", sum.CPU.Throttled, units.Duration, " in all"), record.Throttled),
 		tile("CPU wait", units.Duration(sum.CPU.Wait), "ran "+units.Duration(sum.CPU.Total), record.CPUStarved),
 		tile("Paused", paused, pauses, pauseKinds...),

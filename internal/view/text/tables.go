@@ -18,7 +18,7 @@ const (
 // summaryTables gives the tables that have rows, the most important first. Each
 // starts with a blank line and its titles.
 func summaryTables(p *record.Period, o Options) (tables [][]string) {
-	all := [][]string{threadTable(p, o), pauseTable(p, o), threadPoolTable(p, o)}
+	all := [][]string{threadTable(p, o), ownTimeTable(p, o), pauseTable(p, o), threadPoolTable(p, o), totalTimeTable(p, o)}
 	if o.Full {
 		all = append(all, lateTable(p), memoryPoolTable(p), classTimeTable(p))
 	}

@@ -26,6 +26,7 @@ type threadRow struct {
 
 var findingNotes = map[record.FindingKind]string{
 	record.HotThread:        "hot",
+	record.HotCode:          "hot",
 	record.AllocatingThread: "allocs",
 	record.SlowSafepoint:    "stalls",
 	record.NonGCPauses:      "pauses",

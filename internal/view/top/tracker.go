@@ -85,8 +85,9 @@ func (t *tracker) addSample(s *record.Sample) {
 		t.older, t.younger, t.youngerAge = t.younger, &aggregate.Summariser{}, 0
 		t.worst, t.youngerWorst = t.youngerWorst, nil
 	}
-	t.last, t.recent = &s.Period, &t.older.Summary().Period
-	t.findings = diagnose.Findings(t.recent)
+	summary := t.older.Summary()
+	t.last, t.recent = &s.Period, &summary.Period
+	t.findings = diagnose.Of(summary)
 	t.lost += s.LostEvents()
 
 	pauses := record.Value(s.Pauses)

@@ -146,7 +146,7 @@ func Thread(tid int, name string, role record.Role, cpu time.Duration) record.Th
 // Finish writes the summary.
 func (j *JVM) Finish() {
 	summary := j.total.Summary()
-	summary.Findings = diagnose.Findings(&summary.Period)
+	summary.Findings = diagnose.Of(summary)
 	j.write(summary)
 }
 
