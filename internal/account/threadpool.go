@@ -5,7 +5,18 @@ import (
 	"strings"
 )
 
-var uuid = regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
+var (
+	uuid = regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
+	// connector starts the names of a Tomcat connector's threads with its protocol, address and port.
+	connector = regexp.MustCompile(`^(https?|ajp)-((jsse|openssl|opensslffm)-)?(nio2?|bio|apr)-(auto-|[[:xdigit:].:]+-)?\d{1,5}-`)
+	// product is a name such as log4j2, i18n or c3p0, and short one such as s3, ec2 or G1.
+	product = regexp.MustCompile(`^[A-Za-z]+(\d[A-Za-z]+|\d\d[a-z]|\d[A-Za-z]\d)$`)
+	short   = regexp.MustCompile(`^[A-Za-z]{1,2}\d$`)
+	// versioned is a name such as http2 or sha256, or else a worker's number.
+	versioned = regexp.MustCompile(`^[A-Za-z]+\d{1,3}$`)
+	// readable is what a random id seldom has.
+	readable = regexp.MustCompile(`[A-Za-z][a-z]{4}`)
+)
 
 // threadPoolName folds the numbers and ids in a thread's name to "*".
 func threadPoolName(name string) string {
@@ -15,13 +26,14 @@ func threadPoolName(name string) string {
 	if len(name) >= 36 && strings.Count(name, "-") >= 4 {
 		name = uuid.ReplaceAllLiteralString(name, "*")
 	}
-	return replaceRuns(name, func(c byte) bool { return isDigit(c) || c|0x20 >= 'a' && c|0x20 <= 'z' }, foldWord)
+	kept := connector.FindString(name)
+	return kept + replaceRuns(name[len(kept):], func(c byte) bool { return isDigit(c) || c|0x20 >= 'a' && c|0x20 <= 'z' }, foldWord)
 }
 
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }
 
-// replaceRuns replaces each longest run of bytes that are in a class.
-func replaceRuns(s string, in func(byte) bool, replace func(string) string) string {
+// replaceRuns replaces each longest run of bytes that are in a class. replace also gets what follows the run.
+func replaceRuns(s string, in func(byte) bool, replace func(run, rest string) string) string {
 	var out strings.Builder
 	for len(s) > 0 {
 		n := 1
@@ -29,7 +41,7 @@ func replaceRuns(s string, in func(byte) bool, replace func(string) string) stri
 			n++
 		}
 		if in(s[0]) {
-			out.WriteString(replace(s[:n]))
+			out.WriteString(replace(s[:n], s[n:]))
 		} else {
 			out.WriteString(s[:n])
 		}
@@ -38,15 +50,24 @@ func replaceRuns(s string, in func(byte) bool, replace func(string) string) stri
 	return out.String()
 }
 
-func foldWord(w string) string {
-	folded := replaceRuns(w, isDigit, func(string) string { return "*" })
-	numbers := strings.Count(folded, "*")
-	hex := strings.Trim(strings.TrimPrefix(w, "0x"), "0123456789abcdefABCDEF") == ""
+func foldWord(w, rest string) string {
+	const digits = "0123456789"
+	numbers := len(strings.FieldsFunc(w, func(r rune) bool { return !isDigit(byte(r)) }))
+	hex := strings.Trim(strings.TrimPrefix(w, "0x"), digits+"abcdefABCDEF") == ""
 	switch {
-	case hex && (len(w) >= 8 || len(w) >= 4 && numbers > 0), len(w) >= 6 && numbers > 1:
+	case hex && (len(w) >= 8 || len(w) >= 4 && numbers > 0):
 		return "*"
-	case numbers == 1 && len(folded) == len(w) && !isDigit(w[0]) && !isDigit(w[len(w)-1]), w == "G1", w == "C1", w == "C2":
-		return w // Part of a name, such as log4j.
+	case numbers == 0, product.MatchString(w), rest != "" && short.MatchString(w), w == "C1", w == "C2":
+		return w
+	case strings.ContainsAny(rest, digits) && versioned.MatchString(w): // The thread's own number comes later.
+		return w
+	case len(w) >= 6 && numbers > 1 && !readable.MatchString(w):
+		return "*"
 	}
-	return folded
+	return replaceRuns(w, isDigit, func(number, letters string) string {
+		if len(number) == 1 && letters != "" && len(number)+len(letters) < len(w) {
+			return number // It is inside the word.
+		}
+		return "*"
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"strings"
 	"time"
 
 	"jvmsight/internal/javatext"
@@ -44,7 +43,7 @@ func (j *JVM) open(named bool) error {
 			return err
 		}
 		j.Cgroup, _ = j.Process.Cgroup() // Without it the limits are unknown.
-		j.service = javatext.Cut(strings.ToValidUTF8(j.Process.Getenv("OTEL_SERVICE_NAME"), "\uFFFD"), 255)
+		j.service = serviceName(nil, j.Process.Getenv)
 		j.PollReady()
 		return nil
 	}
@@ -63,6 +62,9 @@ func (j *JVM) Close() {
 func (j *JVM) PollReady() {
 	starting, ok := j.Runtime.(runtimes.Starting)
 	j.Ready = !ok || starting.Ready()
+	if configured, ok := j.Runtime.(runtimes.Configured); ok && j.Ready {
+		j.service = cmp.Or(serviceName(configured.Options(), j.Process.Getenv), j.service)
+	}
 }
 
 // AwaitReady waits for a JVM that is starting, for at most limit.

@@ -24,6 +24,7 @@ type JVM struct {
 	process *proc.Process
 	lib     *elffile.Library
 	watch   *kernel.Watch // nil until Bind
+	out     runtimes.Output
 
 	vm         *vm.JVM // nil until the library has been loaded
 	unreadable error   // why vm will stay nil
@@ -36,6 +37,9 @@ type JVM struct {
 	poolsErr      error
 	threads       *threadReader
 
+	runtimeName      string
+	runtimeNameTries int
+
 	exiting bool
 	final   runtimes.Totals
 }
@@ -44,6 +48,7 @@ var _ interface {
 	runtimes.Starting
 	runtimes.Probed
 	runtimes.Checkpointable
+	runtimes.Configured
 } = (*JVM)(nil)
 
 // Open is the runtimes.Opener for HotSpot.
@@ -86,8 +91,8 @@ func (j *JVM) load() {
 
 // start gives each part a reader of its own, so that one's failure is not another's.
 func (j *JVM) start() {
-	args, _ := j.process.Args() // Without them a path with a space is cut at the space.
-	j.name, j.collector = mainName(j.vm.Reader().Command(), args), j.vm.Reader().Collector()
+	j.identify()
+	j.collector = j.vm.Reader().Collector()
 	j.counters, j.threads = j.vm.Counters(), newThreadReader(j.vm)
 	j.pools, j.poolsErr = pools.New(j.vm, j.counters)
 	j.Start(j.counters)
@@ -103,7 +108,7 @@ func (j *JVM) Checkpoints() (will, can bool) {
 
 // Bind implements runtimes.Probed.
 func (j *JVM) Bind(watch *kernel.Watch, out runtimes.Output) {
-	j.watch = watch
+	j.watch, j.out = watch, out
 	j.Set.Bind(watch, out)
 }
 
@@ -131,6 +136,7 @@ func (j *JVM) Inspect(threads []*runtimes.Thread) {
 // Describe says what can be seen of the JVM.
 func (j *JVM) Describe(jvm *record.JVM, blocked runtimes.Blocked) {
 	jvm.Name, jvm.Runtime, jvm.Version, jvm.Collector = j.name, "hotspot", j.version, string(j.collector)
+	jvm.RuntimeName = j.runtimeName
 	j.Set.Describe(jvm, blocked)
 
 	fromMemory := map[record.Capability]error{record.CapHeap: j.poolsErr, record.CapThreadNames: nil, record.CapAllocation: nil}

@@ -9,16 +9,39 @@ import (
 	"jvmsight/internal/record"
 )
 
+func noFile(string) bool { return false }
+
+func TestMainNameFromAnArgumentFile(t *testing.T) {
+	isJar := func(name string) bool { return name == "/srv/My Apps/ci.war" }
+	if got := mainName("/srv/My Apps/ci.war secret.jar", []string{"java", "@options"}, isJar); got != "ci.war" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestJsvcClass(t *testing.T) {
+	for line, want := range map[string]string{
+		"jsvc.exec -user tom.cat -cp a.jar -Dx=y -nodetach org.shop.Daemon secret": "org.shop.Daemon",
+		"shop -procname shop @Main secret":                                         "Main",
+		"jsvc.exec -pidfile":                                                       "",
+	} {
+		if got := jsvcClass(strings.Fields(line)); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
+
 func TestMainName(t *testing.T) {
 	for want, args := range map[string][]string{
 		"com.shop.Main": {"com.shop.Main", "--password=x.jar"},
 		"shop.jar":      {"/opt/shop/shop.jar", "secret"},
 		"my shop.jar":   {"/opt/my apps/my shop.jar", "secret"},
+		"ci.war":        {"/srv/My Apps/ci.war", "secret"},
+		"my tool":       {"/srv/My Apps/my tool", "secret.jar"},
 		"shop.Main":     {"shop.module/shop.Main"},
 		"Shop.java":     {"jdk.compiler/com.sun.tools.javac.launcher.Main", "src/Shop.java", "secret"},
 		"":              {},
 	} {
-		if got := mainName(strings.Join(args, " "), append([]string{"java", "-Xmx1g"}, args...)); got != want {
+		if got := mainName(strings.Join(args, " "), append([]string{"java", "-Xmx1g"}, args...), noFile); got != want {
 			t.Errorf("%q: got %q, want %q", args, got, want)
 		}
 	}
@@ -28,7 +51,7 @@ func TestMainNameHoldsNoArgument(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		main := rapid.StringMatching(`[a-z]{1,8}(\.jar|\.Main)`).Draw(t, "main")
 		args := append([]string{main}, rapid.SliceOf(rapid.StringMatching(`[a-z /=]{0,8}(\.jar)?`)).Draw(t, "arguments")...)
-		if got := mainName(strings.Join(args, " "), append([]string{"java"}, args...)); got != main {
+		if got := mainName(strings.Join(args, " "), append([]string{"java"}, args...), noFile); got != main {
 			t.Fatalf("got %q", got)
 		}
 	})
@@ -37,7 +60,7 @@ func TestMainNameHoldsNoArgument(t *testing.T) {
 func FuzzMainName(f *testing.F) {
 	f.Add("/opt/a b.jar c", "/opt/a b.jar")
 	f.Fuzz(func(t *testing.T, command, arg string) {
-		if got := mainName(command, []string{arg}); len(got) > 255 {
+		if got := mainName(command, []string{arg}, noFile); len(got) > 255 {
 			t.Errorf("the name has %d bytes", len(got))
 		}
 	})

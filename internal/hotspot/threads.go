@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"jvmsight/internal/hotspot/probes"
 	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/record"
 	"jvmsight/internal/remote"
@@ -56,10 +55,6 @@ func newThreadReader(jvm *vm.JVM) *threadReader {
 	}
 	names := jvm.Reader()
 	names.NameOffset()
-	if names.Err() != nil {
-		names.Reset()
-		names.Fail(errors.New(probes.NoSymbols))
-	}
 	names.Encoding()
 	names.Collections()
 	tr.namesErr = cmp.Or(tr.err, names.Err())

@@ -23,6 +23,7 @@ type Runtime struct {
 	openJ9  bool
 	probes  probes
 	options options
+	flags   []string
 	watch   *kernel.Watch // nil until Bind
 	out     runtimes.Output
 
@@ -74,9 +75,10 @@ func open(p runtimes.Process, image proc.Image) (*Runtime, error) {
 		return nil, err
 	}
 	args, _ := p.Args() // Without them the process is named by the kernel.
+	flags, _ := jvmFlags(args, p.Getenv)
 	return &Runtime{
 		process: p.Process, mem: p.Memory(), lib: lib, libName: image.Name, probes: findProbes(lib),
-		options: parseOptions(args, p.Getenv),
+		options: parseOptions(args, p.Getenv), flags: flags,
 	}, nil
 }
 

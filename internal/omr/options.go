@@ -28,17 +28,25 @@ var takesValue = []string{
 	"--add-exports", "--add-opens", "--add-reads", "--patch-module", "--enable-native-access", "--source", "-d", "--describe-module",
 }
 
-func parseOptions(args []string, getenv func(string) string) (o options) {
-	var flags []string
+// jvmFlags returns the JVM's own options in the order in which they apply, and its main class, jar or module.
+func jvmFlags(args []string, getenv func(string) string) (flags []string, main string) {
 	for _, name := range []string{"JAVA_TOOL_OPTIONS", "IBM_JAVA_OPTIONS", "OPENJ9_JAVA_OPTIONS", "JDK_JAVA_OPTIONS"} {
 		flags = append(flags, strings.Fields(getenv(name))...)
 	}
-	if len(args) > 0 && path.Base(args[0]) == "java" {
-		own, main := splitCommand(args[1:])
-		flags = append(flags, own...)
-		if main != "" {
-			o.main = javatext.Cut(javatext.Modified([]byte(path.Base(main))), 255)
-		}
+	if len(args) == 0 || path.Base(args[0]) != "java" {
+		return flags, ""
+	}
+	own, main := splitCommand(args[1:])
+	return append(flags, own...), main
+}
+
+// Options implements runtimes.Configured.
+func (r *Runtime) Options() []string { return r.flags }
+
+func parseOptions(args []string, getenv func(string) string) (o options) {
+	flags, main := jvmFlags(args, getenv)
+	if main != "" {
+		o.main = javatext.Cut(javatext.Modified([]byte(path.Base(main))), 255)
 	}
 	for _, flag := range flags {
 		if match := policyOption.FindStringSubmatch(flag); match != nil {

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -45,13 +43,9 @@ func (p *Process) OpenFile(name string) (*os.File, error) {
 	return reopenRegular(fd)
 }
 
-// openByName opens a mapped file without the privilege that map_files takes: at its
-// path or, if it has none, through one of the process's descriptors, as ZGC's heap is.
+// openByName opens a mapped file without the privilege that map_files takes.
 func (p *Process) openByName(image Image) (*os.File, error) {
 	f, err := p.OpenFile(image.Path)
-	if strings.HasPrefix(image.Path, "/memfd:") {
-		f, err = p.openDescriptor(image.Path)
-	}
 	if err == nil {
 		var stat unix.Stat_t
 		err = unix.Fstat(int(f.Fd()), &stat)
@@ -62,16 +56,4 @@ func (p *Process) openByName(image Image) (*os.File, error) {
 		f.Close()
 	}
 	return nil, errors.New("it is no longer at its path, and only root can reach it: run jvmsight with sudo")
-}
-
-// openDescriptor looks among the descriptors that a process opens as it starts.
-func (p *Process) openDescriptor(name string) (*os.File, error) {
-	const early = 256
-	for fd := range early {
-		link := p.path("fd/" + strconv.Itoa(fd))
-		if target, _ := os.Readlink(link); undeleted(target) == name {
-			return OpenRegular(link)
-		}
-	}
-	return nil, fs.ErrNotExist
 }

@@ -9,6 +9,7 @@ type JVM struct {
 	Name        string                `json:"name"`
 	Service     string                `json:"service,omitempty"`
 	Runtime     string                `json:"runtime"`
+	RuntimeName string                `json:"runtime_name,omitempty"`
 	Version     string                `json:"version,omitempty"`
 	Collector   string                `json:"collector,omitempty"`
 	StartTime   time.Time             `json:"start_time,omitzero"`

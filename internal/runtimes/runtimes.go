@@ -32,7 +32,7 @@ type Opener func(Process) (Runtime, error)
 
 // Runtime is one JVM. Its methods are called from one goroutine, and may block on
 // the target. None fails: what cannot be read is left unknown. A runtime that can
-// do more also implements Starting, Probed or Checkpointable.
+// do more also implements Starting, Probed, Checkpointable or Configured.
 type Runtime interface {
 	// Describe sets the name, runtime, version and collector, and the source of
 	// each capability or why there is none.
@@ -56,6 +56,12 @@ type Starting interface {
 type Checkpointable interface {
 	// Checkpoints says whether this process is to be, and whether any of its build could be.
 	Checkpoints() (will, can bool)
+}
+
+// Configured is a runtime that knows the options which its JVM was given.
+type Configured interface {
+	// Options are in the order in which they apply, and are complete once the JVM is ready.
+	Options() []string
 }
 
 // Thread is one thread of the process.

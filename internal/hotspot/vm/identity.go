@@ -3,6 +3,8 @@ package vm
 import (
 	"cmp"
 	"regexp"
+
+	"jvmsight/internal/javatext"
 )
 
 var (
@@ -19,3 +21,30 @@ func (r *Reader) Version() string {
 
 // Command returns sun.java.command: the main class or jar and its arguments, joined by spaces.
 func (r *Reader) Command() string { return r.CString(r.Load(javaCommand), 4096) }
+
+// Options returns the JVM's own options, wherever they were given. They may hold secrets.
+func (r *Reader) Options() (options []string) {
+	const maxOptions, maxBytes = 1024, 4096
+	for _, option := range r.Words(r.Load(jvmArgs), int(min(r.Load(jvmArgCount), maxOptions))) {
+		options = append(options, r.CString(option, maxBytes))
+	}
+	return options
+}
+
+// RuntimeName returns java.runtime.name, or "" if the JVM has yet to set that. The JVM
+// copies it from a class of the JDK (runtime/threads.cpp), which serves without symbols.
+func (r *Reader) RuntimeName() string {
+	const limit = 128
+	if r.Has(runtimeName) {
+		return javatext.Modified([]byte(r.CString(r.Load(runtimeName), limit)))
+	}
+	class := "java/lang/VersionProps"
+	if jdk8Version.MatchString(r.Version()) {
+		class = "sun/misc/Version"
+	}
+	name := r.Ref(r.BootKlass(class).StaticField(r, "java_runtime_name")).Text(r, limit)
+	if r.Err() != nil {
+		return ""
+	}
+	return name
+}

@@ -42,6 +42,8 @@ type JVM struct {
 	// can forge, so JVMs of one library do not share it.
 	locations []location
 	objects   objectModel
+	// knownOffsets is by class and field, for a library without symbols.
+	knownOffsets map[string]map[string]uint64
 }
 
 // ErrNotHotSpot is what OpenLibrary returns for any other process.
@@ -74,7 +76,7 @@ func OpenLibrary(p *proc.Process, images []proc.Image, cache *elffile.Cache, pre
 
 // Open reads a JVM's description of itself. The error is ErrLoading if it is too early.
 func Open(mem io.ReaderAt, lib Library) (*JVM, error) {
-	j := &JVM{Memory: mem, Library: lib, locations: make([]location, len(declarations))}
+	j := &JVM{Memory: mem, Library: lib, locations: make([]location, len(declarations)), knownOffsets: map[string]map[string]uint64{}}
 	for name := range named[symbolTable] {
 		if addr, size, ok := lib.Symbol(name); ok {
 			j.locate(symbolTable, []byte(name), func() location { return location{value: addr, size: uint32(size)} })

@@ -5,6 +5,9 @@ var (
 	vmRelease    = static("Abstract_VM_Version::_s_vm_release")
 	vmInfo       = static("Abstract_VM_Version::_s_internal_vm_info_string")
 	javaCommand  = static("Arguments::_java_command")
+	jvmArgs      = static("Arguments::_jvm_args_array")
+	jvmArgCount  = static("Arguments::_num_jvm_args")
+	runtimeName  = symbol("_ZN11JDK_Version13_runtime_nameE")
 	perfPrologue = static("PerfMemory::_prologue")
 	arrayLength  = field("GrowableArrayBase::_len", "GenericGrowableArray::_len")
 	arrayData    = field("GrowableArray<int>::_data")
@@ -59,11 +62,11 @@ var (
 	tlabTop         = field("ThreadLocalAllocBuffer::_top")
 	namedThreadName = field("NamedThread::_name")
 
-	// These variables hold the offsets of Java fields.
-	javaThreadName = symbol("_ZN16java_lang_Thread12_name_offsetE")
-	javaThreadPeer = symbol("_ZN16java_lang_Thread13_eetop_offsetE")
-	stringValue    = symbol("_ZN16java_lang_String13_value_offsetE", "_ZN16java_lang_String12value_offsetE")
-	stringCoder    = symbol("_ZN16java_lang_String13_coder_offsetE", "_ZN16java_lang_String12coder_offsetE")
+	// Java fields, and the variables that hold their offsets.
+	javaThreadName = knownField{symbol("_ZN16java_lang_Thread12_name_offsetE"), "java/lang/Thread", "name"}
+	javaThreadPeer = knownField{symbol("_ZN16java_lang_Thread13_eetop_offsetE"), "java/lang/Thread", "eetop"}
+	stringValue    = knownField{symbol("_ZN16java_lang_String13_value_offsetE", "_ZN16java_lang_String12value_offsetE"), "java/lang/String", "value"}
+	stringCoder    = knownField{symbol("_ZN16java_lang_String13_coder_offsetE", "_ZN16java_lang_String12coder_offsetE"), "java/lang/String", "coder"}
 )
 
 // Safepoints and their operations.

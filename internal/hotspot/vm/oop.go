@@ -110,13 +110,13 @@ var errNotString = errors.New("the object is not a String")
 
 // Text returns the start of a java.lang.String, of at most limit bytes.
 func (o Oop) Text(r *Reader, limit int) string {
-	array := r.Ref(uint64(o) + r.Load(stringValue))
+	array := r.Ref(uint64(o) + r.needOffset(stringValue))
 	r.checkString(o.Klass(r), array.Klass(r))
 	size, decode := int(r.U32(uint64(array)+r.Encoding().LengthOffset)), javatext.UTF16
-	switch {
-	case !r.Has(stringCoder): // JDK 8 has an array of char.
+	switch coder := r.knownOffset(stringCoder); {
+	case coder == 0: // JDK 8 has an array of char.
 		size *= 2
-	case r.U8(uint64(o)+r.Load(stringCoder)) == 0:
+	case r.U8(uint64(o)+coder) == 0:
 		decode = javatext.Latin1
 	}
 	return javatext.Cut(decode(r.Bytes(uint64(array)+r.objects.elements, min(size, 2*limit+2))), limit)
@@ -126,7 +126,7 @@ func (r *Reader) checkString(object, array Klass) {
 	known := &r.objects
 	if known.stringKlass == 0 {
 		want := "[C"
-		if r.Has(stringCoder) {
+		if r.knownOffset(stringCoder) != 0 {
 			want = "[B"
 		}
 		// An array class's layout helper has the size of the header in its third byte (oops/klass.hpp).

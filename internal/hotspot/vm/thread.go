@@ -94,8 +94,9 @@ func (t JavaThread) Object(r *Reader) Oop { return r.Object(uint64(t.Thread), Th
 
 // NameOffset returns where a java.lang.Thread refers to its name.
 func (r *Reader) NameOffset() uint64 {
-	r.Fail(r.Need(javaThreadPeer, stringValue))
-	return r.Load(javaThreadName)
+	r.needOffset(javaThreadPeer)
+	r.needOffset(stringValue)
+	return r.needOffset(javaThreadName)
 }
 
 var errOtherThread = errors.New("the Thread object is not that of this thread")
@@ -103,7 +104,7 @@ var errOtherThread = errors.New("the Thread object is not that of this thread")
 // Name returns the start of the thread's name, and the class of its object.
 func (t JavaThread) Name(r *Reader, limit int) (string, Klass) {
 	object := t.Object(r)
-	if r.U64(uint64(object)+r.Load(javaThreadPeer)) != uint64(t.Thread) {
+	if r.U64(uint64(object)+r.needOffset(javaThreadPeer)) != uint64(t.Thread) {
 		r.Fail(errOtherThread)
 	}
 	return r.Ref(uint64(object)+r.NameOffset()).Text(r, limit), object.Klass(r)

@@ -26,7 +26,7 @@ func (r *snapshot) resource(given *resource.Resource) *resource.Resource {
 	}
 	list = appendAttribute(list, "service.name", cmp.Or(r.service(), "unknown_service:java"))
 	list = appendAttribute(list, "service.instance.id", host+"/"+strconv.Itoa(r.info.PID))
-	list = appendAttribute(list, "process.runtime.name", label(r.info.Runtime))
+	list = appendAttribute(list, "process.runtime.name", label(cmp.Or(r.info.RuntimeName, r.info.Runtime)))
 	list = appendAttribute(list, "process.runtime.version", label(r.info.Version))
 	list = appendAttribute(list, "container.id", label(r.info.Container))
 	list = appendAttribute(list, "k8s.pod.uid", label(r.info.Pod))

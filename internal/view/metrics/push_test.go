@@ -18,6 +18,8 @@ import (
 	common "go.opentelemetry.io/proto/slim/otlp/common/v1"
 	otlp "go.opentelemetry.io/proto/slim/otlp/metrics/v1"
 	"google.golang.org/protobuf/proto"
+
+	"jvmsight/internal/record"
 )
 
 // receiver is an OTLP receiver that keeps what it accepts.
@@ -247,5 +249,12 @@ func TestResolvePush(t *testing.T) {
 		if got := fmt.Sprint(config, err); !strings.Contains(got, c.want) || strings.Contains(got, "secret") {
 			t.Errorf("%q with %q: got %s, want %s", c.flag, c.env, got, c.want)
 		}
+	}
+}
+
+func TestResourceHasTheJVMsOwnRuntimeName(t *testing.T) {
+	s := snapshot{info: &record.JVM{Runtime: "hotspot", RuntimeName: "OpenJDK Runtime Environment"}}
+	if got, _ := s.resource(nil).Set().Value("process.runtime.name"); got.AsString() != s.info.RuntimeName {
+		t.Errorf("got %q", got.AsString())
 	}
 }

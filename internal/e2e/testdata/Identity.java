@@ -1,0 +1,6 @@
+/** What a JVM calls itself. */
+public class Identity {
+    public static String runtimeName() {
+        return System.getProperty("java.runtime.name");
+    }
+}
