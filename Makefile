@@ -37,7 +37,7 @@ RACE_E2E = $(E2E) JVMSIGHT_BIN=$(CURDIR)/build/race/jvmsight GORACE='halt_on_err
 WORKLOADS = $(wildcard internal/e2e/testdata/*.java)
 
 .PHONY: bench build demo install uninstall image dist generate check-generated lint \
-	test test-race fuzz test-jdks test-newest-jdks test-containers test-exporters test-packages test-vm test-arm64 screenshots clean help
+	test test-race fuzz test-jdks test-newest-jdks test-unusual-jvms test-containers test-exporters test-packages test-vm test-arm64 screenshots clean help
 
 build: ## Build ./jvmsight; needs only Go
 	$(GO_BUILD) -o jvmsight ./cmd/jvmsight
@@ -108,6 +108,9 @@ test-jdks: build build/classes ## Run the end-to-end tests on JDK 8 to 25 with e
 test-newest-jdks: build build/classes ## The same on JDK 26 and 27, from Debian sid
 	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils
 	jdks=$$(scripts/fetch-jdks newest); $(E2E) JVMSIGHT_JDKS=$$jdks $(ROOT_TEST) $(JDK_PACKAGES)
+
+test-unusual-jvms: build build/classes ## Require right figures, or none, of JDK 9, 10, 22 and 24, GraalVM and Zero
+	jdks=$$(scripts/fetch-jdks unusual); $(E2E) JVMSIGHT_JDKS=$$jdks $(ROOT_TEST) ./internal/e2e/unusual
 
 test-containers: build/classes ## Run the image with podman against JVMs in other containers
 	scripts/need podman runc

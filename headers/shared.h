@@ -93,6 +93,8 @@ EXPORTED(struct, hotspot_layout) {
 	__u64 waiting_to_block;
 	__u64 pause_timer; /* JDK 8 and 11: its start, counted from clock_origin */
 	__u64 clock_origin;
+	__u64 synced_at; /* from JDK 13: when the threads had stopped, and when they were released */
+	__u64 ended_at;
 	__u64 gc_cause;
 	/* The first of a list linked at next_thread (JDK 8 and 11) or, if that is 0, a ThreadsList. */
 	__u64 thread_list;

@@ -128,6 +128,9 @@ static __always_inline void on_pause_end(struct hit *hit)
 		copy_counters(jvm, COUNTER_TLAB_WORDS, COUNTER_COUNT);
 	/* From JDK 13 on the threads are released well before this probe, and the JVM says when. */
 	stopped = operand(hit, 0);
+	/* Older updates, such as 17.0.7, pass a time that leaves out the cleanup. */
+	if (stopped && jvm->hotspot.ended_at)
+		stopped = USER(__u64, jvm->hotspot.ended_at) - USER(__u64, jvm->hotspot.synced_at);
 	end_pause(jvm, now, stopped && jvm->pause.sync ? jvm->pause.sync + stopped : now - begin);
 }
 #endif

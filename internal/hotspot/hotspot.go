@@ -31,11 +31,14 @@ type JVM struct {
 	started    bool
 
 	name, version string
+	caveat        string
 	collector     vm.Collector
 	counters      *perfdata.Counters // nil under -XX:-UsePerfData
 	pools         *pools.Reader
 	poolsErr      error
 	threads       *threadReader
+	// objectsErr says that no object has yet read as it should.
+	objectsErr error
 
 	runtimeName      string
 	runtimeNameTries int
@@ -84,7 +87,7 @@ func (j *JVM) load() {
 	case err != nil:
 		j.unreadable = fmt.Errorf("libjvm.so is not a HotSpot that jvmsight can read: %w", err)
 	default:
-		j.vm, j.version = jvm, jvm.Reader().Version()
+		j.vm, j.version, j.caveat = jvm, jvm.Reader().Version(), jvm.Reader().Caveat()
 	}
 	j.Load(j.vm, j.unreadable)
 }
@@ -95,8 +98,18 @@ func (j *JVM) start() {
 	j.collector = j.vm.Reader().Collector()
 	j.counters, j.threads = j.vm.Counters(), newThreadReader(j.vm)
 	j.pools, j.poolsErr = pools.New(j.vm, j.counters)
+	j.objectsErr = j.vm.CheckObjects()
 	j.Start(j.counters)
 	j.started = true
+}
+
+// recheckObjects takes back a failure that a collection caused.
+func (j *JVM) recheckObjects() {
+	if j.objectsErr == nil || j.out == nil || j.vm.CheckObjects() != nil {
+		return
+	}
+	j.objectsErr = nil
+	j.out.Redescribe()
 }
 
 // Checkpoints looks for the flag with which CRaC builds are told to checkpoint.
@@ -137,11 +150,12 @@ func (j *JVM) Inspect(threads []*runtimes.Thread) {
 func (j *JVM) Describe(jvm *record.JVM, blocked runtimes.Blocked) {
 	jvm.Name, jvm.Runtime, jvm.Version, jvm.Collector = j.name, "hotspot", j.version, string(j.collector)
 	jvm.RuntimeName = j.runtimeName
+	jvm.Caveat = j.caveat
 	j.Set.Describe(jvm, blocked)
 
 	fromMemory := map[record.Capability]error{record.CapHeap: j.poolsErr, record.CapThreadNames: nil, record.CapAllocation: nil}
 	if j.started {
-		fromMemory[record.CapThreadNames], fromMemory[record.CapAllocation] = j.threads.namesErr, j.threads.err
+		fromMemory[record.CapThreadNames], fromMemory[record.CapAllocation] = cmp.Or(j.threads.namesErr, j.objectsErr), j.threads.err
 	}
 	_, unprobed := j.Source(probes.ThreadProbes, blocked)
 	if unprobed != "" && !j.lib.Symbols.HasSymtab {

@@ -78,6 +78,13 @@ func TestRoles(t *testing.T) {
 		{"VM Thread", false, record.RoleVM},
 		{"Service Thread-1", true, record.RoleApplication},
 		{"Signal Dispatch", true, record.RoleVM},
+		{"C2 Comp..hread0", true, record.RoleJIT},
+		{"Shenand..read#1", false, record.RoleGC},
+		{"ShenWorker#0", false, record.RoleGC},
+		{"VM Peri..Thread", false, record.RoleVM},
+		{"Trainin..Thread", true, record.RoleJIT},
+		{"Trainin..rker-1", true, record.RoleApplication},
+		{"Signal ..ampler", true, record.RoleApplication},
 		{"java", false, record.RoleApplication},
 	} {
 		if got := roleOf(c.name, c.java); got != c.want {

@@ -15,6 +15,7 @@ func (j *JVM) Totals() runtimes.Totals {
 	if !j.started {
 		return runtimes.Totals{}
 	}
+	j.recheckObjects()
 	var t runtimes.Totals
 	fresh := j.counters != nil && j.counters.Refresh() == nil
 	if j.pools != nil {

@@ -75,6 +75,9 @@ func inspect(ctx context.Context, p *proc.Process, o Options) (*record.Memory, e
 	case err != nil:
 		m.Notes = append(m.Notes, fmt.Sprintf("Categories come from mappings alone: %v.", err))
 	default:
+		if caveat := jvm.Reader().Caveat(); caveat != "" {
+			m.Notes = append(m.Notes, caveat+".")
+		}
 		var missing []string
 		known, missing = areas.Find(jvm)
 		if len(missing) > 0 {

@@ -132,6 +132,8 @@ type BPFHotspotLayout struct {
 	WaitingToBlock   uint64
 	PauseTimer       uint64
 	ClockOrigin      uint64
+	SyncedAt         uint64
+	EndedAt          uint64
 	GcCause          uint64
 	ThreadList       uint64
 	Counters         [9]uint64

@@ -38,6 +38,7 @@ type follower struct {
 	lastSample                    uint64      // its position in the output
 	cores                         float64     // used in that sample
 	warnedOfLimits, warnedOfCount bool
+	gaveCaveat                    bool
 }
 
 // start begins the first interval.
@@ -120,6 +121,10 @@ func (f *follower) Redescribe() {
 	jvm := f.jvm.Describe(f.probes.reasons(), f.o.clock.Wall(kernel.Now()))
 	f.seesPauses = jvm.Sources[record.CapPauses] != ""
 	f.stream.put(jvm)
+	if jvm.Caveat != "" && !f.gaveCaveat {
+		f.gaveCaveat = true
+		f.notice(jvm.Caveat)
+	}
 }
 
 func (f *follower) notice(message string) { f.o.cfg.Noticef("pid %d: %s", f.jvm.Process.PID, message) }

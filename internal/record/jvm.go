@@ -17,6 +17,8 @@ type JVM struct {
 	Pod         string                `json:"pod,omitempty"`
 	Sources     map[Capability]Source `json:"sources"`
 	Unavailable map[Capability]string `json:"unavailable,omitempty"`
+	// Caveat is a reason to doubt all its figures: it is newer than the JVMs tested.
+	Caveat string `json:"caveat,omitempty"`
 }
 
 // ShortContainer abbreviates the container's id as docker ps does.

@@ -42,8 +42,11 @@ func mallocBlock(mem io.ReaderAt, addr uint64) uint64 {
 	}
 	word := func(i int) uint64 { return binary.LittleEndian.Uint64(header[8*i:]) }
 	// struct malloc_chunk: the size of the block before, then its own.
-	if word(0) == 0 && word(1)%minPageSize == isMapped {
-		return word(1) - isMapped
+	// From glibc 2.43 on that size leaves out these two words.
+	for _, size := range []uint64{word(1) - isMapped, word(1) - isMapped + 16} {
+		if word(0) == 0 && size%minPageSize == 0 {
+			return size
+		}
 	}
 	// struct heap_info: the arena, which follows the header of its first heap;
 	// the heap before; the size in use; the size that is writable.

@@ -47,7 +47,7 @@ func TestDivide(t *testing.T) {
 	}
 	areas := []Area{{240 * page, 260 * page, Stacks}, {100 * page, 200 * page, JavaHeap}}
 	words := fakePages{
-		200*page + 8: 10*page | isMapped, 210*page + 8: 5*page | isMapped,
+		200*page + 8: 10*page | isMapped, 210*page + 8: (5*page - 16) | isMapped, // the second as glibc 2.43 has it
 		arenaHeapSize: arenaHeapSize + 48, arenaHeapSize + 16: 8 * page, arenaHeapSize + 24: 9 * page,
 	}
 	total, got, err := Divide(mappings, areas, words)

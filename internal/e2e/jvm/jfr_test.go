@@ -137,7 +137,8 @@ func checkJFRViews(t *testing.T, jdk jfrtool.Reader, path string, collections in
 		view, line string
 		count      int
 	}{
-		{"gc", `(Young|Old) Garbage Collection +[\d.]+ [kM]B +[\d.]+ [kM]B +[\d.]+ ms`, collections},
+		// From JDK 26 the view has the collector's name in place of the generation.
+		{"gc", `((Young|Old) Garbage Collection|Parallel(Scavenge|Old)) +[\d.]+ [kM]B +[\d.]+ [kM]B +[\d.]+ ms`, collections},
 		{"gc-pauses", fmt.Sprintf(`Number of Pauses: %d\n`, collections), 1},
 		{"thread-cpu-load", `batch-importer +[\d.]+% +[\d.]+%`, 1},
 	} {

@@ -17,6 +17,8 @@ const (
 	// idleAllocation is the most that a JVM may allocate during a walk and still
 	// count as quiet. Timers and monitoring allocate a little in any JVM.
 	idleAllocation = 64 << 10
+	// useJcmd is the advice for a heap that cannot be walked.
+	useJcmd = "leave out --heap and --holders, or use jcmd PID GC.class_histogram, which pauses the JVM"
 )
 
 // Walk counts the strongly reachable objects of a JVM that has started. It refuses a
@@ -78,8 +80,10 @@ func open(target *vm.JVM) (*jvm, error) {
 	r := target.Reader()
 	j := &jvm{ReaderAt: target.Memory, r: r, collector: r.Collector(), classes: map[vm.Klass]*class{}, unread: map[string]bool{}}
 	if j.collector == vm.ZGC || j.collector == vm.Shenandoah {
-		return nil, fmt.Errorf("%s moves objects at any time, so its heap cannot be walked from outside: "+
-			"leave out --heap and --holders, or use jcmd PID GC.class_histogram, which pauses the JVM", j.collector)
+		return nil, fmt.Errorf("%s moves objects at any time, so its heap cannot be walked from outside: %s", j.collector, useJcmd)
+	}
+	if j.collector == "" {
+		return nil, fmt.Errorf("%w: %s", vm.ErrUnknownCollector, useJcmd)
 	}
 	j.heap = r.Load(vm.CollectedHeap)
 	j.shape = shape{
@@ -99,7 +103,23 @@ func open(target *vm.JVM) (*jvm, error) {
 	case s.Start == 0 || s.End <= s.Start || s.Start%segmentSize != 0 || s.alignment < granuleSize || s.alignment&(s.alignment-1) != 0:
 		return nil, errors.New("the JVM has no valid heap: if it is starting, try again")
 	}
+	switch err := j.checkObjects(); {
+	case errors.As(err, new(vm.MissingError)):
+		return nil, fmt.Errorf("read the heap's layout: %w", err)
+	case err != nil:
+		return nil, fmt.Errorf("%w: %s", err, useJcmd)
+	}
 	return j, nil
+}
+
+// checkObjects believes a failure only if no collection can have caused it.
+func (j *jvm) checkObjects() error {
+	before, _ := j.collections() // The walk reports a failure to read them.
+	err := j.r.CheckObjects()
+	if after, _ := j.collections(); after.active || after != before {
+		return nil
+	}
+	return err
 }
 
 // reader returns j.r, ready for a new chain of reads.

@@ -52,11 +52,25 @@ func New(jvm *vm.JVM, counters *perfdata.Counters) (*Reader, error) {
 	if r.Err() != nil {
 		return nil, fmt.Errorf("read the collector's flags: %w", r.Err())
 	}
-	p.heap(p.jvm)
+	if p.collector == "" {
+		return nil, vm.ErrUnknownCollector
+	}
+	h := p.heap(p.jvm)
 	if err := p.jvm.Missing(); err != nil {
 		return nil, fmt.Errorf("read the %s heap: %w", p.collector, err)
 	}
+	if p.jvm.Err() == nil && !h.plausible(jvm.Reader()) {
+		return nil, fmt.Errorf("this JVM's %s heap is not laid out as jvmsight expects", p.collector)
+	}
 	return p, nil
+}
+
+// plausible compares the heap's sizes with the flag that limits them. That also covers
+// the spare survivor space, and sizes that are read while they change can overlap.
+func (h heap) plausible(r *vm.Reader) bool {
+	limit := r.Load(vm.MaxHeapSize)
+	tooLarge := func(size uint64) bool { return size <= maxSize && size/2 > limit }
+	return r.Err() != nil || h.max >= limit/2 && !tooLarge(h.max) && !tooLarge(h.committed)
 }
 
 // Read returns the heap's sizes and every pool, those of the heap first. What

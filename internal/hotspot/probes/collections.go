@@ -16,7 +16,7 @@ const collectionProbes = "collection"
 
 var collectionFeature = feature{
 	name: collectionProbes, needs: runtimes.PauseProbes, stopsWorld: true, capability: record.CapGC,
-	sites:      firstOf(method(kernel.BPFSiteKindSITE_GC_END, "GCMemoryManager", "gc_end", 0, 4, 5), poolSites),
+	sites:      firstOf(entries(kernel.BPFSiteKindSITE_GC_END, "_ZN15GCMemoryManager6gc_endEbbbbN7GCCause5CauseE", false, 0, 4, 5), poolSites),
 	newDecoder: func(s *Set) decoder { return &collections{Set: s, causes: map[uint64]string{}} },
 }
 
@@ -56,6 +56,8 @@ type collector struct {
 	totals record.Collector
 	// ended is the index of the latest collection known to have ended.
 	ended uint64
+	// confirmed says that its count has been seen to agree with its statistics.
+	confirmed bool
 }
 
 // pendingGC has a collector until its statistics are in. The probe is at the entry
@@ -74,6 +76,10 @@ func (c *collections) start(r *vm.Reader) {
 		}
 	}
 	c.layout.GcCause, _ = c.counters.Addr("sun.gc.cause") // 0 is unknown.
+	if r.Collector() == "" {
+		r.Fail(vm.ErrUnknownCollector)
+		return
+	}
 	if !c.lib.Symbols.HasSymtab {
 		return
 	}
@@ -268,9 +274,26 @@ func (c *collections) tlabDetail(e *kernel.BPFPauseEvent) *record.TLAB {
 
 func (c *collections) hasTotals() bool { return c.counters != nil || c.collectors != nil }
 
+// confirm goes on checking the collectors that had hardly run at the attach.
+func (c *collections) confirm() {
+	for _, collector := range c.collectors {
+		if collector.confirmed {
+			continue
+		}
+		confirmed, err := collector.manager.Check(c.jvm.Reader())
+		if err != nil {
+			c.collectors = nil
+			c.fail(collectionProbes, err)
+			return
+		}
+		collector.confirmed = confirmed
+	}
+}
+
 // addTotals prefers the MXBeans' own totals to jstat's counters, which the totals
 // have so far. Without either, the USDT probes count from the attach.
 func (c *collections) addTotals(t *runtimes.Totals) {
+	c.confirm()
 	if c.collectors == nil {
 		for _, counted := range c.fromPools.totals {
 			if c.watch.Enabled(collectionProbes) && !slices.ContainsFunc(t.Collectors, func(c record.Collector) bool { return c.Name == counted.Name }) {
@@ -282,7 +305,10 @@ func (c *collections) addTotals(t *runtimes.Totals) {
 	r := c.jvm.Reader()
 	t.Collectors = nil
 	for _, collector := range c.collectors {
-		if count, total := collector.manager.Totals(r); r.Err() == nil {
+		count, total := collector.manager.Totals(r)
+		// A first collection counts once its statistics bear it out.
+		doubtful := count == 1 && collector.manager.Last(r, 0).Index == 0
+		if !doubtful && r.Err() == nil {
 			collector.totals.Count, collector.totals.Total = max(collector.totals.Count, count), max(collector.totals.Total, total)
 		}
 		t.Collectors = append(t.Collectors, collector.totals)

@@ -34,6 +34,9 @@ var pauseFeature = feature{
 	layout: func(r *vm.Reader, l *kernel.BPFHotspotLayout) {
 		threadIDLayout(r, l)
 		l.PauseTimer, l.ClockOrigin = optionalAddr(r, vm.SafepointTimer), optionalAddr(r, vm.ClockOrigin)
+		if r.Has(vm.SafepointSynced, vm.SafepointEnd, vm.SafepointCleanup) {
+			l.SyncedAt, l.EndedAt = r.Addr(vm.SafepointSynced), r.Addr(vm.SafepointEnd)
+		}
 		try := r.JVM.CachedReader()
 		if slot, current := try.OperationTypeSlot(), try.Addr(vm.CurrentOperation); try.Err() == nil {
 			l.OperationType, l.CurrentOperation = uint16(slot), current

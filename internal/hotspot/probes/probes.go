@@ -124,6 +124,18 @@ func (s *Set) applies(f *feature) bool {
 	return f.collectors == nil || s.collector == "" || slices.Contains(f.collectors, s.collector)
 }
 
+// fail makes a feature unavailable after the attach.
+func (s *Set) fail(name string, err error) {
+	s.group(name).err = err
+	if s.out != nil {
+		s.out.Redescribe()
+	}
+}
+
+func (s *Set) group(name string) *group {
+	return &s.groups[slices.IndexFunc(s.groups, func(g group) bool { return g.name == name })]
+}
+
 // Probes leaves out the features that are known not to work.
 func (s *Set) Probes() (list []runtimes.ProbeGroup) {
 	for _, g := range s.groups {
@@ -195,7 +207,7 @@ const NoSymbols = "libjvm.so has no symbol table"
 
 // Source says where the events of a feature come from, or why there are none.
 func (s *Set) Source(name string, blocked runtimes.Blocked) (source record.Source, reason string) {
-	g := s.groups[slices.IndexFunc(s.groups, func(g group) bool { return g.name == name })]
+	g := s.group(name)
 	if g.needs != "" {
 		if _, reason := s.Source(g.needs, blocked); reason != "" {
 			return "", reason

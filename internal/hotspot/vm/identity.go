@@ -2,7 +2,10 @@ package vm
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
+	"strconv"
+	"strings"
 
 	"jvmsight/internal/javatext"
 )
@@ -17,6 +20,19 @@ var (
 func (r *Reader) Version() string {
 	text := func(g Global) string { return r.CString(r.Load(g), 256) }
 	return cmp.Or(jdk8Version.FindString(text(vmInfo)), jdkVersion.FindString(text(vmRelease)))
+}
+
+// newestTested is the newest release on which the tests have run.
+const newestTested = 27
+
+// Caveat returns a sentence about a JVM that is newer than those tested, or "".
+func (r *Reader) Caveat() string {
+	feature, _, _ := strings.Cut(r.Version(), ".")
+	release, _ := strconv.Atoi(feature) // An unknown version is 0.
+	if release <= newestTested {
+		return ""
+	}
+	return fmt.Sprintf("JDK %d is newer than those that jvmsight was tested with (up to %d), so some figures may be missing or wrong", release, newestTested)
 }
 
 // Command returns sun.java.command: the main class or jar and its arguments, joined by spaces.

@@ -137,12 +137,18 @@ const (
 	Epsilon    Collector = "Epsilon"
 )
 
-// Collector returns the collector that the flags of a started JVM select.
+// ErrUnknownCollector is the reason for what cannot be read without knowing the collector.
+var ErrUnknownCollector = errors.New("this JVM's garbage collector is none that jvmsight knows")
+
+// Collector returns the collector that the flags of a started JVM select, or "" for an unknown one.
 func (r *Reader) Collector() Collector {
 	for _, c := range collectorFlags {
 		if r.Flag(c.flag) {
 			return c.collector
 		}
 	}
-	return Serial // JDK 8 sets no flag when it falls back on it.
+	if r.Has(generationArray) {
+		return Serial // JDK 8 sets no flag when it falls back on it.
+	}
+	return ""
 }

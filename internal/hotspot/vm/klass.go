@@ -39,6 +39,10 @@ func ExternalName(name string) string {
 // IsInstance tells a class from an array class, whose layout helper is negative (oops/klass.hpp).
 func (k Klass) IsInstance(r *Reader) bool { return r.GetInt(uint64(k), KlassLayoutHelper) > 0 }
 
+// arrayHeader returns where an array has its first element. That is the third byte of
+// its class's layout helper (oops/klass.hpp).
+func (k Klass) arrayHeader(r *Reader) uint64 { return r.Get(uint64(k), KlassLayoutHelper) >> 16 & 0xff }
+
 // ConstantPool is the constants of a class.
 type ConstantPool uint64
 

@@ -37,6 +37,7 @@ var (
 	}{
 		{G1, flagOr(0, "UseG1GC")}, {Parallel, flagOr(0, "UseParallelGC")}, {Shenandoah, flagOr(0, "UseShenandoahGC")},
 		{Epsilon, flagOr(0, "UseEpsilonGC")}, {ZGC, flagOr(0, "UseZGC")}, {CMS, flagOr(0, "UseConcMarkSweepGC")},
+		{Serial, flagOr(0, "UseSerialGC")},
 	}
 )
 
@@ -75,6 +76,9 @@ var (
 	SafepointCounter = symbol("_ZN20SafepointSynchronize18_safepoint_counterE")
 	WaitingToBlock   = symbol("_ZN20SafepointSynchronize17_waiting_to_blockE")
 	SafepointBegin   = symbol("_ZN16SafepointTracing29_last_safepoint_begin_time_nsE")
+	SafepointSynced  = symbol("_ZN16SafepointTracing28_last_safepoint_sync_time_nsE")
+	SafepointCleanup = symbol("_ZN16SafepointTracing31_last_safepoint_cleanup_time_nsE")
+	SafepointEnd     = symbol("_ZN16SafepointTracing27_last_safepoint_end_time_nsE")
 	SafepointTimer   = symbol("_ZN14RuntimeService16_safepoint_timerE") // JDK 8 and 11
 	ClockOrigin      = symbol("_ZL18initial_time_count")
 	CurrentOperation = symbol("_ZN8VMThread17_cur_vm_operationE")
@@ -128,7 +132,7 @@ var (
 
 	memoryPools     = symbol("_ZN13MemoryService11_pools_listE")
 	memoryManagers  = symbol("_ZN13MemoryService14_managers_listE")
-	copyVtable      = symbol("_ZTV17CopyMemoryManager") // JDK 8
+	copyVtable      = symbol("_ZTV17CopyMemoryManager") // until JDK 9
 	copyName        = symbol("_ZN17CopyMemoryManager4nameEv")
 	gcCauseToString = symbol("_ZN7GCCause9to_stringENS_5CauseE")
 )

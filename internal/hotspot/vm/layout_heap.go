@@ -11,6 +11,7 @@ var (
 	SharedBase       = static("MetaspaceObj::_aot_metaspace_base", "MetaspaceObj::_shared_metaspace_base")
 	SharedTop        = static("MetaspaceObj::_aot_metaspace_top", "MetaspaceObj::_shared_metaspace_top")
 
+	MaxHeapSize              = flag("MaxHeapSize")
 	ObjectAlignmentInBytes   = flag("ObjectAlignmentInBytes")
 	PerfDataSamplingInterval = flag("PerfDataSamplingInterval") // until JDK 24
 )

@@ -9,12 +9,14 @@ import (
 // vmStructs does not describe the objects behind the MXBeans. These offsets are from
 // services/memoryManager.hpp and services/memoryPool.hpp.
 const (
-	managerName = 96 // from JDK 11 on
+	managerName = 96 // from JDK 10 on
 	poolName    = 8
 	poolType    = 16
 	heapPool    = 1
 	timerSize   = 24 // runtime/timer.hpp, elapsedTimer
-	statPools   = 40
+	// Until JDK 10 a manager has a second timer, which puts its last GCStatInfo at least this far in.
+	afterTwoTimers = 160
+	statPools      = 40
 	// currentStat is how far a manager's GCStatInfo in the making is after its last one.
 	currentStat = 16
 )
@@ -46,10 +48,10 @@ var errManagerLayout = errors.New("the JVM's collectors are not laid out as jvms
 // GCManagers returns the collectors of a JVM that has so many memory pools.
 func (r *Reader) GCManagers(pools int) (managers []GCManager) {
 	for _, addr := range r.Array(r.Load(memoryManagers), 16) {
-		m, timers := GCManager{Addr: addr}, uint64(1)
-		// On JDK 8 the name is a virtual method's result, and a second timer follows the first.
+		m := GCManager{Addr: addr}
+		// Until JDK 9 the name is a virtual method's result.
 		if r.Has(copyVtable, copyName) {
-			m.Name, timers = r.Library.CallText(r.U64(r.U64(addr)+r.virtualSlot(copyVtable, copyName)), 0), 2
+			m.Name = r.Library.CallText(r.U64(r.U64(addr)+r.virtualSlot(copyVtable, copyName)), 0)
 		} else {
 			m.Name = r.Library.Text(r.U64(addr + managerName))
 		}
@@ -58,7 +60,13 @@ func (r *Reader) GCManagers(pools int) (managers []GCManager) {
 			continue
 		}
 		m.LastStat = r.findLastStat(addr, pools)
-		m.count = m.LastStat - timerSize*timers - WordSize
+		m.count = m.LastStat - timerSize - WordSize
+		if m.LastStat >= afterTwoTimers {
+			m.count -= timerSize
+		}
+		if _, err := m.Check(r.JVM.Reader()); err != nil {
+			r.Fail(err)
+		}
 		managers = append(managers, m)
 	}
 	if len(managers) == 0 {
@@ -83,6 +91,25 @@ func (r *Reader) findLastStat(manager uint64, pools int) uint64 {
 // Totals returns the collector's count and time.
 func (m GCManager) Totals(r *Reader) (count int64, total time.Duration) {
 	return int64(r.U64(m.Addr + m.count)), time.Duration(r.U64(m.Addr + m.count + WordSize))
+}
+
+// Check compares the collector's count with the index of its last statistics, which
+// follows that count, and bounds its time. Small numbers can agree by chance, so a
+// collector that has hardly run is not confirmed. Nor is one that ran during the check.
+func (m GCManager) Check(r *Reader) (confirmed bool, err error) {
+	const maxTotal = 100 * 365 * 24 * time.Hour
+	count, total := m.Totals(r)
+	stat := r.U64(m.Addr + m.LastStat)
+	index := int64(r.U64(stat))
+	countAfter, _ := m.Totals(r)
+	if r.U64(m.Addr+m.LastStat) != stat || countAfter != count || r.Err() != nil {
+		return false, nil
+	}
+	// The count rises just before the statistics are published.
+	if count != index && count != index+1 || total < 0 || total > maxTotal {
+		return false, errManagerLayout
+	}
+	return index > 1, nil
 }
 
 // Usage is a MemoryUsage (services/memoryUsage.hpp).

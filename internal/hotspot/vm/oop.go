@@ -129,8 +129,7 @@ func (r *Reader) checkString(object, array Klass) {
 		if r.knownOffset(stringCoder) != 0 {
 			want = "[B"
 		}
-		// An array class's layout helper has the size of the header in its third byte (oops/klass.hpp).
-		elements := r.Get(uint64(array), KlassLayoutHelper) >> 16 & 0xff
+		elements := array.arrayHeader(r)
 		if object.InternalName(r) == "java/lang/String" && array.InternalName(r) == want && r.Err() == nil {
 			known.stringKlass, known.arrayKlass, known.elements = object, array, elements
 		}

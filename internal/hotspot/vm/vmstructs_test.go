@@ -79,6 +79,11 @@ func TestWhatIsMissingFailsByName(t *testing.T) {
 		}
 	}
 	r := reader(t, m)
+	if collector := r.Collector(); collector != "" {
+		t.Errorf("without any collector's flag: %s", collector)
+	}
+	m.Flag("UseSerialGC", "bool", 1)
+	r = reader(t, m)
 	if collector := r.Collector(); collector != vm.Serial || r.Err() != nil {
 		t.Errorf("without the flags of the other collectors: %s, %v", collector, r.Err())
 	}

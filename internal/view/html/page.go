@@ -191,6 +191,9 @@ func capabilityName(c record.Capability) string { return strings.ReplaceAll(stri
 func (s *section) gaps() markup {
 	var items []markup
 	var sources []string
+	if s.jvm.Caveat != "" {
+		items = append(items, el("li", nil, text(s.jvm.Caveat+".")))
+	}
 	for _, c := range record.Capabilities {
 		if reason, ok := s.jvm.Unavailable[c]; ok {
 			items = append(items, el("li", nil, el("b", nil, text(capabilityName(c))), text(": "+reason)))

@@ -152,6 +152,9 @@ func (v *View) summary(s *record.Summary) {
 	jvm := v.jvm(s.PID)
 	if v.mode == modeReport {
 		var lines []string
+		if jvm.Caveat != "" {
+			lines = wrap("", "pid "+strconv.Itoa(jvm.PID)+": "+units.Text(jvm.Caveat), v.options.Width)
+		}
 		for _, gap := range gaps(jvm, nil) {
 			lines = append(lines, wrap("", "pid "+strconv.Itoa(jvm.PID)+": "+gap.String(), v.options.Width)...)
 		}
