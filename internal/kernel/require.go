@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
+	"slices"
 
 	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
 	"golang.org/x/sys/unix"
 )
 
@@ -16,6 +19,9 @@ type release struct{ major, minor int }
 func (r release) atLeast(major, minor int) bool {
 	return r.major > major || r.major == major && r.minor >= minor
 }
+
+// isSupported reports whether the version alone promises what jvmsight needs.
+func (r release) isSupported() bool { return r.atLeast(5, 10) }
 
 // hasMultiLink reports whether one link can serve many uprobes. Before 6.10 such a
 // link misses the threads other than the first when it is filtered by pid.
@@ -28,13 +34,15 @@ func Release() string {
 	return unix.ByteSliceToString(name.Release[:])
 }
 
+// checkKernel refuses no version: vendors add what jvmsight needs to older kernels, as in RHEL 8.
 func checkKernel() (release, error) {
 	var r release
-	_, err := fmt.Sscanf(Release(), "%d.%d", &r.major, &r.minor)
-	if err != nil || !r.atLeast(5, 10) {
-		return r, fmt.Errorf("kernel %s is too old: run jvmsight on Linux 5.10 or later", Release())
-	}
-	if _, err := os.Stat(btfPath); errors.Is(err, os.ErrNotExist) {
+	_, _ = fmt.Sscanf(Release(), "%d.%d", &r.major, &r.minor) // What cannot be read counts as old.
+	_, err := os.Stat(btfPath)
+	switch {
+	case errors.Is(err, os.ErrNotExist) && !r.isSupported():
+		return r, tooOld(errors.New("it has no BTF"))
+	case errors.Is(err, os.ErrNotExist):
 		return r, fmt.Errorf("the kernel has no BTF (%s is missing): mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y", btfPath)
 	}
 	if !r.atLeast(5, 11) {
@@ -44,17 +52,60 @@ func checkKernel() (release, error) {
 	return r, nil
 }
 
+func tooOld(cause error) error {
+	return fmt.Errorf("kernel %s is too old (%w): run jvmsight on Linux 5.10 or later", Release(), cause)
+}
+
+// withdrawnHelper matches the verifier's words, old and new, for a helper that it
+// knows but does not offer. Lockdown withdraws these in bpf_base_func_proto. The log is the
+// evidence, since a container seldom has /sys/kernel/security/lockdown.
+var withdrawnHelper = regexp.MustCompile(`(unknown func|cannot use helper) bpf_probe_read(_kernel)?(_str)?#`)
+
+// lacksSchedInfo reports whether the kernel was built without CONFIG_SCHED_INFO, which leaves that structure empty.
+func lacksSchedInfo() bool {
+	types, err := btf.LoadKernelSpec()
+	if err != nil {
+		return false
+	}
+	var info *btf.Struct
+	err = types.TypeByName("sched_info", &info)
+	if err != nil {
+		return errors.Is(err, btf.ErrNotFound)
+	}
+	return !slices.ContainsFunc(info.Members, func(m btf.Member) bool { return m.Name == "run_delay" })
+}
+
+// hasFewDescriptors reports whether loading may have run out of them. A test for a
+// feature that fails for that reason says that the kernel lacks the feature.
+func hasFewDescriptors() bool {
+	const enoughToLoad = 64
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // Cannot fail with a valid pointer.
+	return limit.Cur < enoughToLoad
+}
+
 // explain turns a failure to load into its cause and fix.
 func explain(err error, r release) error {
 	var rejected *ebpf.VerifierError
+	hasLog := errors.As(err, &rejected) && len(rejected.Log) > 0
 	switch {
+	case errors.Is(err, unix.EMFILE), errors.Is(err, ebpf.ErrNotSupported) && hasFewDescriptors():
+		return fmt.Errorf("load BPF programs: %w: raise the limit with ulimit -n, LimitNOFILE under systemd, or a container's --ulimit nofile", unix.EMFILE)
+	case errors.Is(err, unix.ENFILE):
+		return fmt.Errorf("load BPF programs: %w: raise the sysctl fs.file-max", unix.ENFILE)
 	case errors.Is(err, unix.EPERM) && os.Geteuid() != 0:
 		return errors.New("loading BPF programs needs root: run jvmsight with sudo")
 	case errors.Is(err, unix.EPERM) && !r.atLeast(5, 11):
 		return errors.New("loading BPF programs is not permitted: run the container with --privileged, or with the capabilities in docs/install.md and no limit on locked memory")
 	case errors.Is(err, unix.EPERM):
 		return errors.New("loading BPF programs is not permitted: run the container with --privileged, or with the capabilities in docs/install.md")
-	case errors.As(err, &rejected) && len(rejected.Log) > 0:
+	case hasLog && slices.ContainsFunc(rejected.Log, withdrawnHelper.MatchString):
+		return errors.New("kernel lockdown forbids BPF programs to read kernel memory: boot with lockdown=integrity in place of lockdown=confidentiality")
+	case lacksSchedInfo():
+		return errors.New("the kernel does not count how long threads wait for a CPU (it has no sched_info): boot a kernel built with CONFIG_SCHED_INFO=y, which CONFIG_SCHEDSTATS=y turns on")
+	case !r.isSupported():
+		return tooOld(err)
+	case hasLog:
 		return fmt.Errorf("kernel %s rejected a BPF program; please report this log: %+w", Release(), rejected)
 	}
 	return fmt.Errorf("load BPF programs: %w", err)

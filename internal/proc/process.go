@@ -52,7 +52,7 @@ func Open(pid int) (*Process, error) {
 	if err != nil {
 		return nil, wrap(pid, "open", err)
 	}
-	fd, err := unix.PidfdOpen(pid, unix.PIDFD_NONBLOCK)
+	fd, err := openPidfd(pid)
 	if err != nil {
 		if status, statusErr := entry.NewStatus(); statusErr == nil && status.TGID != pid {
 			return nil, fmt.Errorf("%d is a thread of process %d: use that pid", pid, status.TGID)
@@ -69,6 +69,20 @@ func Open(pid int) (*Process, error) {
 		return nil, wrap(pid, "read start time of", err)
 	}
 	return p, nil
+}
+
+// openPidfd returns a descriptor for the runtime's poller. It does without PIDFD_NONBLOCK,
+// which vendors' kernels before 5.10 may lack.
+func openPidfd(pid int) (int, error) {
+	fd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return 0, err
+	}
+	err = unix.SetNonblock(fd, true)
+	if err != nil {
+		return 0, errors.Join(err, unix.Close(fd))
+	}
+	return fd, nil
 }
 
 // startTime counts back from now on the boot clock, because the boot time in
