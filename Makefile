@@ -4,6 +4,7 @@ PREFIX    ?= /usr/local
 VERSION   ?= $(or $(patsubst v%,%,$(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null)),0.0.0-dev)
 IMAGE     ?= localhost/jvmsight:latest
 ENGINE    ?= $(if $(shell command -v podman),podman,docker)
+CA_ROOTS  ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt))
 KERNELS   ?= 5.10 6.1 6.12
 TESTFLAGS ?=
 BENCH     ?= .
@@ -61,6 +62,7 @@ uninstall: ## Remove what install added
 image: build ## Build the container image from ./jvmsight, pulling nothing
 	rm -rf build/image && mkdir -p build/image
 	cp jvmsight build/image/
+	install -m 644 $(or $(CA_ROOTS),$(error No CA roots were found: install ca-certificates, or set CA_ROOTS to a PEM file)) build/image/ca-certificates.crt
 	scripts/licenses >build/image/LICENSES.txt
 	sed -n '/^FROM scratch/,$${s|--from=build /out/|./|;p}' Dockerfile >build/image/Dockerfile
 	$(ENGINE) build --tag $(IMAGE) build/image
@@ -113,7 +115,7 @@ test-unusual-jvms: build build/classes ## Require right figures, or none, of JDK
 	jdks=$$(scripts/fetch-jdks unusual); $(E2E) JVMSIGHT_JDKS=$$jdks $(ROOT_TEST) ./internal/e2e/unusual
 
 test-containers: build/classes ## Run the image with podman against JVMs in other containers
-	scripts/need podman runc
+	scripts/need podman runc /etc/ssl/certs/ca-certificates.crt=ca-certificates
 	$(MAKE) image ENGINE='scripts/as-root podman' IMAGE=localhost/jvmsight:test
 	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) ./internal/e2e/deploy/containers
 

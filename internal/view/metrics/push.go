@@ -98,7 +98,7 @@ func (p *Pusher) push(ctx context.Context) (first error) {
 func (p *Pusher) report(err error) {
 	switch {
 	case err != nil && !p.failing:
-		p.notice("OTLP: " + printable(err.Error(), maxNotice))
+		p.notice("OTLP: " + printable(err.Error(), maxNotice) + certificateAdvice(err))
 	case err == nil && p.failing:
 		p.notice("OTLP: the receiver accepts pushes again")
 	}

@@ -89,6 +89,14 @@ func readAuthorities(path string) (*x509.CertPool, error) {
 	return authorities, nil
 }
 
+// certificateAdvice is the end of a message about a push, or "" if trust was not the cause.
+func certificateAdvice(err error) string {
+	if errors.As(err, new(x509.UnknownAuthorityError)) {
+		return "; name a PEM file with the receiver's authority in OTEL_EXPORTER_OTLP_CERTIFICATE"
+	}
+	return ""
+}
+
 // checkClientPair takes the names of the two variables.
 func checkClientPair(certificate, key string) error {
 	certificateFile, keyFile := getenv(certificate), getenv(key)
