@@ -76,7 +76,7 @@ func Load(opts Options) (*Kernel, error) {
 	}
 	if err := k.load(opts); err != nil {
 		_ = k.Close()
-		return nil, explain(err, release)
+		return nil, proc.WithFix(explain(err, release))
 	}
 	return k, nil
 }

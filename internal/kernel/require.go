@@ -84,15 +84,15 @@ func hasFewDescriptors() bool {
 	return limit.Cur < enoughToLoad
 }
 
-// explain turns a failure to load into its cause and fix.
+// explain turns a failure to load into its cause and fix. A lack of descriptors is left to [proc.WithFix].
 func explain(err error, r release) error {
 	var rejected *ebpf.VerifierError
 	hasLog := errors.As(err, &rejected) && len(rejected.Log) > 0
 	switch {
 	case errors.Is(err, unix.EMFILE), errors.Is(err, ebpf.ErrNotSupported) && hasFewDescriptors():
-		return fmt.Errorf("load BPF programs: %w: raise the limit with ulimit -n, LimitNOFILE under systemd, or a container's --ulimit nofile", unix.EMFILE)
+		return fmt.Errorf("load BPF programs: %w", unix.EMFILE)
 	case errors.Is(err, unix.ENFILE):
-		return fmt.Errorf("load BPF programs: %w: raise the sysctl fs.file-max", unix.ENFILE)
+		return fmt.Errorf("load BPF programs: %w", unix.ENFILE)
 	case errors.Is(err, unix.EPERM) && os.Geteuid() != 0:
 		return errors.New("loading BPF programs needs root: run jvmsight with sudo")
 	case errors.Is(err, unix.EPERM) && !r.atLeast(5, 11):

@@ -7,6 +7,8 @@ import (
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
+
+	"jvmsight/internal/proc"
 )
 
 func rejection(last string) error {
@@ -33,7 +35,7 @@ func TestAFailureToLoadHasItsOwnCause(t *testing.T) {
 		{&ebpf.VerifierError{Cause: unix.EMFILE, Log: []string{"processed 9 insns"}}, old, "ulimit -n"},
 		{unix.ENFILE, supported, "fs.file-max"},
 	} {
-		if got := explain(c.err, c.release).Error(); !strings.Contains(got, c.want) {
+		if got := proc.WithFix(explain(c.err, c.release)).Error(); !strings.Contains(got, c.want) {
 			t.Errorf("%v on %v: %q lacks %q", c.err, c.release, got, c.want)
 		}
 	}

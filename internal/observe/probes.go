@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"jvmsight/internal/kernel"
+	"jvmsight/internal/proc"
 	"jvmsight/internal/runtimes"
 	"jvmsight/internal/units"
 )
@@ -90,7 +91,7 @@ func (p *probes) reasons() runtimes.Blocked {
 func (p *probes) blockDetached(cause error) {
 	for _, g := range p.wanted {
 		if !p.watch.Enabled(g.Name) && p.blocked.Reason(g.Name) == "" {
-			p.blocked.Groups[g.Name] = withFix(cause).Error()
+			p.blocked.Groups[g.Name] = proc.WithFix(cause).Error()
 			if isShortage(cause) {
 				g.shedUntil = p.checkedAt + shedFor
 			}

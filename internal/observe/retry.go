@@ -6,6 +6,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"jvmsight/internal/proc"
 )
 
 // The wait before another attempt at a process doubles from firstRetry to lastRetry.
@@ -37,7 +39,7 @@ func (o *Observer) noteAttempt(pid int, isJVM bool, err error) {
 	if err == nil {
 		return
 	}
-	err = fmt.Errorf("pid %d is not observed: %w", pid, withFix(err))
+	err = fmt.Errorf("pid %d is not observed: %w", pid, proc.WithFix(err))
 	if slices.Contains(o.cfg.PIDs, pid) {
 		o.fail(err)
 		return
@@ -67,11 +69,4 @@ func (o *Observer) errIfAllMissed() error {
 // isShortage reports whether err is for want of something that may be there later.
 func isShortage(err error) bool {
 	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM)
-}
-
-func withFix(err error) error {
-	if errors.Is(err, syscall.EMFILE) {
-		return fmt.Errorf("%w (raise the limit with ulimit -n, or LimitNOFILE under systemd)", err)
-	}
-	return err
 }

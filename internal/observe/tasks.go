@@ -61,7 +61,7 @@ func (o *Observer) attachNamed() {
 func (o *Observer) scan() {
 	pids, err := proc.PIDs()
 	if err != nil {
-		o.cfg.Noticef("%v; it will be tried again", withFix(err))
+		o.cfg.Noticef("%v; it will be tried again", proc.WithFix(err))
 		time.AfterFunc(lastRetry, o.scan)
 	}
 	for _, pid := range pids {
