@@ -118,6 +118,7 @@ func ownEvents() []typeDef {
 			timespan("lastThreadDelay", "Delay of Last Thread"), timespan("lastThreadWait", "CPU Wait of Last Thread"),
 			byID(optionalIntType, "haltedThreads", "Halted Threads"), timespan("meanIdle", "Mean Idle Time"),
 			timespan("cpuTime", "CPU Time"), timespan("waitTime", "CPU Wait"), timespan("throttledTime", "Throttled Time")),
+		event(stallEvent, "jvmsight.Stall", "Stall", own, durationField, eventThreadField, text("kind", "Kind")),
 		event(unavailableEvent, "jvmsight.Unavailable", "Unavailable Capability", own,
 			text("capability", "Capability"), text("reason", "Reason")),
 		event(lostEvent, "jvmsight.EventsLost", "Events Lost", own, durationField, plain(longType, "count", "Count")),

@@ -32,6 +32,8 @@ func (r *recording) write(rec record.Record) {
 		r.gcPause(rec)
 	case *record.GC:
 		r.collection(rec)
+	case *record.Stall:
+		r.stall(rec)
 	case *record.Class:
 		r.class(rec)
 	case *record.ThreadEvent:
@@ -111,6 +113,10 @@ func (r *recording) pause(p *record.Pause) {
 // stoppedPart is the pause without its time to safepoint.
 func stoppedPart(p *record.Pause) period {
 	return ending(p.Time, max(p.Duration-record.Value(p.Sync), 0))
+}
+
+func (r *recording) stall(s *record.Stall) {
+	r.add(r.durationEvent(stallEvent, ending(s.Time, s.Duration)).ref(r.thread(s.Thread)).text(string(s.Kind)))
 }
 
 func (r *recording) class(c *record.Class) {

@@ -65,6 +65,11 @@ func TestPause(t *testing.T) {
 		object{"operation": nil, "timeToSafepoint": unknownTime, "lastThread": nil, "lastMethod": nil, "haltedThreads": nil})
 }
 
+func TestStall(t *testing.T) {
+	chunks := convert(t, &record.Stall{Meta: meta(record.TypeStall, 50*ms), Kind: record.StallPacing, Duration: 20 * ms, Thread: &record.ThreadRef{TID: 5}})
+	expectAll(t, chunks, "jvmsight.Stall", object{"startTime": origin.Add(30 * ms), "duration": 20 * ms, "kind": "pacing", "eventThread.osThreadId": 5})
+}
+
 func TestSample(t *testing.T) {
 	busy := record.Thread{ThreadRef: record.ThreadRef{TID: 5, Name: "worker"}, CPU: 750 * ms, User: 500 * ms, System: 250 * ms, AllocatedBytes: new(int64(100))}
 	idle := record.Thread{ThreadRef: record.ThreadRef{TID: 6}, CPU: ms / 2}

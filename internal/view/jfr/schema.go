@@ -71,6 +71,7 @@ const (
 	lostEvent
 	findingEvent
 	samplingEvent
+	stallEvent
 )
 
 // typeDef declares a type. Values are written in the order of its fields.
