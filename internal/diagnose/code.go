@@ -15,7 +15,7 @@ const profileAdvice = "see more with jvmsight profile" + anyPID
 func hotCPU(p *record.Period) []scored {
 	threads := hotThreads(p)
 	spot := record.Value(record.Value(p.Stacks).HotSpot)
-	if spot.Frame == nil || spot.Samples < hotCodeSamples || units.Share(spot.Under, spot.Samples) < hotCodeShare {
+	if spot.Frame == nil || p.Duration < hotCodePeriod || spot.Samples < hotCodeSamples || units.Share(spot.Under, spot.Samples) < hotCodeShare {
 		return threads
 	}
 	var running []record.Thread

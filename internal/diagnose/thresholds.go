@@ -39,7 +39,8 @@ const (
 	hotOfOthers   = 0.25
 	hotWaitCredit = 3 // waiting counts towards hotCores, up to this many times the CPU time
 
-	spotSamples    = 5 // fewer do not say where a thread was
+	spotSamples    = 5                       // fewer do not say where a thread was
+	hotCodePeriod  = 1500 * time.Millisecond // anything shorter may be a burst
 	hotCodeSamples = 20
 	hotCodeShare   = 0.50 // of the JVM's samples
 	mostCores      = 0.75 // of those that the JVM may use

@@ -20,7 +20,7 @@ import (
 const (
 	// maxKernelFunction bounds a symbol that nothing follows closely, since kallsyms has no sizes.
 	maxKernelFunction = 64 << 10
-	blockSymbols      = 128
+	blockBytes        = 2048 // before compression
 )
 
 var unnamedKernel = record.Frame{Method: "[kernel]", Kind: record.FrameKernel}
@@ -30,6 +30,7 @@ type kernelSymbols struct {
 	mu       sync.Mutex
 	blocks   []symbolBlock // by address
 	inflater io.ReadCloser
+	plain    bytes.Buffer             // the block that was last read
 	byAddr   map[uint64]*record.Frame // nil until the symbols are read
 	byName   map[string]*record.Frame
 }
@@ -54,48 +55,71 @@ func (f *Files) Kernel(addr uint64) *record.Frame {
 	return k.frame(addr)
 }
 
-// read takes lines such as "ffffffffc0a01000 t name\t[module]".
+// read takes lines such as "ffffffffc0a01000 t name\t[module]". The kernel's own come in order, and are not held.
 func (k *kernelSymbols) read(r io.Reader) {
 	type symbol struct {
-		addr       uint64
-		start, end uint32 // in names
+		addr uint64
+		name []byte
 	}
-	var symbols []symbol
-	var names []byte
+	var ofModules []symbol
+	var w blockWriter
+	w.deflater, _ = flate.NewWriter(nil, flate.BestSpeed) // The level is valid.
 	for lines := bufio.NewScanner(r); lines.Scan(); {
 		number, rest, _ := bytes.Cut(lines.Bytes(), []byte(" "))
 		kind, name, _ := bytes.Cut(rest, []byte(" "))
 		addr, err := strconv.ParseUint(string(number), 16, 64)
-		// A __pfx_ symbol is the padding before a function.
-		if err != nil || addr == 0 || !bytes.ContainsAny(kind, "tTwW") || bytes.HasPrefix(name, []byte("__pfx_")) {
-			continue
+		switch {
+		case err != nil || addr == 0 || !bytes.ContainsAny(kind, "tTwW"):
+		case bytes.HasPrefix(name, []byte("__pfx_")): // the padding before a function
+		case bytes.ContainsRune(name, '\t'):
+			ofModules = append(ofModules, symbol{addr, bytes.Clone(name)})
+		default:
+			w.add(addr, name)
 		}
-		symbols = append(symbols, symbol{addr, uint32(len(names)), uint32(len(names) + len(name))})
-		names = append(names, name...)
 	}
-	// Of the names of one address, the kernel itself prints the first.
-	slices.SortFunc(symbols, func(a, b symbol) int { return cmp.Or(cmp.Compare(a.addr, b.addr), cmp.Compare(a.start, b.start)) })
-	symbols = slices.CompactFunc(symbols, func(a, b symbol) bool { return a.addr == b.addr })
-
-	var plain []byte
-	var packed bytes.Buffer
-	deflater, _ := flate.NewWriter(nil, flate.BestSpeed) // The level is valid.
-	for block := range slices.Chunk(symbols, blockSymbols) {
-		plain = plain[:0]
-		previous := block[0].addr
-		for _, s := range block {
-			plain = binary.AppendUvarint(plain, s.addr-previous)
-			plain = append(append(plain, names[s.start:s.end]...), '\n')
-			previous = s.addr
-		}
-		packed.Reset()
-		deflater.Reset(&packed)
-		_, _ = deflater.Write(plain) // A buffer takes everything.
-		_ = deflater.Close()
-		k.blocks = append(k.blocks, symbolBlock{block[0].addr, bytes.Clone(packed.Bytes())})
+	slices.SortStableFunc(ofModules, func(a, b symbol) int { return cmp.Compare(a.addr, b.addr) })
+	for _, s := range ofModules {
+		w.add(s.addr, s.name)
 	}
-	k.inflater = flate.NewReader(&packed)
+	w.flush()
+	k.blocks = w.blocks
+	slices.SortFunc(k.blocks, func(a, b symbolBlock) int { return cmp.Compare(a.start, b.start) })
+	k.inflater = flate.NewReader(&k.plain)
 	k.byAddr, k.byName = map[uint64]*record.Frame{}, map[string]*record.Frame{"": &unnamedKernel}
+}
+
+// blockWriter packs symbols that are near each other, and in order, into blocks.
+type blockWriter struct {
+	blocks      []symbolBlock
+	start, last uint64 // of the symbols in plain
+	plain       []byte
+	packed      bytes.Buffer
+	deflater    *flate.Writer
+}
+
+func (w *blockWriter) add(addr uint64, name []byte) {
+	if addr == w.last {
+		return // Of the names of one address, the kernel itself prints the first.
+	}
+	if len(w.plain) == 0 || len(w.plain) >= blockBytes || addr-w.last >= maxKernelFunction {
+		w.flush()
+		w.start, w.last = addr, addr
+	}
+	w.plain = binary.AppendUvarint(w.plain, addr-w.last)
+	w.plain = append(append(w.plain, name...), '\n')
+	w.last = addr
+}
+
+func (w *blockWriter) flush() {
+	if len(w.plain) == 0 {
+		return
+	}
+	w.packed.Reset()
+	w.deflater.Reset(&w.packed)
+	_, _ = w.deflater.Write(w.plain) // A buffer takes everything.
+	_ = w.deflater.Close()
+	w.blocks = append(w.blocks, symbolBlock{w.start, bytes.Clone(w.packed.Bytes())})
+	w.plain = w.plain[:0]
 }
 
 func (k *kernelSymbols) frame(addr uint64) *record.Frame {
@@ -126,7 +150,9 @@ func (k *kernelSymbols) name(addr uint64) string {
 	}
 	block := k.blocks[after-1]
 	_ = k.inflater.(flate.Resetter).Reset(bytes.NewReader(block.deflated), nil) // We wrote these bytes.
-	plain, _ := io.ReadAll(k.inflater)
+	k.plain.Reset()
+	_, _ = k.plain.ReadFrom(k.inflater)
+	plain := k.plain.Bytes()
 	start := block.start
 	var name []byte
 	for len(plain) > 0 {

@@ -41,14 +41,15 @@ type library struct {
 	file  *os.File
 	users int
 
-	unnamed *record.Frame // stands for code with no symbol
+	unnamed  *record.Frame // stands for code with no symbol
+	contents io.ReaderAt
+	size     int64
 
-	mu        sync.Mutex
-	unparsed  io.ReaderAt
-	size      int64
-	unwinder  *elffile.Unwinder
-	functions *elffile.Functions
-	frames    map[uint64]*record.Frame // by the function's start
+	mu              sync.Mutex
+	parsed, indexed bool // whether unwinder and functions were tried
+	unwinder        *elffile.Unwinder
+	functions       *elffile.Functions
+	frames          map[uint64]*record.Frame // by the function's start
 }
 
 func newLibrary(name string, contents io.ReaderAt, size int64) *library {
@@ -59,26 +60,28 @@ func newLibrary(name string, contents io.ReaderAt, size int64) *library {
 	}
 	return &library{
 		unnamed:  &record.Frame{Method: "[" + name + "]", File: name, Kind: kind},
-		unparsed: contents,
+		contents: contents,
 		size:     size,
 		frames:   map[uint64]*record.Frame{},
 	}
 }
 
+func unreadable(name string) *library { return newLibrary(name, strings.NewReader(""), 0) }
+
 // open returns the library that a process has mapped, to be released later. Without read it has a name alone.
 func (f *Files) open(p *proc.Process, m proc.Mapping, read bool) *library {
 	name := path.Base(m.Path)
 	if !read {
-		return newLibrary(name, nil, 0)
+		return unreadable(name)
 	}
 	file, err := p.OpenImage(proc.Image{Name: name, Start: m.Start, End: m.End})
 	if err != nil {
-		return newLibrary(name, nil, 0)
+		return unreadable(name)
 	}
 	info, err := file.Stat()
 	if err != nil {
 		file.Close()
-		return newLibrary(name, nil, 0)
+		return unreadable(name)
 	}
 	stat := info.Sys().(*syscall.Stat_t)
 	id := fileID{name, stat.Dev, stat.Ino, stat.Ctim}
@@ -122,10 +125,10 @@ func (f *Files) release(lib *library) {
 }
 
 // site looks up a pc in m, which maps the library.
-func (l *library) site(m proc.Mapping, pc uint64, top bool) site {
+func (l *library) site(m proc.Mapping, pc uint64, top bool, budget *int) site {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.parse()
+	l.parse(budget)
 	if l.unwinder == nil {
 		return site{frame: l.unnamed}
 	}
@@ -142,19 +145,23 @@ func (l *library) site(m proc.Mapping, pc uint64, top bool) site {
 	return site{frame: l.frame(addr), rule: rule, hasRule: ok}
 }
 
-// parse leaves nil what it cannot read.
-func (l *library) parse() {
-	contents := l.unparsed
-	if contents == nil {
+// parse reads each table once, and leaves nil what it cannot read. It takes the
+// functions out of a process's budget, and leaves them to another once that is spent.
+func (l *library) parse(budget *int) {
+	if !l.parsed {
+		l.parsed = true
+		if unwinder, err := elffile.ReadUnwinder(l.contents, l.size); err == nil && unwinder.Native() {
+			l.unwinder = unwinder
+		}
+	}
+	if l.unwinder == nil || l.indexed || *budget <= 0 {
 		return
 	}
-	l.unparsed = nil
-	unwinder, err := elffile.ReadUnwinder(contents, l.size)
-	if err != nil || !unwinder.Native() {
-		return
+	l.indexed = true
+	if functions, err := elffile.ReadFunctions(l.contents, l.size); err == nil {
+		l.functions = functions
+		*budget -= functions.Len()
 	}
-	l.unwinder = unwinder
-	l.functions, _ = elffile.ReadFunctions(contents, l.size)
 }
 
 func (l *library) frame(addr uint64) *record.Frame {

@@ -15,6 +15,8 @@ import (
 
 const (
 	maxSites = 1 << 14 // cached for one process
+	// maxFunctions is how many symbols a process can have indexed before its further libraries go unnamed.
+	maxFunctions = 1 << 20
 	// maxFrame tells a frame that ends past the copy from a wild pointer.
 	maxFrame = 1 << 20
 )
@@ -52,9 +54,10 @@ const (
 
 // Process unwinds the frames of one process. It is for one goroutine.
 type Process struct {
-	space addressSpace
-	sites map[siteKey]site
-	arm64 bool
+	space  addressSpace
+	sites  map[siteKey]site
+	budget int // what is left of maxFunctions
+	arm64  bool
 	// interrupted and guessed are the callers that a signal frame and a frame pointer last gave.
 	interrupted, guessed Registers
 }
@@ -72,9 +75,10 @@ type site struct {
 // NewProcess reads nothing until the first Step.
 func NewProcess(p *proc.Process, files *Files) *Process {
 	return &Process{
-		space: addressSpace{process: p, files: files, now: time.Now},
-		sites: map[siteKey]site{},
-		arm64: runtime.GOARCH == "arm64",
+		space:  addressSpace{process: p, files: files, now: time.Now},
+		sites:  map[siteKey]site{},
+		budget: maxFunctions,
+		arm64:  runtime.GOARCH == "arm64",
 	}
 }
 
@@ -144,7 +148,7 @@ func (p *Process) site(pc uint64, top bool) (site, bool) {
 	if m == nil || m.library == nil {
 		return site{}, false
 	}
-	found := m.library.site(m.Mapping, pc, top)
+	found := m.library.site(m.Mapping, pc, top, &p.budget)
 	p.sites[key] = found
 	return found, true
 }

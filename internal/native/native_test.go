@@ -1,9 +1,16 @@
 package native
 
 import (
+	"encoding/binary"
 	"os"
 	"strings"
+	"sync"
 	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"jvmsight/internal/record"
 )
 
 const calls = "snapshot hidden realigned shop::Cart::total shop::Cart::total shop::Cart::total worker libc ROOT"
@@ -59,4 +66,107 @@ func TestExitedProcessKeepsItsFiles(t *testing.T) {
 	tg.stop()
 	tg.clock = tg.clock.Add(maxAge)
 	tg.expect(t, regs, stack, calls)
+}
+
+func TestShortCopyIsCut(t *testing.T) {
+	tg := start(t, compile(t, "target", "target.c"), &Files{})
+	regs, whole := tg.scene(t, "calls")
+	for n := range whole.Bytes {
+		got := tg.walk(regs, Stack{Base: whole.Base, Bytes: whole.Bytes[:n]})
+		if found, cut := strings.CutSuffix(got, "CUT"); got != calls && (!cut || !strings.HasPrefix(calls, found)) {
+			t.Fatalf("with %d bytes: %s", n, got)
+		}
+	}
+}
+
+func TestWalkOfADamagedStackEnds(t *testing.T) {
+	tg := start(t, compile(t, "target", "target.c", "-fno-omit-frame-pointer"), &Files{})
+	first, whole := tg.scene(t, "signal")
+	var words []uint64 // among them return addresses and pointers into the stack
+	for addr := whole.Base; addr+8 <= whole.Base+uint64(len(whole.Bytes)); addr += 8 {
+		if word, _ := whole.Word(addr); word > 1<<32 {
+			words = append(words, word)
+		}
+	}
+	word := rapid.OneOf(rapid.SampledFrom(words), rapid.Uint64())
+	rapid.Check(t, func(t *rapid.T) {
+		stack := Stack{Base: whole.Base}
+		for _, w := range rapid.SliceOfN(word, 0, 400).Draw(t, "stack") {
+			stack.Bytes = binary.LittleEndian.AppendUint64(stack.Bytes, w)
+		}
+		regs := Registers{PC: word.Draw(t, "pc"), SP: first.SP, FP: word.Draw(t, "fp"), LR: word.Draw(t, "lr")}
+		for steps := 0; ; steps++ {
+			frame, caller, result := tg.Step(regs, steps == 0, stack)
+			if (frame == nil) != (result == NotCode) || steps > len(stack.Bytes)/8+1 {
+				t.Fatalf("step %d gave %v, %d", steps, frame, result)
+			}
+			if result != Caller && result != Guessed {
+				return
+			}
+			regs = caller
+		}
+	})
+}
+
+func TestMissesThatRepeatReadLessOften(t *testing.T) {
+	tg := start(t, compile(t, "target", "target.c"), &Files{})
+	regs, stack := tg.scene(t, "calls")
+	reads := map[time.Time]bool{}
+	for range 1000 {
+		tg.clock = tg.clock.Add(10 * time.Millisecond)
+		if _, _, result := tg.Step(Registers{PC: regs.SP}, false, stack); result != NotCode {
+			t.Fatalf("a pc on the stack gave %d", result)
+		}
+		reads[tg.space.read] = true
+	}
+	if len(reads) < 2 || len(reads) > 10 {
+		t.Errorf("%d reads of the mappings in 10 s", len(reads))
+	}
+}
+
+func TestProcessesShareFilesUntilTheLastCloses(t *testing.T) {
+	var files Files
+	program := compile(t, "target", "target.c")
+	targets := []*target{start(t, program, &files), start(t, program, &files)}
+	var frames [2]*record.Frame
+	var walks sync.WaitGroup
+	for i, tg := range targets {
+		regs, stack := tg.scene(t, "calls")
+		walks.Go(func() { frames[i], _, _ = tg.Step(regs, true, stack) })
+	}
+	walks.Wait()
+	if frames[0] != frames[1] || *frames[0] != (record.Frame{Method: "snapshot", File: "target", Kind: record.FrameNative}) {
+		t.Errorf("got %p and %p: %v", frames[0], frames[1], frames[0])
+	}
+	targets[0].Close()
+	regs, stack := targets[1].scene(t, "calls")
+	targets[1].expect(t, regs, stack, calls)
+	targets[1].Close()
+	if len(files.libraries) != 0 {
+		t.Errorf("%d files are still open", len(files.libraries))
+	}
+}
+
+func TestSpentBudgetStillUnwinds(t *testing.T) {
+	tg := start(t, compile(t, "libjvm.so", "target.c"), &Files{})
+	tg.budget = 0
+	regs, stack := tg.scene(t, "noreturn")
+	tg.expect(t, regs, stack, "[libjvm.so] [libjvm.so] [libjvm.so] libc ROOT")
+	if frame, _, _ := tg.Step(regs, true, stack); frame.Kind != record.FrameJVM {
+		t.Errorf("got %v", frame)
+	}
+}
+
+func BenchmarkWarmStep(b *testing.B) {
+	tg := start(b, compile(b, "target", "target.c"), &Files{})
+	tg.space.now = time.Now
+	first, stack := tg.scene(b, "calls")
+	regs := first
+	for b.Loop() {
+		_, caller, result := tg.Step(regs, regs == first, stack)
+		regs = caller
+		if result != Caller {
+			regs = first
+		}
+	}
 }

@@ -122,7 +122,7 @@ func (a *addressSpace) open(m proc.Mapping, read bool) *library {
 		n, _ := a.process.Memory().ReadAt(image, int64(m.Start)) // A short image has no symbols.
 		return newLibrary("vdso", bytes.NewReader(image[:n]), int64(n))
 	}
-	if m.Inode == 0 {
+	if m.Inode == 0 || m.Write { // A code cache on huge pages has an inode.
 		return nil
 	}
 	return a.files.open(a.process, m, read)

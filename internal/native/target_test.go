@@ -43,8 +43,12 @@ type target struct {
 
 func start(t testing.TB, program string, files *Files) *target {
 	t.Helper()
+	return startCommand(t, exec.Command(program), files)
+}
+
+func startCommand(t testing.TB, cmd *exec.Cmd, files *Files) *target {
+	t.Helper()
 	testenv.NeedRoot(t)
-	cmd := exec.Command(program)
 	in, err := cmd.StdinPipe()
 	must(t, err)
 	out, err := cmd.StdoutPipe()

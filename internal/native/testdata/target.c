@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <ucontext.h>
 
 #define FUNCTION __attribute__((noipa))
@@ -72,7 +73,22 @@ FUNCTION void *plugged(void *path) {
 	return NULL;
 }
 
-int main(void) {
+FUNCTION int compare(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
+
+// Is stepped through, an instruction at a time, from the first stop to the second.
+FUNCTION void stepped(void) {
+	struct timespec now;
+	int numbers[] = {3, 1, 2};
+	raise(SIGSTOP);
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	qsort(numbers, 3, sizeof *numbers, compare);
+	raise(SIGSTOP);
+	AFTER;
+}
+
+int main(int argc, char **argv) {
+	if (argc > 1)
+		stepped();
 	signal(SIGSEGV, handler);
 	while (fgets(line, sizeof line, stdin)) {
 		line[strcspn(line, "\n")] = 0;
