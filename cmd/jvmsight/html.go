@@ -2,8 +2,6 @@ package main
 
 import (
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -16,16 +14,11 @@ func reportHTML(in *invocation, source, path string, force bool) error {
 	if path == "" || path != "-" && strings.HasPrefix(path, "-") {
 		return usagef("--html needs the name of the page, as in jvmsight report incident.jsonl --html incident.html")
 	}
-	page, err := os.Stat(path)
-	exists := err == nil && page.Mode().IsRegular() && path != "-"
-	recording, err := os.Stat(source)
-	switch {
-	case exists && err == nil && os.SameFile(page, recording):
-		return usagef("%s is the recording itself: give --html another name", path)
-	case filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")) == ".jsonl":
+	if filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")) == ".jsonl" && !sameFile(source, path) {
 		return usagef("%s is the name of a recording: give --html the page's, as in jvmsight report incident.jsonl --html incident.html", path)
-	case exists && !force:
-		return explainWrite(&fs.PathError{Path: path, Err: fs.ErrExist})
+	}
+	if err := checkReportFile(source, "--html", path, force); err != nil {
+		return err
 	}
 	report := html.NewReport()
 	warnings, err := play(in, source, report)

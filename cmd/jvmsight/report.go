@@ -23,6 +23,7 @@ var reportCommand = command{
 	about:    "Prints the summary and findings of each JVM in a .jsonl recording, or in stdin\nif FILE is -. The recording may be gzipped. It needs no root.",
 	examples: `  jvmsight report incident.jsonl
   jvmsight report incident.jsonl --html incident.html
+  jvmsight report incident.jsonl --profile flame.html
   jvmsight report --full night.jsonl.gz`,
 	setup: setupReport,
 }
@@ -31,11 +32,23 @@ func setupReport(flags *pflag.FlagSet) func(*invocation) error {
 	full := flags.Bool("full", false, fullUsage)
 	asJSON := flags.Bool("json", false, "print the header, jvm, summary and exit records, one a line")
 	page := flags.String("html", "", "write a page with charts to `OUT`, or to stdout for -")
+	var stacks profileTarget
+	flags.StringVar(&stacks.path, "profile", "", "write the stacks to `OUT`, whose name ends in "+profileEndings+"; for - print the top methods")
+	stacks.flags(flags)
 	force := flags.Bool("force", false, "overwrite OUT if it exists")
 	return func(in *invocation) error {
 		files := slices.Concat(in.args, in.launch)
 		if len(files) != 1 {
 			return usagef("report takes one recording, as in jvmsight report FILE.jsonl")
+		}
+		switch {
+		case flags.Changed("profile") && (*asJSON || flags.Changed("html")):
+			return usagef("--profile writes stacks in place of the summary: leave out --json and --html")
+		case flags.Changed("profile"):
+			stacks.force, stacks.Full = *force, *full
+			return reportProfile(in, files[0], &stacks)
+		case flags.Changed("event") || flags.Changed("threads"):
+			return usagef("--event and --threads are for a profile: add --profile FILE")
 		}
 		if flags.Changed("html") {
 			if *asJSON || *full {
@@ -47,6 +60,26 @@ func setupReport(flags *pflag.FlagSet) func(*invocation) error {
 		_, err := play(in, files[0], out)
 		return cmp.Or(err, out.Close())
 	}
+}
+
+// checkReportFile refuses, before a long recording is read, a path that a flag must not write to.
+func checkReportFile(source, flag, path string, force bool) error {
+	info, err := os.Stat(path)
+	switch {
+	case path == "-" || err != nil || !info.Mode().IsRegular():
+		return nil
+	case sameFile(source, path):
+		return usagef("%s is the recording itself: give %s another name", path, flag)
+	case !force:
+		return explainWrite(&fs.PathError{Path: path, Err: fs.ErrExist})
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 // play replays the recording at path, or on stdin for "-", into sink, and prints the warnings.

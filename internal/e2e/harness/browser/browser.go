@@ -1,4 +1,4 @@
-// Package browser opens the HTML report in headless Chromium.
+// Package browser opens our pages in headless Chromium.
 package browser
 
 import (
