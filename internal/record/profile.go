@@ -94,3 +94,6 @@ var (
 
 // UnknownMethod stands, anywhere in a stack, for a Java method whose class may have been unloaded since.
 var UnknownMethod = Frame{Method: "[unknown method]", Kind: FrameMarker}
+
+// UnknownNative stands for native frames that could not be followed, above Java frames that could.
+var UnknownNative = Frame{Method: "[unknown native frames]", Kind: FrameMarker}

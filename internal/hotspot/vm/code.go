@@ -1,11 +1,10 @@
 package vm
 
-import "sort"
+import "slices"
 
 const (
 	maxCodeHeaps   = 8
 	maxSegmentHops = 1 << 12
-	maxPcDescs     = 1 << 16
 	// freeSegment marks unused code in a segment map (memory/heap.hpp).
 	freeSegment = 0xff
 )
@@ -61,14 +60,50 @@ func (c CodeCache) BlobAt(r *Reader, pc uint64) CodeBlob {
 	return 0
 }
 
+// Contains reports whether pc is in the address range of a heap.
+func (c CodeCache) Contains(pc uint64) bool {
+	return slices.ContainsFunc(c, func(heap CodeHeap) bool { return pc >= heap.Start && pc < heap.End })
+}
+
+// AppendState appends bytes that change when code is added or freed: each heap's
+// own counts and free list (memory/heap.hpp).
+func (c CodeCache) AppendState(r *Reader, state []byte) []byte {
+	size := int(r.Const(codeHeapSize))
+	for _, heap := range c {
+		state = slices.Grow(state, size)[:len(state)+size]
+		r.Fill(heap.Addr, state[len(state)-size:])
+	}
+	return state
+}
+
 // CodeBlob is a piece of generated code.
 type CodeBlob uint64
 
 // Name says what kind of code it is, such as "Interpreter" or "nmethod".
-func (b CodeBlob) Name(r *Reader) string { return r.CString(r.Get(uint64(b), blobName), 32) }
+func (b CodeBlob) Name(r *Reader) string { return r.CString(r.Get(uint64(b), blobName), 64) }
 
-// NMethod is the CodeBlob of a compiled method.
-type NMethod uint64
+// InUse reports whether the blob's block has not been freed.
+func (b CodeBlob) InUse(r *Reader) bool {
+	return r.Get(uint64(b)-r.Const(heapBlockSize), heapBlockUsed) == 1
+}
+
+// Code returns where the instructions are. The range may end with data.
+func (b CodeBlob) Code(r *Reader) Range {
+	end := uint64(b) + r.Get(uint64(b), blobSize)
+	if r.Has(blobCodeBegin) {
+		return Range{r.Get(uint64(b), blobCodeBegin), end}
+	}
+	return Range{uint64(b) + r.Get(uint64(b), blobCodeOffset), end}
+}
+
+// FrameSize returns the bytes of the code's frame, its return address included. It is
+// 0 for code that has no frame, or one whose size varies.
+func (b CodeBlob) FrameSize(r *Reader) uint64 {
+	return WordSize * uint64(max(0, r.GetInt(uint64(b), blobFrameSize)))
+}
+
+// FrameComplete returns how far into the code the frame has been built, or a negative number.
+func (b CodeBlob) FrameComplete(r *Reader) int64 { return r.GetInt(uint64(b), blobFrameComplete) }
 
 // NMethod returns 0 for other kinds of code (code/nmethod.cpp).
 func (b CodeBlob) NMethod(r *Reader) NMethod {
@@ -76,44 +111,4 @@ func (b CodeBlob) NMethod(r *Reader) NMethod {
 		return 0
 	}
 	return NMethod(b)
-}
-
-// Method returns the method that was compiled.
-func (n NMethod) Method(r *Reader) Method { return Method(r.Get(uint64(n), nmethodMethod)) }
-
-// debugInfo has the addresses of an nmethod's parts (code/nmethod.hpp).
-type debugInfo struct{ code, pcs, pcsEnd, scopes, metadata uint64 }
-
-func (n NMethod) debugInfo(r *Reader) debugInfo {
-	blob := uint64(n)
-	get := func(f Field) uint64 { return r.Get(blob, f) }
-	switch {
-	case r.Has(nmethodImmutable):
-		data := get(nmethodImmutable)
-		scopes := data + get(nmethodScopes)
-		return debugInfo{blob + get(blobCodeOffset), data + get(nmethodPCs), scopes, scopes, get(blobMutableData) + get(blobRelocationSize)}
-	case r.Has(blobCodeBegin):
-		return debugInfo{get(blobCodeBegin), blob + get(nmethodPCs), blob + get(nmethodDependencies), get(nmethodScopesBegin), blob + get(nmethodMetadata)}
-	}
-	return debugInfo{blob + get(blobCodeOffset), blob + get(nmethodPCs), blob + get(nmethodDependencies), blob + get(nmethodScopes), blob + get(nmethodMetadata)}
-}
-
-// MethodAt returns the innermost inlined method at pc. It gives 0 where the compiler
-// recorded no scope, as at a poll before a return.
-func (n NMethod) MethodAt(r *Reader, pc uint64) Method {
-	info, size := n.debugInfo(r), max(r.Const(pcDescSize), 1)
-	count, offset := min((info.pcsEnd-info.pcs)/size, maxPcDescs), int64(pc-info.code)
-	i := sort.Search(int(count), func(i int) bool { return r.GetInt(info.pcs+uint64(i)*size, pcDescOffset) >= offset })
-	desc := info.pcs + uint64(i)*size
-	if i == int(count) || r.GetInt(desc, pcDescOffset) != offset || r.Get(desc, pcDescScope) == 0 {
-		return 0
-	}
-	// A scope starts with its caller's offset and then its method's index, from 1 (code/scopeDesc.cpp).
-	scope := r.Unsigned5(r.Bytes(info.scopes+r.Get(desc, pcDescScope), 10))
-	scope.Next()
-	index := scope.Next()
-	if index == 0 {
-		return 0
-	}
-	return Method(r.U64(info.metadata + WordSize*uint64(index-1)))
 }

@@ -6,6 +6,9 @@ type Range struct{ Start, End uint64 }
 // Size is huge if the ends were read while one of them moved past the other.
 func (r Range) Size() uint64 { return r.End - r.Start }
 
+// Contains reports whether addr is in the range.
+func (r Range) Contains(addr uint64) bool { return addr >= r.Start && addr < r.End }
+
 // Between reads a range from two fields of an object.
 func (r *Reader) Between(object uint64, start, end Field) Range {
 	return Range{r.Get(object, start), r.Get(object, end)}

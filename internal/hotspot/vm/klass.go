@@ -52,21 +52,6 @@ func (p ConstantPool) Symbol(r *Reader, index uint64) Symbol {
 	return Symbol(r.U64(uint64(p)+r.Const(ConstantPoolSize)+WordSize*index) &^ 1)
 }
 
-// Method is a Java method.
-type Method uint64
-
-// Name returns "package.Class.method", or "" if it cannot be read.
-func (m Method) Name(r *Reader) string {
-	constant := r.Get(uint64(m), MethodConst)
-	pool := r.Get(constant, ConstMethodPool)
-	holder := Klass(r.Get(pool, ConstantPoolHolder)).Name(r)
-	name := ConstantPool(pool).Symbol(r, r.Get(constant, ConstMethodName)).Text(r)
-	if r.Err() != nil || holder == "" || name == "" {
-		return ""
-	}
-	return holder + "." + name
-}
-
 // Package is a PackageEntry, from JDK 9 on. vmStructs describes neither it nor its module.
 type Package uint64
 

@@ -136,30 +136,3 @@ var (
 	copyName        = symbol("_ZN17CopyMemoryManager4nameEv")
 	gcCauseToString = symbol("_ZN7GCCause9to_stringENS_5CauseE")
 )
-
-// Generated code.
-var (
-	OnlyCodeHeap        = static("CodeCache::_heap") // JDK 8
-	codeHeaps           = static("CodeCache::_heaps")
-	CodeHeapMemory      = field("CodeHeap::_memory")
-	codeHeapSegments    = field("CodeHeap::_segmap")
-	CodeHeapShift       = field("CodeHeap::_log2_segment_size")
-	VirtualSpaceStart   = field("VirtualSpace::_low_boundary")
-	VirtualSpaceEnd     = field("VirtualSpace::_high_boundary")
-	heapBlockSize       = sizeOf("HeapBlock")
-	blobName            = field("CodeBlob::_name")
-	blobCodeBegin       = field("CodeBlob::_code_begin") // JDK 9 to 22
-	blobCodeOffset      = field("CodeBlob::_code_offset")
-	blobMutableData     = field("CodeBlob::_mutable_data") // from JDK 25
-	blobRelocationSize  = field("CodeBlob::_relocation_size")
-	nmethodMethod       = field("nmethod::_method", "CompiledMethod::_method")
-	nmethodImmutable    = field("nmethod::_immutable_data") // from JDK 23
-	nmethodPCs          = field("nmethod::_scopes_pcs_offset")
-	nmethodScopes       = field("nmethod::_scopes_data_offset")
-	nmethodScopesBegin  = field("CompiledMethod::_scopes_data_begin") // JDK 9 to 22
-	nmethodDependencies = field("nmethod::_dependencies_offset")
-	nmethodMetadata     = field("nmethod::_metadata_offset")
-	pcDescSize          = sizeOf("PcDesc")
-	pcDescOffset        = field("PcDesc::_pc_offset")
-	pcDescScope         = field("PcDesc::_scope_decode_offset")
-)

@@ -11,7 +11,7 @@ type Unsigned5 struct {
 
 // Unsigned5 returns a reader of numbers as this JVM writes them.
 func (j *JVM) Unsigned5(b []byte) Unsigned5 {
-	if j.Has(KlassFieldStream) {
+	if j.Has(ThreadMounted) && !j.Has(nmethodSweepMark) { // JDK 20 and later
 		return Unsigned5{Rest: b, Excluded: 1}
 	}
 	return Unsigned5{Rest: b}
@@ -32,4 +32,10 @@ func (u *Unsigned5) Next() (n uint32) {
 		}
 	}
 	return n
+}
+
+// NextSigned returns the next number, whose sign is in its lowest bit.
+func (u *Unsigned5) NextSigned() int32 {
+	n := u.Next()
+	return int32(n>>1) ^ -int32(n&1)
 }
