@@ -2,6 +2,7 @@
 /* The one object. Go loads each program when it is needed, with the maps that it refers to. */
 
 #include "scheduler.c"
+#include "sampling.c"
 #include "hotspot/hotspot.h"
 #include "hotspot/features.h"
 #include "omr.c"

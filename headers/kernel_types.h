@@ -62,13 +62,27 @@ struct pid {
 
 struct mm_struct {
 	unsigned long exec_vm;
+	unsigned long start_stack;
 };
 
 struct signal_struct {
 	unsigned int flags;
 };
 
+struct pt_regs {
+	unsigned long sp;
+};
+
+struct thread_struct {
+	unsigned long fsbase; /* amd64 */
+	struct {
+		unsigned long tp_value;
+	} uw; /* arm64 */
+};
+
 struct task_struct {
+	void *stack;
+	struct thread_struct thread;
 	unsigned int __state;
 	int exit_state;
 	int pid;
@@ -101,6 +115,16 @@ struct bpf_iter__task {
 };
 
 #pragma clang attribute pop
+
+/* The register by which the C library finds a thread's descriptor. */
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+#ifdef __TARGET_ARCH_arm64
+	return BPF_CORE_READ(task, thread.uw.tp_value);
+#else
+	return BPF_CORE_READ(task, thread.fsbase);
+#endif
+}
 
 /* These two need a pointer that the verifier knows the type of. */
 

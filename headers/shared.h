@@ -124,6 +124,26 @@ EXPORTED(struct, hotspot_layout) {
 	__u16 pool_size;
 };
 
+/* What a sample copies of a HotSpot process beside the stack. An address or offset of 0 is unknown. */
+EXPORTED(struct, sampling) {
+	__u64 compiles; /* the addresses of two counts, by which Go tells what has changed since */
+	__u64 unloads;
+	__u16 anchor; /* in a JavaThread */
+	/* From a JavaThread's handles on its virtual thread and its own, to the frozen frames. */
+	__u16 mounted;
+	__u16 object;
+	__u16 continuation;
+	__u16 tail;
+	__u16 chunk_parent;
+	__u16 chunk_sp;
+	__u16 chunk_end;
+	__u16 chunk_arguments;
+	__u16 chunk_stack;
+	__u16 reference_size;
+	__u16 reference_shift;
+	__u64 reference_base;
+};
+
 EXPORTED(struct, pause_totals) {
 	__u64 count;
 	__u64 duration;
@@ -194,6 +214,10 @@ EXPORTED(struct, jvm) {
 	struct library libraries[MAX_LIBRARIES];
 	struct hotspot_layout hotspot;
 	struct omr_state omr;
+
+	struct sampling sampling;
+	__u64 sample_rate; /* a second; 0 for none */
+	__u64 lost_samples;
 };
 
 /* One cache line for each CPU. */
@@ -217,4 +241,6 @@ EXPORTED(struct, shared_state) {
 	__u32 asleep; /* Go is not polling the ring */
 	__u32 urgent; /* an event asks for the threads to be read now */
 	__u64 lost_candidates;
+	__u32 tick_rate;
+	__u32 registers_offset; /* of the user registers in a task's kernel stack */
 };

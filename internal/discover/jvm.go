@@ -97,7 +97,7 @@ func (j *JVM) Describe(blocked runtimes.Blocked, now time.Time) *record.JVM {
 	r := &record.JVM{
 		Meta:        record.Meta{Type: record.TypeJVM, Time: now, PID: j.Process.PID},
 		StartTime:   j.Process.StartTime,
-		Sources:     map[record.Capability]record.Source{record.CapCPU: record.SourceScheduler},
+		Sources:     map[record.Capability]record.Source{record.CapCPU: record.SourceScheduler, record.CapStacks: record.SourceSamples},
 		Unavailable: map[record.Capability]string{},
 	}
 	j.Runtime.Describe(r, blocked)

@@ -37,6 +37,7 @@ type JVM struct {
 	pools         *pools.Reader
 	poolsErr      error
 	threads       *threadReader
+	stacksErr     error
 	// objectsErr says that no object has yet read as it should.
 	objectsErr error
 
@@ -50,6 +51,7 @@ type JVM struct {
 var _ interface {
 	runtimes.Starting
 	runtimes.Probed
+	runtimes.Unwinding
 	runtimes.Checkpointable
 	runtimes.Configured
 } = (*JVM)(nil)
@@ -152,6 +154,7 @@ func (j *JVM) Describe(jvm *record.JVM, blocked runtimes.Blocked) {
 	jvm.RuntimeName = j.runtimeName
 	jvm.Caveat = j.caveat
 	j.Set.Describe(jvm, blocked)
+	j.describeStacks(jvm)
 
 	fromMemory := map[record.Capability]error{record.CapHeap: j.poolsErr, record.CapThreadNames: nil, record.CapAllocation: nil}
 	if j.started {

@@ -192,6 +192,9 @@ type BPFJvm struct {
 	Libraries     [4]BPFLibrary
 	Hotspot       BPFHotspotLayout
 	Omr           BPFOmrState
+	Sampling      BPFSampling
+	SampleRate    uint64
+	LostSamples   uint64
 }
 
 type BPFLibrary struct {
@@ -325,6 +328,13 @@ type BPFOperand struct {
 	Scale    uint8
 }
 
+type BPFPageRange struct {
+	_     structs.HostLayout
+	Start uint64
+	End   uint64
+	Pages uint64
+}
+
 type BPFPause struct {
 	_               structs.HostLayout
 	Begin           uint64
@@ -394,6 +404,25 @@ type BPFRanEntry struct {
 	Epoch uint64
 }
 
+type BPFSampling struct {
+	_              structs.HostLayout
+	Compiles       uint64
+	Unloads        uint64
+	Anchor         uint16
+	Mounted        uint16
+	Object         uint16
+	Continuation   uint16
+	Tail           uint16
+	ChunkParent    uint16
+	ChunkSp        uint16
+	ChunkEnd       uint16
+	ChunkArguments uint16
+	ChunkStack     uint16
+	ReferenceSize  uint16
+	ReferenceShift uint16
+	ReferenceBase  uint64
+}
+
 type BPFSharedState struct {
 	_       structs.HostLayout
 	Buckets [65536]uint16
@@ -404,15 +433,17 @@ type BPFSharedState struct {
 		Runtime uint64
 		Padding [5]uint64
 	}
-	Jvms           [1024]BPFJvm
-	PidNamespace   uint64
-	PidLevel       uint32
-	Epoch          uint32
-	Discover       uint32
-	HasThrottling  uint32
-	Asleep         uint32
-	Urgent         uint32
-	LostCandidates uint64
+	Jvms            [1024]BPFJvm
+	PidNamespace    uint64
+	PidLevel        uint32
+	Epoch           uint32
+	Discover        uint32
+	HasThrottling   uint32
+	Asleep          uint32
+	Urgent          uint32
+	LostCandidates  uint64
+	TickRate        uint32
+	RegistersOffset uint32
 }
 
 type BPFSite struct {
@@ -459,6 +490,24 @@ const (
 	BPFSiteKindSITE_OMR_COLLECT       BPFSiteKind = 25
 	BPFSiteKindSITE_OMR_CLASS         BPFSiteKind = 26
 )
+
+type BPFStackEvent struct {
+	_           structs.HostLayout
+	Head        BPFEvent
+	Key         uint64
+	Thread      BPFThread
+	LateFor     uint64
+	JavaThread  uint64
+	Anchor      [3]uint64
+	Compiles    uint32
+	Unloads     uint32
+	Stack       BPFPageRange
+	Frozen      BPFPageRange
+	Registers   [33]uint64
+	Code        [48]uint8
+	KernelBytes int64
+	Kernel      [48]uint64
+}
 
 type BPFStall struct {
 	_           structs.HostLayout
@@ -559,23 +608,29 @@ const (
 	BPFMapExportedOmrState        = "exported_omr_state"
 	BPFMapExportedOmrTrigger      = "exported_omr_trigger"
 	BPFMapExportedOperand         = "exported_operand"
+	BPFMapExportedPageRange       = "exported_page_range"
 	BPFMapExportedPause           = "exported_pause"
 	BPFMapExportedPauseEvent      = "exported_pause_event"
 	BPFMapExportedPauseTotals     = "exported_pause_totals"
 	BPFMapExportedPoolEvent       = "exported_pool_event"
 	BPFMapExportedProcessIds      = "exported_process_ids"
+	BPFMapExportedSampling        = "exported_sampling"
 	BPFMapExportedSharedState     = "exported_shared_state"
 	BPFMapExportedSiteKind        = "exported_site_kind"
+	BPFMapExportedStackEvent      = "exported_stack_event"
 	BPFMapExportedStallEvent      = "exported_stall_event"
 	BPFMapExportedStallKind       = "exported_stall_kind"
 	BPFMapExportedStatEvent       = "exported_stat_event"
 	BPFMapExportedText            = "exported_text"
 	BPFMapExportedUsage           = "exported_usage"
+	BPFMapJavaThreads             = "java_threads"
 	BPFMapOffered                 = "offered"
 	BPFMapRan                     = "ran"
+	BPFMapSamples                 = "samples"
 	BPFMapSites                   = "sites"
 	BPFMapStalls                  = "stalls"
 	BPFMapThreads                 = "threads"
+	BPFProgFindRegisters          = "find_registers"
 	BPFProgFlushRunning           = "flush_running"
 	BPFProgIdentify               = "identify"
 	BPFProgListProcesses          = "list_processes"
@@ -584,6 +639,7 @@ const (
 	BPFProgOnHotspot              = "on_hotspot"
 	BPFProgOnOmr                  = "on_omr"
 	BPFProgOnSwitch               = "on_switch"
+	BPFProgOnTick                 = "on_tick"
 	BPFProgTakeBaselines          = "take_baselines"
 	BPFVarCpuCount                = "cpu_count"
 	BPFVarPcOffset                = "pc_offset"
@@ -632,6 +688,7 @@ type BPFSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type BPFProgramSpecs struct {
+	FindRegisters *ebpf.ProgramSpec `ebpf:"find_registers"`
 	FlushRunning  *ebpf.ProgramSpec `ebpf:"flush_running"`
 	Identify      *ebpf.ProgramSpec `ebpf:"identify"`
 	ListProcesses *ebpf.ProgramSpec `ebpf:"list_processes"`
@@ -640,6 +697,7 @@ type BPFProgramSpecs struct {
 	OnHotspot     *ebpf.ProgramSpec `ebpf:"on_hotspot"`
 	OnOmr         *ebpf.ProgramSpec `ebpf:"on_omr"`
 	OnSwitch      *ebpf.ProgramSpec `ebpf:"on_switch"`
+	OnTick        *ebpf.ProgramSpec `ebpf:"on_tick"`
 	TakeBaselines *ebpf.ProgramSpec `ebpf:"take_baselines"`
 }
 
@@ -674,20 +732,25 @@ type BPFMapSpecs struct {
 	ExportedOmrState        *ebpf.MapSpec `ebpf:"exported_omr_state"`
 	ExportedOmrTrigger      *ebpf.MapSpec `ebpf:"exported_omr_trigger"`
 	ExportedOperand         *ebpf.MapSpec `ebpf:"exported_operand"`
+	ExportedPageRange       *ebpf.MapSpec `ebpf:"exported_page_range"`
 	ExportedPause           *ebpf.MapSpec `ebpf:"exported_pause"`
 	ExportedPauseEvent      *ebpf.MapSpec `ebpf:"exported_pause_event"`
 	ExportedPauseTotals     *ebpf.MapSpec `ebpf:"exported_pause_totals"`
 	ExportedPoolEvent       *ebpf.MapSpec `ebpf:"exported_pool_event"`
 	ExportedProcessIds      *ebpf.MapSpec `ebpf:"exported_process_ids"`
+	ExportedSampling        *ebpf.MapSpec `ebpf:"exported_sampling"`
 	ExportedSharedState     *ebpf.MapSpec `ebpf:"exported_shared_state"`
 	ExportedSiteKind        *ebpf.MapSpec `ebpf:"exported_site_kind"`
+	ExportedStackEvent      *ebpf.MapSpec `ebpf:"exported_stack_event"`
 	ExportedStallEvent      *ebpf.MapSpec `ebpf:"exported_stall_event"`
 	ExportedStallKind       *ebpf.MapSpec `ebpf:"exported_stall_kind"`
 	ExportedStatEvent       *ebpf.MapSpec `ebpf:"exported_stat_event"`
 	ExportedText            *ebpf.MapSpec `ebpf:"exported_text"`
 	ExportedUsage           *ebpf.MapSpec `ebpf:"exported_usage"`
+	JavaThreads             *ebpf.MapSpec `ebpf:"java_threads"`
 	Offered                 *ebpf.MapSpec `ebpf:"offered"`
 	Ran                     *ebpf.MapSpec `ebpf:"ran"`
+	Samples                 *ebpf.MapSpec `ebpf:"samples"`
 	Sites                   *ebpf.MapSpec `ebpf:"sites"`
 	Stalls                  *ebpf.MapSpec `ebpf:"stalls"`
 	Threads                 *ebpf.MapSpec `ebpf:"threads"`
@@ -749,20 +812,25 @@ type BPFMaps struct {
 	ExportedOmrState        *ebpf.Map `ebpf:"exported_omr_state"`
 	ExportedOmrTrigger      *ebpf.Map `ebpf:"exported_omr_trigger"`
 	ExportedOperand         *ebpf.Map `ebpf:"exported_operand"`
+	ExportedPageRange       *ebpf.Map `ebpf:"exported_page_range"`
 	ExportedPause           *ebpf.Map `ebpf:"exported_pause"`
 	ExportedPauseEvent      *ebpf.Map `ebpf:"exported_pause_event"`
 	ExportedPauseTotals     *ebpf.Map `ebpf:"exported_pause_totals"`
 	ExportedPoolEvent       *ebpf.Map `ebpf:"exported_pool_event"`
 	ExportedProcessIds      *ebpf.Map `ebpf:"exported_process_ids"`
+	ExportedSampling        *ebpf.Map `ebpf:"exported_sampling"`
 	ExportedSharedState     *ebpf.Map `ebpf:"exported_shared_state"`
 	ExportedSiteKind        *ebpf.Map `ebpf:"exported_site_kind"`
+	ExportedStackEvent      *ebpf.Map `ebpf:"exported_stack_event"`
 	ExportedStallEvent      *ebpf.Map `ebpf:"exported_stall_event"`
 	ExportedStallKind       *ebpf.Map `ebpf:"exported_stall_kind"`
 	ExportedStatEvent       *ebpf.Map `ebpf:"exported_stat_event"`
 	ExportedText            *ebpf.Map `ebpf:"exported_text"`
 	ExportedUsage           *ebpf.Map `ebpf:"exported_usage"`
+	JavaThreads             *ebpf.Map `ebpf:"java_threads"`
 	Offered                 *ebpf.Map `ebpf:"offered"`
 	Ran                     *ebpf.Map `ebpf:"ran"`
+	Samples                 *ebpf.Map `ebpf:"samples"`
 	Sites                   *ebpf.Map `ebpf:"sites"`
 	Stalls                  *ebpf.Map `ebpf:"stalls"`
 	Threads                 *ebpf.Map `ebpf:"threads"`
@@ -797,20 +865,25 @@ func (m *BPFMaps) Close() error {
 		m.ExportedOmrState,
 		m.ExportedOmrTrigger,
 		m.ExportedOperand,
+		m.ExportedPageRange,
 		m.ExportedPause,
 		m.ExportedPauseEvent,
 		m.ExportedPauseTotals,
 		m.ExportedPoolEvent,
 		m.ExportedProcessIds,
+		m.ExportedSampling,
 		m.ExportedSharedState,
 		m.ExportedSiteKind,
+		m.ExportedStackEvent,
 		m.ExportedStallEvent,
 		m.ExportedStallKind,
 		m.ExportedStatEvent,
 		m.ExportedText,
 		m.ExportedUsage,
+		m.JavaThreads,
 		m.Offered,
 		m.Ran,
+		m.Samples,
 		m.Sites,
 		m.Stalls,
 		m.Threads,
@@ -830,6 +903,7 @@ type BPFVariables struct {
 //
 // It can be passed to LoadBPFObjects or ebpf.CollectionSpec.LoadAndAssign.
 type BPFPrograms struct {
+	FindRegisters *ebpf.Program `ebpf:"find_registers"`
 	FlushRunning  *ebpf.Program `ebpf:"flush_running"`
 	Identify      *ebpf.Program `ebpf:"identify"`
 	ListProcesses *ebpf.Program `ebpf:"list_processes"`
@@ -838,11 +912,13 @@ type BPFPrograms struct {
 	OnHotspot     *ebpf.Program `ebpf:"on_hotspot"`
 	OnOmr         *ebpf.Program `ebpf:"on_omr"`
 	OnSwitch      *ebpf.Program `ebpf:"on_switch"`
+	OnTick        *ebpf.Program `ebpf:"on_tick"`
 	TakeBaselines *ebpf.Program `ebpf:"take_baselines"`
 }
 
 func (p *BPFPrograms) Close() error {
 	return _BPFClose(
+		p.FindRegisters,
 		p.FlushRunning,
 		p.Identify,
 		p.ListProcesses,
@@ -851,6 +927,7 @@ func (p *BPFPrograms) Close() error {
 		p.OnHotspot,
 		p.OnOmr,
 		p.OnSwitch,
+		p.OnTick,
 		p.TakeBaselines,
 	)
 }

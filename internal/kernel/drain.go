@@ -23,12 +23,15 @@ type Batch struct {
 	// Threads holds the latest totals of those that ran, by key.
 	Threads map[uint64]Thread
 	words   []uint64 // each event's length, then the event
+	stacks  []uint64 // the same for samples of stacks
 }
 
 // Events yields the events in the order in which they happened.
-func (b *Batch) Events() iter.Seq[Event] {
+func (b *Batch) Events() iter.Seq[Event] { return eventsIn(b.words) }
+
+func eventsIn(words []uint64) iter.Seq[Event] {
 	return func(yield func(Event) bool) {
-		for rest := b.words; len(rest) > 0; rest = rest[1+rest[0]:] {
+		for rest := words; len(rest) > 0; rest = rest[1+rest[0]:] {
 			if !yield(Event{rest[1 : 1+rest[0]]}) {
 				return
 			}
@@ -38,20 +41,25 @@ func (b *Batch) Events() iter.Seq[Event] {
 
 // Take exchanges b, which is emptied and used again, for what has been drained.
 func (w *Watch) Take(b *Batch) {
-	b.words, b.Threads = b.words[:0], nil
-	if cap(b.words) > 64<<10 {
-		b.words = nil
-	}
+	*b = Batch{words: emptied(b.words), stacks: emptied(b.stacks)}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	*b, w.queued = w.queued, *b
+}
+
+// emptied lets go of a buffer that a burst made large.
+func emptied(words []uint64) []uint64 {
+	if cap(words) > 64<<10 && cap(words) > 4*len(words) {
+		return nil
+	}
+	return words[:0]
 }
 
 // Pending reports whether Take would give anything. Any goroutine may call it.
 func (w *Watch) Pending() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return len(w.queued.words)+len(w.queued.Threads) > 0
+	return len(w.queued.words)+len(w.queued.stacks)+len(w.queued.Threads) > 0
 }
 
 // Candidates are the processes that may have become JVMs.
@@ -61,18 +69,22 @@ type Candidates struct {
 	Incomplete bool
 }
 
-// DrainEvents moves the events in the ring to their watches.
+// DrainEvents moves the events and the samples of stacks to their watches.
 func (k *Kernel) DrainEvents() (Candidates, error) {
 	found := Candidates{Incomplete: atomic.SwapUint64(&k.state.LostCandidates, 0) > 0}
 	err := k.events.drain(func(raw []byte) {
-		event := Event{unsafe.Slice((*uint64)(unsafe.Pointer(&raw[0])), len(raw)/8)}
+		event := eventOf(raw)
 		if event.Kind() == BPFEventKindEVENT_CANDIDATE {
 			found.PIDs = append(found.PIDs, int(As[BPFCandidateEvent](event).Pid))
 		} else if w := k.watch(As[BPFEvent](event).Serial); w != nil {
 			w.enqueue(event)
 		}
 	})
-	return found, err
+	return found, errors.Join(err, k.drainStacks())
+}
+
+func eventOf(raw []byte) Event {
+	return Event{unsafe.Slice((*uint64)(unsafe.Pointer(&raw[0])), len(raw)/8)}
 }
 
 func (w *Watch) enqueue(e Event) {

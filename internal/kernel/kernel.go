@@ -59,8 +59,9 @@ type Kernel struct {
 	watches [MaxJVMs]*Watch
 	uses    uint32
 
-	tasks  taskIterators
-	probes probeRegistry
+	tasks   taskIterators
+	probes  probeRegistry
+	sampler sampler
 }
 
 // Load checks the kernel, loads the programs and attaches the scheduler's.
@@ -143,11 +144,16 @@ func (k *Kernel) Wakeups() <-chan struct{} { return k.wakeups }
 
 // Sleep asks for a wake-up at the next event. It returns false if one is waiting.
 func (k *Kernel) Sleep() bool {
-	if k.events.AvailableBytes() > 0 {
+	if k.waiting() {
 		return false
 	}
 	atomic.StoreUint32(&k.state.Asleep, 1)
-	return k.events.AvailableBytes() == 0
+	return !k.waiting()
+}
+
+func (k *Kernel) waiting() bool {
+	samples := k.sampler.ring.Load()
+	return k.events.AvailableBytes() > 0 || samples != nil && samples.AvailableBytes() > 0
 }
 
 // Urgent reports, once, that an event has asked for the threads to be read.
@@ -160,7 +166,7 @@ func (k *Kernel) SeesThrottling() bool { return k.state.HasThrottling != 0 }
 // side by side.
 func (k *Kernel) Close() error {
 	defer k.loader.close()
-	return closeAll(append(k.closers, k.probes.takeLinks()...))
+	return closeAll(append(append(k.closers, &k.sampler), k.probes.takeLinks()...))
 }
 
 func closeAll(closers []io.Closer) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"runtime/debug"
+	"slices"
 	"sync"
 
 	"github.com/cilium/ebpf"
@@ -84,19 +85,32 @@ func (l *loader) load(spec *ebpf.CollectionSpec, names ...string) error {
 
 // program returns a program and one of its maps, and loads them at the first call.
 func (l *loader) program(name, mapName string) (*ebpf.Program, *ebpf.Map, error) {
+	loaded, err := l.require(nil, name)
+	return loaded.Programs[name], loaded.Maps[mapName], err
+}
+
+// require loads the programs that have not been, and returns all that is loaded. The sizes
+// are for the maps that this creates.
+func (l *loader) require(sizes map[string]uint32, names ...string) (ebpf.Collection, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.loaded.Programs[name] == nil {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return l.loaded.Programs[name] != nil })
+	if len(names) > 0 {
 		defer debug.FreeOSMemory() // Loading reads the kernel's type information, which is large.
 		spec, err := LoadBPF()
 		if err != nil {
-			return nil, nil, err
+			return ebpf.Collection{}, err
 		}
-		if err := l.load(spec, name); err != nil {
-			return nil, nil, explain(err, l.release)
+		for name, size := range sizes {
+			if l.loaded.Maps[name] == nil {
+				l.sizes[name] = size
+			}
+		}
+		if err := l.load(spec, names...); err != nil {
+			return ebpf.Collection{}, explain(err, l.release)
 		}
 	}
-	return l.loaded.Programs[name], l.loaded.Maps[mapName], nil
+	return ebpf.Collection{Programs: maps.Clone(l.loaded.Programs), Maps: maps.Clone(l.loaded.Maps)}, nil
 }
 
 func (l *loader) close() {

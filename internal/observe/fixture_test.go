@@ -55,7 +55,18 @@ type fakeWatch struct {
 	hits      map[string]uint64
 	abandoned bool
 	closed    chan struct{}
+	stackRate atomic.Int64
+	// samplingErr is what SampleStacks fails with.
+	samplingErr error
 }
+
+func (w *fakeWatch) SampleStacks(rate int) error {
+	w.stackRate.Store(int64(rate))
+	return w.samplingErr
+}
+
+// TakeLostSamples loses one at each call, so that there is always a profile record.
+func (*fakeWatch) TakeLostSamples() int64 { return 1 }
 
 func (w *fakeWatch) Enable(names []string) error {
 	w.enabled = names

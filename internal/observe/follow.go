@@ -30,6 +30,10 @@ type follower struct {
 	ticks   chan tick
 	wakeups chan struct{}
 	batch   kernel.Batch
+	// calls has what other goroutines want done on this one, until done is closed.
+	calls    chan func()
+	done     chan struct{}
+	sampling sampling
 	// suspended says that the probes are out because the Observer is suspended.
 	suspended atomic.Bool
 
@@ -62,7 +66,10 @@ func (f *follower) start(threads []kernel.Thread) {
 
 // follow returns after the summary. It calls attached once the probes are in.
 func (f *follower) follow(attached func()) {
+	defer close(f.done)
+	defer f.sampling.close()
 	f.attachProbes()
+	f.reviewSampling()
 	var baseline *runtimes.Totals
 	if f.jvm.Ready {
 		baseline = new(f.jvm.Runtime.Totals())
@@ -93,6 +100,8 @@ func (f *follower) follow(attached func()) {
 		select {
 		case <-f.wakeups:
 		case <-retry:
+		case function := <-f.calls:
+			function()
 		case t = <-f.ticks:
 		case <-alive.Done():
 		}
@@ -112,6 +121,8 @@ func (f *follower) follow(attached func()) {
 		if t.At-f.Start() >= f.o.cfg.Interval/2 && f.o.out.done(f.lastSample) {
 			f.sample(t.Moment, false)
 		}
+		f.limitProfile()
+		f.reviewSampling()
 		f.reviewProbes()
 	}
 }
@@ -120,6 +131,7 @@ func (f *follower) follow(attached func()) {
 func (f *follower) Redescribe() {
 	jvm := f.jvm.Describe(f.probes.reasons(), f.o.clock.Wall(kernel.Now()))
 	f.seesPauses = jvm.Sources[record.CapPauses] != ""
+	f.describeSampling(jvm)
 	f.stream.put(jvm)
 	if jvm.Caveat != "" && !f.gaveCaveat {
 		f.gaveCaveat = true
@@ -162,6 +174,7 @@ func (f *follower) processBatch(last bool) (waiting bool) {
 		}
 		waiting = f.probed.Flush(last)
 	}
+	f.unwindStacks()
 	threadsWaiting := f.flush(last)
 	return waiting || threadsWaiting
 }
@@ -207,6 +220,7 @@ func (f *follower) sample(now account.Moment, gone bool) {
 	if sample.Duration > 0 {
 		f.cores = float64(sample.CPU.Total) / float64(sample.Duration)
 	}
+	f.writeProfile(now.At)
 	f.lastSample = f.stream.put(sample)
 }
 

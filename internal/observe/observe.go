@@ -17,6 +17,7 @@ import (
 
 	"jvmsight/internal/discover"
 	"jvmsight/internal/kernel"
+	"jvmsight/internal/native"
 	"jvmsight/internal/proc"
 	"jvmsight/internal/record"
 )
@@ -31,6 +32,8 @@ type Config struct {
 	// Events chooses the event records that reach the sink.
 	Events  record.Events
 	Version string
+	// StackRate is how many times a second a running thread's stack is sampled, or 0.
+	StackRate int
 }
 
 // Observer is one observation.
@@ -41,6 +44,7 @@ type Observer struct {
 	kernel   source
 	clock    clock
 	out      *output
+	files    native.Files
 	notices  *notices
 	// detach removes all that is in the kernel, once. A later call waits for the first.
 	detach func() error

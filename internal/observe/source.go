@@ -34,6 +34,8 @@ type watch interface {
 	Intact() bool
 	Hits(name string) uint64
 	AbandonPause()
+	SampleStacks(rate int) error
+	TakeLostSamples() int64
 	Close()
 }
 

@@ -128,6 +128,7 @@ func (o *Observer) observe(t *task, jvm *discover.JVM) (watch, error) {
 	}
 	t.isJVM = true
 	f := &follower{o: o, jvm: jvm, watch: w, ticks: make(chan tick, 1), wakeups: make(chan struct{}, 1), stream: stream{out: o.out, wanted: o.cfg.Events}}
+	f.calls, f.done = make(chan func()), make(chan struct{})
 	jvm.Guard(func() {
 		f.start(threads)
 		registered := o.register(t, f)

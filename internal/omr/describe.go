@@ -76,6 +76,7 @@ func (r *Runtime) Describe(jvm *record.JVM, blocked runtimes.Blocked) {
 		learned.classes, "loads only, and only with --events class")
 	jvm.Unavailable[record.CapThreadNames] = "only the 15 bytes that the kernel keeps"
 	jvm.Unavailable[record.CapAllocation] = "OMR does not report allocation by thread"
+	jvm.Unavailable[record.CapStacks] = "native frames only: jvmsight names only HotSpot's Java frames"
 	jvm.Unavailable[record.CapCompile] = "jvmsight probes only HotSpot's compilers"
 }
 

@@ -43,7 +43,7 @@ const (
 
 // Capabilities lists every capability in the order in which views show them.
 var Capabilities = []Capability{
-	CapCPU, CapPauses, CapPauseCauses, CapGC, CapHeap, CapClasses, CapThreadNames, CapAllocation, CapCompile,
+	CapCPU, CapPauses, CapPauseCauses, CapGC, CapHeap, CapClasses, CapThreadNames, CapAllocation, CapCompile, CapStacks,
 }
 
 // Source is where a capability's data comes from. A capability can have both a
@@ -56,4 +56,5 @@ const (
 	SourceUSDT      Source = "usdt"
 	SourceSymbols   Source = "symbols"
 	SourceMemory    Source = "memory"
+	SourceSamples   Source = "samples"
 )

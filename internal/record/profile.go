@@ -35,6 +35,9 @@ type Profile struct {
 	Samples []StackSample
 }
 
+// MaxStackDepth is how many of a stack's user frames are kept, from its top.
+const MaxStackDepth = 2048
+
 // StackSample is one stack of one thread.
 type StackSample struct {
 	Time   time.Time

@@ -19,12 +19,8 @@ import (
 	"jvmsight/internal/remote"
 )
 
-const (
-	// MaxDepth is how many frames of a stack are kept, from its top.
-	MaxDepth = 2048
-	// cacheLine suits the small structures that names are read from.
-	cacheLine = 512
-)
+// cacheLine suits the small structures that names are read from.
+const cacheLine = 512
 
 // Frame is a method or function of a stack, and where its physical frame is.
 type Frame struct {

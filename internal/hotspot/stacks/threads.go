@@ -6,6 +6,7 @@ import (
 
 	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/native"
+	"jvmsight/internal/record"
 )
 
 const (
@@ -84,7 +85,7 @@ func (w *walk) chunk(copied native.Stack, frames vm.Range) end {
 	relative := func(base uint64, offset int64) uint64 { return base + vm.WordSize*w.slot(base, offset) }
 	// link is just above the frame's return address, and sp its own stack pointer.
 	for link, sp := frames.Start, frames.Start; link+linkSize < frames.End; {
-		if len(w.frames) > MaxDepth {
+		if len(w.frames) > record.MaxStackDepth {
 			return cut
 		}
 		pc, next, ok := w.word(link-8)&addressMask, uint64(0), false

@@ -10,7 +10,7 @@ import (
 
 const (
 	// maxSteps bounds a walk with all its wrong guesses.
-	maxSteps = 4 * MaxDepth
+	maxSteps = 4 * record.MaxStackDepth
 	// pastCopy is how far beyond a truncated copy a caller may be, and not be a wild pointer.
 	pastCopy = 64 << 10
 )
@@ -68,8 +68,8 @@ func (u *Unwinder) startWalk(stack native.Stack, truncated bool, unloads uint32)
 
 // finish returns the frames, which are valid until the next walk.
 func (w *walk) finish(e end) []Frame {
-	if len(w.frames) > MaxDepth {
-		w.frames, e = w.frames[:MaxDepth], cut
+	if len(w.frames) > record.MaxStackDepth {
+		w.frames, e = w.frames[:record.MaxStackDepth], cut
 	}
 	if e == root && len(w.frames) == 0 {
 		e = broken
@@ -120,7 +120,7 @@ func (w *walk) from(c cursor) end {
 	// proven is how many frames are not in doubt. A compiled one is, until its size has led to a caller.
 	proven := len(w.frames)
 	for ; w.steps < maxSteps && c.pc != 0; w.steps++ {
-		if len(w.frames) > MaxDepth {
+		if len(w.frames) > record.MaxStackDepth {
 			return cut
 		}
 		before := len(w.frames)
@@ -285,7 +285,7 @@ func (w *walk) entry(c cursor) end {
 func (w *walk) nativeFrames(regs native.Registers, top bool, anchor cursor) end {
 	guessed := false
 	for !w.code.heaps.Contains(regs.PC) {
-		if len(w.frames) > MaxDepth {
+		if len(w.frames) > record.MaxStackDepth {
 			return cut
 		}
 		if w.native == nil || w.steps >= maxSteps {

@@ -60,6 +60,7 @@ func compiledCode() (m *vmtest.Image, heap uint64) {
 	} {
 		m.Field(name, "size_t", offset)
 	}
+	m.Field("CodeBlob::_size", "size_t", 16) // The same as the code's offset, which is all that these tests need.
 	m.Field("PcDesc::_pc_offset", "int", 0)
 	m.Field("PcDesc::_scope_decode_offset", "int", 4)
 	m.Size("PcDesc", 8)

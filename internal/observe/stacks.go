@@ -1,0 +1,200 @@
+package observe
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"jvmsight/internal/account"
+	"jvmsight/internal/kernel"
+	"jvmsight/internal/native"
+	"jvmsight/internal/proc"
+	"jvmsight/internal/record"
+	"jvmsight/internal/runtimes"
+)
+
+// maxProfileSamples is how many samples make a profile record before its interval is over.
+const maxProfileSamples = 4096
+
+// sampling is the stacks of one JVM.
+type sampling struct {
+	// requests holds the rates that SampleStacks has asked for. rate is the one in force.
+	requests []int
+	rate     int
+	err      error // why no samples can be taken
+
+	native   *native.Process   // nil until the first sample
+	unwinder runtimes.Unwinder // nil where only native frames are named
+	asked    bool              // the runtime has been asked for one
+	frames   []*record.Frame
+
+	// These are for the next profile record, which starts at since.
+	stacks account.Stacks
+	lost   int64
+	since  time.Duration
+	last   uint64 // the position of the last one in the output
+}
+
+// SampleStacks samples an observed JVM's stacks at a rate, or a higher one that is asked
+// for too. Its profile records reach the sink, the last of them before stop returns.
+func (o *Observer) SampleStacks(pid, rate int) (stop func(), err error) {
+	followers := o.followers()
+	i := slices.IndexFunc(followers, func(f *follower) bool { return f.jvm.Process.PID == pid })
+	if i < 0 {
+		return nil, fmt.Errorf("pid %d is not an observed JVM", pid)
+	}
+	f := followers[i]
+	stop = func() {
+		f.call(func() {
+			o.drain(true)
+			f.processBatch(false)
+			f.writeProfile(kernel.Now())
+			i := slices.Index(f.sampling.requests, rate)
+			f.sampling.requests = slices.Delete(f.sampling.requests, i, i+1)
+			f.reviewSampling()
+		})
+	}
+	err = fmt.Errorf("pid %d has ended", pid)
+	f.call(func() {
+		f.sampling.requests, f.sampling.err = append(f.sampling.requests, rate), nil
+		f.reviewSampling()
+		err = f.sampling.err
+	})
+	if err != nil {
+		stop()
+		return nil, err
+	}
+	return stop, nil
+}
+
+// call runs a function on the follower's goroutine and waits for it, unless the follower has ended.
+func (f *follower) call(function func()) {
+	done := make(chan struct{})
+	select {
+	case f.calls <- func() { defer close(done); function() }:
+		<-done
+	case <-f.done:
+	}
+}
+
+// reviewSampling puts the rate that is wanted in force.
+func (f *follower) reviewSampling() {
+	s := &f.sampling
+	rate := slices.Max(append([]int{f.o.cfg.StackRate}, s.requests...))
+	if s.err != nil || f.o.suspended.Load() {
+		rate = 0
+	}
+	if rate == s.rate {
+		return
+	}
+	if s.rate != 0 {
+		f.o.drain(false)
+		f.processBatch(false)
+	}
+	now := kernel.Now()
+	f.writeProfile(now)
+	s.rate, s.since = rate, now
+	if err := f.watch.SampleStacks(rate); err != nil {
+		s.rate, s.err = 0, fmt.Errorf("stacks cannot be sampled: %w", proc.WithFix(err))
+	}
+}
+
+func (f *follower) describeSampling(jvm *record.JVM) {
+	if f.sampling.err != nil {
+		delete(jvm.Sources, record.CapStacks)
+		jvm.Unavailable[record.CapStacks] = f.sampling.err.Error()
+	}
+}
+
+// prepareUnwinding comes before the samples that it is for, so that those hold all that the unwinder checks.
+func (f *follower) prepareUnwinding() {
+	s := &f.sampling
+	if s.native == nil {
+		s.native = native.NewProcess(f.jvm.Process, &f.o.files)
+	}
+	runtime, ok := f.jvm.Runtime.(runtimes.Unwinding)
+	if !ok || s.asked || !f.jvm.Ready {
+		return
+	}
+	s.asked = true
+	unwinder, err := runtime.Unwinder(s.native)
+	if err == nil {
+		s.unwinder = unwinder
+	} else if !f.gone() {
+		f.Redescribe()
+	}
+}
+
+// unwindStacks takes the samples of the batch.
+func (f *follower) unwindStacks() {
+	s := &f.sampling
+	if s.rate == 0 {
+		return
+	}
+	f.prepareUnwinding()
+	if s.unwinder != nil && f.batch.HasStacks() {
+		s.unwinder.Refresh()
+	}
+	for stack := range f.batch.Stacks() {
+		frames := f.unwind(stack)
+		// What a JVM did just before its end cannot be named afterwards.
+		if len(frames) == 0 || frames[len(frames)-1] == &record.StackBroken && f.gone() {
+			s.lost++
+			continue
+		}
+		s.stacks.Add(f.Threads, stack.Thread, record.StackSample{Time: f.o.clock.Wall(stack.Time), Frames: slices.Clone(frames), Value: 1, LateFor: stack.LateFor})
+	}
+}
+
+func (f *follower) unwind(stack *kernel.Stack) []*record.Frame {
+	s := &f.sampling
+	s.frames = s.frames[:0]
+	for _, pc := range stack.KernelPCs {
+		s.frames = append(s.frames, f.o.files.Kernel(pc))
+	}
+	switch {
+	case len(stack.User.Bytes) == 0:
+	case s.unwinder != nil:
+		s.frames = s.unwinder.Unwind(stack, s.frames)
+	default:
+		s.frames = s.native.Walk(native.Registers{PC: stack.PC, SP: stack.SP, FP: stack.FP, LR: stack.LR}, native.Stack(stack.User), stack.Truncated, s.frames)
+	}
+	return s.frames
+}
+
+// limitProfile keeps the samples of a long interval from piling up, here or before a sink that has stalled.
+func (f *follower) limitProfile() {
+	s := &f.sampling
+	switch {
+	case s.stacks.Len() < maxProfileSamples:
+	case f.o.out.done(s.last):
+		f.writeProfile(kernel.Now())
+	default:
+		s.lost += int64(len(s.stacks.Take()))
+	}
+}
+
+// writeProfile writes the samples so far, if there are any.
+func (f *follower) writeProfile(now time.Duration) {
+	s := &f.sampling
+	if s.rate == 0 {
+		return
+	}
+	profile := &record.Profile{
+		Meta: f.Meta(record.TypeProfile, now), Duration: max(0, now-s.since), Event: record.ProfileCPU,
+		Period: time.Second / time.Duration(s.rate), Lost: s.lost + f.watch.TakeLostSamples(), Samples: s.stacks.Take(),
+	}
+	s.since, s.lost = now, 0
+	if s.unwinder != nil {
+		profile.Inlining = s.unwinder.Inlining()
+	}
+	if len(profile.Samples) > 0 || profile.Lost > 0 {
+		s.last = f.stream.put(profile)
+	}
+}
+
+func (s *sampling) close() {
+	if s.native != nil {
+		s.native.Close()
+	}
+}
