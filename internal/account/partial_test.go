@@ -77,9 +77,26 @@ func TestTimeWithoutProbesOrCountersIsUnobserved(t *testing.T) {
 	f := newFixture(Config{})
 	f.PauseProbesDetached(nil, kernel.PauseTotals{}, 0)
 	f.now += 300 * ms
-	f.PauseProbesAttached(nil, kernel.PauseTotals{})
+	f.PauseProbesAttached(runtimes.Totals{}, kernel.PauseTotals{})
 	equal(t, "with the gap", f.sample(Snapshot{SeesPauses: true}).Pauses.Unobserved, 300*ms)
 	equal(t, "after it", f.sample(Snapshot{SeesPauses: true}).Pauses.Unobserved, 0)
+}
+
+func TestPauseInWhichTheProbesComeBackIsCountedOnce(t *testing.T) {
+	s := summarised{fixture: newFixture(Config{})}
+	s.SetBaseline(&runtimes.Totals{Pauses: counters(0, 0, 0)}, true)
+	s.PauseProbesDetached(counters(0, 0, 0), kernel.PauseTotals{}, 0)
+	during := runtimes.Totals{Pauses: counters(1, 0, 0), Ongoing: runtimes.OngoingPause{Begin: s.now}}
+	s.PauseProbesAttached(during, kernel.PauseTotals{})
+	s.next(Snapshot{SeesPauses: true, Totals: during})
+	totals := kernel.PauseTotals{Count: 1, Total: 5 * ms}
+	s.AddPause(kernel.Pause{End: 5 * ms, Totals: totals}, unexplained)
+	for range 2 {
+		s.next(Snapshot{SeesPauses: true, Totals: runtimes.Totals{Pauses: counters(2, 1505*ms, 0)}, Counters: kernel.Counters{Pauses: totals}})
+	}
+	p := s.Summary().Pauses
+	equal(t, "count", p.Count, 2)
+	equal(t, "total", p.Total, 1505*ms)
 }
 
 func TestUntrackedThreadsAreToldFromLostEvents(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"jvmsight/internal/aggregate"
 	"jvmsight/internal/kernel"
 	"jvmsight/internal/record"
+	"jvmsight/internal/runtimes"
 )
 
 // pauses keeps the pause figures of the current interval. They come from BPF's
@@ -14,8 +15,10 @@ type pauses struct {
 	probed, seesThrottling bool
 	// latest is BPF's totals as of the latest event, and counted those already in an interval.
 	latest, counted kernel.PauseTotals
-	fromJVM         *record.Pauses // the JVM's counters, as already counted
-	probedFrom      int64          // BPF's count when it became the source
+	fromJVM         *record.Pauses     // the JVM's counters, as already counted
+	probedFrom      kernel.PauseTotals // BPF's totals when it became the source
+	// straddling is the start of a pause that was going on then. BPF will not see it end.
+	straddling time.Duration
 	// BPF knows a pause for GC only if a collection ended in it.
 	otherGCCount int64
 	otherGCTotal time.Duration
@@ -70,10 +73,22 @@ func (p *pauses) addUnfinished(r *record.Pause) {
 
 // PauseProbesAttached makes BPF the source of pauses. It takes the JVM's counters
 // and BPF's totals as they are after the attach.
-func (a *Account) PauseProbesAttached(fromJVM *record.Pauses, fromBPF kernel.PauseTotals) {
+func (a *Account) PauseProbesAttached(fromJVM runtimes.Totals, fromBPF kernel.PauseTotals) {
 	p := &a.pauses
-	p.countFromJVM(fromJVM, a.cfg.Clock.Now())
-	p.probed, p.latest, p.counted, p.probedFrom = true, fromBPF, fromBPF, fromBPF.Count
+	p.countFromJVM(fromJVM.Pauses, a.cfg.Clock.Now())
+	p.probed, p.latest, p.counted, p.probedFrom = true, fromBPF, fromBPF, fromBPF
+	p.straddling = fromJVM.Ongoing.Begin
+}
+
+// countStraddling counts the time that the JVM's counters have gained and BPF's totals have not.
+func (p *pauses) countStraddling(fromJVM *record.Pauses, fromBPF kernel.PauseTotals) {
+	if p.straddling != 0 && fromJVM != nil && p.fromJVM != nil {
+		missed := gain(fromJVM.Total-p.fromJVM.Total, fromBPF.Total-p.probedFrom.Total)
+		p.interval.Total += missed
+		p.interval.TotalsOnlyTime += missed
+		aggregate.Sum(&p.interval.Sync, new(gain(record.Value(fromJVM.Sync)-record.Value(p.fromJVM.Sync), fromBPF.Sync-p.probedFrom.Sync)))
+	}
+	p.straddling = 0
 }
 
 // PauseProbesDetached makes the JVM's counters the source, and takes them as they were
@@ -82,9 +97,10 @@ func (a *Account) PauseProbesAttached(fromJVM *record.Pauses, fromBPF kernel.Pau
 func (a *Account) PauseProbesDetached(fromJVM *record.Pauses, fromBPF kernel.PauseTotals, longest time.Duration) {
 	p := &a.pauses
 	p.catchUp(fromBPF, longest)
+	p.countStraddling(fromJVM, fromBPF)
 	p.probed, p.countedUntil = false, a.cfg.Clock.Now()
 	if p.fromJVM != nil && fromJVM != nil {
-		p.fromJVM = &record.Pauses{Count: p.fromJVM.Count + fromBPF.Count - p.probedFrom, Total: fromJVM.Total, Sync: fromJVM.Sync}
+		p.fromJVM = &record.Pauses{Count: p.fromJVM.Count + fromBPF.Count - p.probedFrom.Count, Total: fromJVM.Total, Sync: fromJVM.Sync}
 	} else {
 		p.fromJVM = fromJVM
 	}
@@ -150,6 +166,9 @@ func (p *pauses) take(s *Snapshot, lost bool) *record.Pauses {
 		p.catchUp(s.Counters.Pauses, s.LongestPause)
 	default:
 		p.countFromEvents()
+	}
+	if s.Totals.Ongoing.Begin != p.straddling {
+		p.countStraddling(s.Totals.Pauses, s.Counters.Pauses)
 	}
 	sum, unobserved := p.interval, p.unobserved
 	p.unobserved = 0

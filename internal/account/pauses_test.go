@@ -61,7 +61,7 @@ func TestPausesAddUpAcrossChangesOfSource(t *testing.T) {
 	f.SetBaseline(&runtimes.Totals{Pauses: counters(100, time.Second, 0)}, true)
 	// The JVM's counters were read two pauses before the probes were out.
 	f.PauseProbesDetached(counters(148, 1500*ms, 0), kernel.PauseTotals{Count: 50, Total: 500 * ms}, 20*ms)
-	f.PauseProbesAttached(counters(180, 1800*ms, 0), kernel.PauseTotals{Count: 51, Total: 510 * ms})
+	f.PauseProbesAttached(runtimes.Totals{Pauses: counters(180, 1800*ms, 0)}, kernel.PauseTotals{Count: 51, Total: 510 * ms})
 	f.AddPause(kernel.Pause{End: 7 * ms, Totals: kernel.PauseTotals{Count: 52, Total: 517 * ms}}, unexplained)
 	p := f.sample(Snapshot{SeesPauses: true}).Pauses
 	equal(t, "count", p.Count, 50+30+1)

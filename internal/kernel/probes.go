@@ -1,7 +1,7 @@
 package kernel
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -99,7 +99,7 @@ func (w *Watch) Enable(names []string) error {
 	atomic.AddUint64(&w.state.Attachments, 1)
 	atomic.StoreUint32(&w.state.Groups, enabled)
 	w.detach(dropped, true)
-	return errors.Join(errs...)
+	return cmp.Or(errs...) // The others are likely to have the same cause.
 }
 
 // Disable detaches every group. Shared probes stay while another JVM has them enabled.

@@ -44,7 +44,11 @@ func (w *Watch) OnOurClock(at time.Duration) time.Duration {
 }
 
 // AbandonPause forgets a pause in progress, once the probe that would end it is detached.
-func (w *Watch) AbandonPause() { atomic.StoreUint64(&w.state.Pause.Begin, 0) }
+// No pause is adopted after that, since the JVM's counters will have counted it.
+func (w *Watch) AbandonPause() {
+	atomic.StoreUint64(&w.state.Pause.Begin, 0)
+	atomic.CompareAndSwapUint64(&w.state.Pause.Id, 0, 1)
+}
 
 // AdoptPause has BPF end, like any other, a pause that began before the probes for
 // pauses were attached, which they must be by now. stillOn asks the JVM whether the

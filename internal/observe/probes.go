@@ -81,10 +81,14 @@ func (p *probes) apply() {
 
 // reasons says why groups are not attached.
 func (p *probes) reasons() runtimes.Blocked {
-	if p.suspended && len(p.wanted) > 0 {
-		return runtimes.Blocked{All: "probes are off while jvmsight is stopped"}
+	if !p.suspended {
+		return p.blocked
 	}
-	return p.blocked
+	groups := map[string]string{}
+	for _, g := range p.wanted {
+		groups[g.Name] = "probes are off while jvmsight is stopped"
+	}
+	return runtimes.Blocked{All: p.blocked.All, Groups: groups}
 }
 
 // blockDetached blocks the groups that could not be attached: after a shortage for a while, and otherwise for good.
@@ -124,7 +128,8 @@ func (f *follower) reviewProbes() {
 	wasProbed, before := f.watch.Enabled(runtimes.PauseProbes), f.jvm.Runtime.Totals()
 	f.probes.apply()
 	if probed := f.watch.Enabled(runtimes.PauseProbes); probed && !wasProbed {
-		f.PauseProbesAttached(f.jvm.Runtime.Totals().Pauses, f.watch.Counters(now).Pauses)
+		f.probed.Attached()
+		f.PauseProbesAttached(f.jvm.Runtime.Totals(), f.watch.Counters(now).Pauses)
 	} else if wasProbed && !probed {
 		f.watch.AbandonPause()
 		f.PauseProbesDetached(before.Pauses, f.watch.Counters(now).Pauses, f.watch.TakeLongestPause())

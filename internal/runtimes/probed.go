@@ -13,7 +13,8 @@ type Probed interface {
 	Probes() []ProbeGroup
 	// Bind is called once, before any probe is attached.
 	Bind(watch *kernel.Watch, out Output)
-	// Attached follows the first attaching of probes, even if there were none.
+	// Attached follows the first attaching of probes, even if there were none, and each
+	// return of those for pauses.
 	Attached()
 	// Decode takes each event. It gets a pause with the record that the kernel's
 	// figures make, and adds what it knows to that; for other events pause is nil.

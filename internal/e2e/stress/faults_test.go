@@ -71,6 +71,26 @@ func TestCtrlZDetachesAndFgAttachesAgain(t *testing.T) {
 	check.Equal(t, "lost", tr.Summary.Lost, 0)
 }
 
+func TestPauseThatOutlastsCtrlZIsCounted(t *testing.T) {
+	jdk := harness.DefaultJDK(t)
+	jvm := jdk.Start(t, harness.LoggedOptions(jdk, harness.FaultFlags()...))
+	tr := trial.Run(t, jvm, func(watch *harness.Session) {
+		watch.Favour()
+		jvm.Send("Faults.holdUpSafepoint", 1000)
+		harness.AwaitOngoing(watch, 100*time.Millisecond)
+		watch.Signal(syscall.SIGTSTP)
+		harness.Eventually(t, "jvmsight to stop", func() bool { return isStopped(t, watch.PID) })
+		watch.Signal(syscall.SIGCONT)
+		harness.Reply[struct{}](jvm)
+	}, "-i", "50ms")
+	var logged time.Duration
+	for _, safepoint := range tr.Log.Safepoints() {
+		logged += safepoint.Total
+	}
+	check.Near(t, "pause count", tr.Summary.Pauses.Count, int64(len(tr.Log.Safepoints())), 0, 1)
+	check.Near(t, "pause time", tr.Summary.Pauses.Total, logged, 0.02, trial.PauseSlack())
+}
+
 func inTimeNamespace(seconds int) []string {
 	return []string{"unshare", "--time", "--fork", "--monotonic=" + strconv.Itoa(seconds)}
 }
