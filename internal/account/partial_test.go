@@ -99,6 +99,15 @@ func TestPauseInWhichTheProbesComeBackIsCountedOnce(t *testing.T) {
 	equal(t, "total", p.Total, 1505*ms)
 }
 
+func TestPausesAreCountedAfterAnotherJVMsStormTookTheProbes(t *testing.T) {
+	f := newFixture(Config{})
+	f.SetBaseline(&runtimes.Totals{Pauses: counters(100, time.Second, 0)}, true)
+	probed := kernel.PauseTotals{Count: 2, Total: 20 * ms}
+	f.PauseProbesEvicted(probed, 10*ms)
+	f.PauseProbesAttached(runtimes.Totals{Pauses: counters(105, 1320*ms, 0)}, probed)
+	equal(t, "pauses", f.sample(Snapshot{SeesPauses: true}).Pauses, &record.Pauses{Count: 5, Total: 320 * ms, Sync: new(0 * ms), TotalsOnly: 3, TotalsOnlyTime: 300 * ms})
+}
+
 func TestUntrackedThreadsAreToldFromLostEvents(t *testing.T) {
 	s := summarised{fixture: newFixture(Config{})}
 	s.next(Snapshot{Counters: kernel.Counters{Lost: 2, UntrackedThreads: 3}})

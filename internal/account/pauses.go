@@ -106,6 +106,18 @@ func (a *Account) PauseProbesDetached(fromJVM *record.Pauses, fromBPF kernel.Pau
 	}
 }
 
+// PauseProbesEvicted is PauseProbesDetached for probes that went at some time in this
+// interval. The JVM's counters were not read then, so BPF's totals say where they stood.
+func (a *Account) PauseProbesEvicted(fromBPF kernel.PauseTotals, longest time.Duration) {
+	p := &a.pauses
+	var then *record.Pauses
+	if was := p.fromJVM; was != nil {
+		then = &record.Pauses{Total: was.Total + fromBPF.Total - p.probedFrom.Total, Sync: new(record.Value(was.Sync) + fromBPF.Sync - p.probedFrom.Sync)}
+	}
+	a.PauseProbesDetached(then, fromBPF, longest)
+	p.countedUntil = a.at
+}
+
 func (p *pauses) countFromJVM(now *record.Pauses, at time.Duration) {
 	was := p.fromJVM
 	if now == nil || was == nil {

@@ -66,3 +66,18 @@ func wantOnly(t *testing.T, name string, sentences []string, start string) {
 		t.Errorf("%s: got %q, want %q", name, sentences, start)
 	}
 }
+
+func TestCollectionsCountThoughTheirPausesWereNotProbed(t *testing.T) {
+	const ms = time.Millisecond
+	for cause, want := range map[string]string{"Allocation Failure": "Paused at least 2.90 s (29%) collecting garbage in 290 pauses", "System.gc()": ""} {
+		p := &record.Period{
+			Duration: 10 * time.Second, Collectors: []record.Collector{{Name: "Copy", Kind: record.GCYoung, Count: 290, Total: 2900 * ms}},
+			Pauses: &record.Pauses{Count: 290, Total: 2900 * ms, TotalsOnly: 288, Groups: []record.PauseGroup{{GC: true, Cause: cause, Count: 2, Total: 20 * ms}}},
+		}
+		var findings []string
+		for _, f := range Findings(p) {
+			findings = append(findings, f.Text)
+		}
+		wantOnly(t, cause, findings, want)
+	}
+}

@@ -171,7 +171,8 @@ func gcOverhead(p *record.Period) []scored {
 			needed, count = needed+work(g), count+g.Count
 		}
 	}
-	if len(groups(p)) == 0 {
+	if len(groups(p)) == 0 || p.Pauses.Partial() && count > 0 && !slices.ContainsFunc(groups(p), explicit) {
+		needed, count = 0, 0
 		for _, c := range p.Collectors {
 			if c.Kind != record.GCCycle {
 				needed, count = needed+c.Total, count+c.Count

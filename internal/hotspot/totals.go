@@ -44,7 +44,7 @@ func (j *JVM) orFinal(t runtimes.Totals) runtimes.Totals {
 	switch {
 	case gone:
 		t.Heap, t.ThreadCount, t.Pauses = j.final.Heap, j.final.ThreadCount, j.final.Pauses
-		if j.exiting || probes.IsExitPause(t.Ongoing) {
+		if j.IsExitPause(t.Ongoing, j.exiting) {
 			t.Ongoing = runtimes.OngoingPause{}
 		}
 		if t.Classes != nil {

@@ -122,6 +122,11 @@ func (w *Watch) Intact() bool {
 	return !slices.ContainsFunc(w.groups, func(g probeGroup) bool { return g.set != nil && g.set.detached.Load() })
 }
 
+// Evicted reports whether it is this group that keeps the watch from being Intact.
+func (w *Watch) Evicted(name string) bool {
+	return slices.ContainsFunc(w.groups, func(g probeGroup) bool { return g.Name == name && g.set != nil && g.set.detached.Load() })
+}
+
 // Hits counts how often a group's probes have fired in this JVM while it was enabled.
 func (w *Watch) Hits(name string) uint64 {
 	i := slices.IndexFunc(w.groups, func(g probeGroup) bool { return g.Name == name })

@@ -81,6 +81,7 @@ func (w *fakeWatch) Close()                                               { clos
 func (*fakeWatch) Take(*kernel.Batch)                                     {}
 func (*fakeWatch) Pending() bool                                          { return false }
 func (*fakeWatch) Ended() bool                                            { return false }
+func (*fakeWatch) Evicted(string) bool                                    { return false }
 func (*fakeWatch) Intact() bool                                           { return true }
 func (*fakeWatch) Counters(time.Duration) kernel.Counters                 { return kernel.Counters{} }
 func (*fakeWatch) TakeLongestPause() time.Duration                        { return 0 }

@@ -126,6 +126,11 @@ func (f *follower) reviewProbes() {
 		return
 	}
 	wasProbed, before := f.watch.Enabled(runtimes.PauseProbes), f.jvm.Runtime.Totals()
+	if f.watch.Evicted(runtimes.PauseProbes) {
+		f.watch.AbandonPause()
+		f.PauseProbesEvicted(f.watch.Counters(now).Pauses, f.watch.TakeLongestPause())
+		wasProbed = false
+	}
 	f.probes.apply()
 	if probed := f.watch.Enabled(runtimes.PauseProbes); probed && !wasProbed {
 		f.probed.Attached()

@@ -32,6 +32,7 @@ type watch interface {
 	Disable()
 	Enabled(name string) bool
 	Intact() bool
+	Evicted(name string) bool
 	Hits(name string) uint64
 	AbandonPause()
 	SampleStacks(rate int) error

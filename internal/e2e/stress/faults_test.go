@@ -135,6 +135,24 @@ func TestAttachAndDeathInOnePause(t *testing.T) {
 	}
 }
 
+// The last interval is read as the JVM begins to exit. If that is too late, the summary says so.
+func TestExitWhileProbesAreShedLosesNoPauseUnsaid(t *testing.T) {
+	jdk := harness.DefaultJDK(t)
+	jvm := jdk.Start(t, harness.LoggedOptions(jdk))
+	watch := jvm.Watch("-i", "200ms")
+	watch.Favour()
+	before := jvm.Log()
+	awaitShedding(t, watch, func() { jvm.Call("Faults.threadDumps", 5000, 0) }, record.CapPauses)
+	jvm.Call("Faults.threadDumps", 200, 0)
+	jvm.Send("Workload.exit", 0)
+	jvm.Finish()
+	pauses := watch.End().Summary(t, jvm.PID).Pauses
+	t.Logf("unobserved for %v", pauses.Unobserved)
+	if pauses.Unobserved == 0 {
+		check.Near(t, "pause count", pauses.Count, int64(len(jvm.Log().Since(before).Safepoints())), 0, 2)
+	}
+}
+
 // TestFewDescriptors starts with enough for all but the wait for the JVM's exit, and goes down to the load.
 func TestFewDescriptors(t *testing.T) {
 	jdk := harness.DefaultJDK(t)

@@ -143,11 +143,15 @@ func (p *pauses) addTotals(t *runtimes.Totals) {
 // IsExitPause reports whether a pause that never ended can be the one in which a JVM
 // halts (VM_Exit in runtime/vmOperations.cpp, and the end of VMThread::run). That one
 // may have no name, and waits about 300 ms for threads in native code.
-func IsExitPause(p runtimes.OngoingPause) bool {
-	if p.Operation == "" || p.Operation == noOperation {
-		return kernel.Now()-p.Begin < time.Second
+func (s *Set) IsExitPause(p runtimes.OngoingPause, exiting bool) bool {
+	long := kernel.Now()-p.Begin >= time.Second
+	switch {
+	case long && !p.Stopped && s.lib.Symbols.HasSymtab: // A thread held the exit up, so it never came.
+		return false
+	case exiting, p.Operation == "Exit", p.Operation == "Halt":
+		return true
 	}
-	return p.Operation == "Exit" || p.Operation == "Halt"
+	return !long && (p.Operation == "" || p.Operation == noOperation)
 }
 
 // Attached looks for a pause in progress, and hands it to BPF to be ended like any other.
