@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"syscall"
 	"time"
 
 	"jvmsight/internal/javatext"
@@ -42,7 +43,11 @@ func (j *JVM) open(named bool) error {
 		if err := j.Process.CheckAccess(); err != nil {
 			return err
 		}
-		j.Cgroup, _ = j.Process.Cgroup() // Without it the limits are unknown.
+		// Without a cgroup the limits are unknown, but a later attempt may have a descriptor for it.
+		j.Cgroup, err = j.Process.Cgroup()
+		if errors.Is(err, syscall.EMFILE) {
+			return err
+		}
 		j.service = serviceName(nil, j.Process.Getenv)
 		j.PollReady()
 		return nil

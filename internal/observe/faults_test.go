@@ -2,6 +2,7 @@ package observe
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"syscall"
@@ -89,9 +90,17 @@ func TestFailedAttachToANamedJVMIsAnError(t *testing.T) {
 func TestFailedAttachIsTriedAgain(t *testing.T) {
 	j := runtimetest.Start(t, "shop")
 	o := newObservation(discover.Selection{}, j)
-	o.kernel.refusals.Store(1)
+	o.kernel.refusals.Store(math.MaxInt64)
 	o.start(t)
+	for range 20 { // A JVM that starts is offered many times.
+		o.observer.Attach(j.PID)
+	}
+	o.kernel.refusals.Store(0)
+	began := time.Now()
 	o.await(t, j, record.TypeJVM, 1)
+	if waited := time.Since(began); waited > lastRetry/2 {
+		t.Errorf("the burst of failures put the next attempt off for %v", waited)
+	}
 	o.finish(t)
 }
 

@@ -10,7 +10,8 @@ import (
 	"jvmsight/internal/proc"
 )
 
-// The wait before another attempt at a process doubles from firstRetry to lastRetry.
+// The wait before another attempt is as long as the process has been failing, within these
+// bounds. Attempts are not counted, since a JVM that starts is offered many times at once.
 const (
 	firstRetry = time.Second
 	lastRetry  = time.Minute
@@ -20,7 +21,7 @@ const (
 type failure struct {
 	// missedJVM says that it is a JVM, or that a shortage kept us from telling.
 	missedJVM bool
-	delay     time.Duration
+	since     time.Time
 	retry     *time.Timer
 }
 
@@ -44,14 +45,14 @@ func (o *Observer) noteAttempt(pid int, isJVM bool, err error) {
 		o.fail(err)
 		return
 	}
-	delay := firstRetry
+	since := time.Now()
 	if last == nil {
 		o.cfg.Noticef("%v; it will be tried again", err)
 	} else {
-		delay = min(2*last.delay, lastRetry)
+		since = last.since
 	}
-	retry := time.AfterFunc(delay, func() { o.startTask(pid, nil) })
-	o.failures[pid] = &failure{missedJVM: isJVM || isShortage(err), delay: delay, retry: retry}
+	retry := time.AfterFunc(min(max(time.Since(since), firstRetry), lastRetry), func() { o.startTask(pid, nil) })
+	o.failures[pid] = &failure{missedJVM: isJVM || isShortage(err), since: since, retry: retry}
 }
 
 // errIfAllMissed returns an error if there were JVMs to observe, and none could be.

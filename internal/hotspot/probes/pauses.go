@@ -142,7 +142,8 @@ func (p *pauses) addTotals(t *runtimes.Totals) {
 
 // IsExitPause reports whether a pause that never ended can be the one in which a JVM
 // halts (VM_Exit in runtime/vmOperations.cpp, and the end of VMThread::run). That one
-// may have no name, and waits about 300 ms for threads in native code.
+// may have no name, and waits about 300 ms for threads in native code. exiting says
+// that the thread probes saw the JVM begin to exit.
 func (s *Set) IsExitPause(p runtimes.OngoingPause, exiting bool) bool {
 	long := kernel.Now()-p.Begin >= time.Second
 	switch {
@@ -151,7 +152,7 @@ func (s *Set) IsExitPause(p runtimes.OngoingPause, exiting bool) bool {
 	case exiting, p.Operation == "Exit", p.Operation == "Halt":
 		return true
 	}
-	return !long && (p.Operation == "" || p.Operation == noOperation)
+	return !long && !s.watch.Enabled(ThreadProbes) && (p.Operation == "" || p.Operation == noOperation)
 }
 
 // Attached looks for a pause in progress, and hands it to BPF to be ended like any other.
