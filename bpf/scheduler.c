@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: (MIT OR GPL-2.0)
 /* CPU time, waiting and throttling of watched threads, and their coming and going. */
 
-#include "pause.h"
+#include "counted.h"
 
 /* For each process, a digest of its code when it was last offered as a candidate. */
 struct {
@@ -38,6 +38,14 @@ static __always_inline __u32 visible_id(struct task_struct *task)
 	return BPF_CORE_READ(upid, nr);
 }
 
+/* glibc keeps a thread's tid beside its thread pointer. musl gives one global address for all tids. */
+static __always_inline __u64 descriptor_of(struct task_struct *task)
+{
+	__u64 tid_address = (__u64)BPF_CORE_READ(task, clear_child_tid), pointer = thread_pointer(task);
+
+	return tid_address - pointer + 4096 < 2 * 4096 ? tid_address : pointer;
+}
+
 /* Entries are made early, since a thread has lost its ids by its last switch. */
 static __always_inline bool add_thread(struct jvm *jvm, struct task_struct *task, struct baseline *out)
 {
@@ -50,7 +58,7 @@ static __always_inline bool add_thread(struct jvm *jvm, struct task_struct *task
 	thread->wait = BPF_CORE_READ(task, sched_info.run_delay);
 	thread->serial = jvm->serial;
 	thread->start_time = BPF_CORE_READ(task, start_time);
-	thread->tid_address = (__u64)BPF_CORE_READ(task, clear_child_tid);
+	thread->descriptor = descriptor_of(task);
 	thread->tid = visible_id(task);
 	thread->local_tid = BPF_CORE_READ(own, nr);
 	entry = bpf_map_lookup_elem(&threads, &out->key);
@@ -64,11 +72,14 @@ static __always_inline bool add_thread(struct jvm *jvm, struct task_struct *task
 
 static __always_inline void switch_out(struct jvm *jvm, struct cpu *cpu, struct task_struct *task, bool preempted)
 {
-	__u64 key = thread_key(task->pid, task->start_time), begin = jvm->pause.begin;
+	__u64 key = thread_key(task->pid, task->start_time), begin;
 	struct thread *thread = bpf_map_lookup_elem(&threads, &key);
 	struct cfs_rq *queue = throttled_queue(task);
 	long run_state = task_state(task);
 
+	if (jvm->counted_tid == task->pid)
+		look_at_counters(jvm->serial);
+	begin = jvm->pause.begin;
 	if (begin)
 		pause_switch_out(jvm, cpu, begin, task);
 	/* A quota holds nobody back if the thread is going to sleep; in a pause someone always has work. */
@@ -99,6 +110,8 @@ static __always_inline void switch_in(struct jvm *jvm, struct cpu *cpu, struct t
 	struct cfs_rq *queue = (struct cfs_rq *)jvm->throttled_queue;
 	__u64 begin = jvm->pause.begin;
 
+	if (jvm->counted_tid == task->pid)
+		counted_switch_in(&jvm->counted);
 	if (begin)
 		pause_switch_in(jvm, cpu, begin, task);
 	if (!bpf_core_field_exists(queue->throttle_count) || !jvm->throttled_since || BPF_CORE_READ(queue, throttle_count))
@@ -196,6 +209,8 @@ int flush_running(void *ctx)
 	if (!jvm)
 		return 0;
 	this_cpu()->serial = jvm->serial;
+	if (jvm->counted_tid == (__u32)bpf_get_current_pid_tgid())
+		look_at_counters(jvm->serial);
 	thread = bpf_map_lookup_elem(&threads, &key);
 	if (thread) {
 		refresh(jvm, thread);

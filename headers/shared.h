@@ -28,7 +28,7 @@ struct thread {
 	__u32 serial;
 
 	__u64 start_time;
-	__u64 tid_address; /* in the C library's descriptor of the thread */
+	__u64 descriptor; /* an address in the C library's descriptor of the thread */
 	__u32 tid; /* in jvmsight's PID namespace */
 	__u32 local_tid; /* in its own */
 
@@ -187,11 +187,36 @@ struct unsent_stat {
 	__u64 index;
 };
 
+/* What a JVM's own counters say of its pauses so far. */
+struct pause_counts {
+	__u64 count;
+	__u64 sync;
+	__u64 time;
+	__u64 running; /* the time between pauses, up to the start of the latest */
+	__u64 collections;
+};
+
+/* Pauses that are read from those counters: see bpf/counted.h. */
+EXPORTED(struct, counted_pauses) {
+	__u64 count_at; /* addresses; 0 is none */
+	__u64 sync_at;
+	__u64 time_at;
+	__u64 running_at;
+	__u64 collections_at[MAX_MANAGERS];
+	struct pause_counts seen; /* at the last look */
+	struct pause_counts done; /* of the pauses in the totals */
+	__u64 since; /* the last look, or the thread's switch-in if that is later */
+	__u64 off_cpu; /* for how long it had been away then */
+	__u32 time_has_sync;
+	__u32 unsure; /* the last pause in done may not be over */
+};
+
 EXPORTED(struct, jvm) {
 	__u32 tgid;
 	__u32 next; /* in its bucket: a slot plus 1 */
 	__u32 serial; /* unique to this use of the slot */
 	__u32 ended; /* it called exec, or its pid was used again */
+	__u64 counted_tid; /* the thread at whose switches the counters are read, or 0 */
 	__u64 throttled_since;
 	__u64 throttled_before;
 	__u64 throttled_total;
@@ -214,6 +239,7 @@ EXPORTED(struct, jvm) {
 	struct library libraries[MAX_LIBRARIES];
 	struct hotspot_layout hotspot;
 	struct omr_state omr;
+	struct counted_pauses counted;
 
 	struct sampling sampling;
 	__u64 sample_rate; /* a second; 0 for none */

@@ -37,6 +37,8 @@ static __always_inline void on_pause_begin(struct jvm *jvm)
 	/* The safepoint at exit is the last chance to read these. */
 	copy_counters(jvm, COUNTER_LOADED, COUNTER_TLAB_WORDS);
 	note_operation(jvm);
+	if (jvm->counted.sync_at)
+		jvm->counted.done.sync = USER(__u64, jvm->counted.sync_at);
 }
 
 /* Operations also nest, and run outside safepoints. */
@@ -126,6 +128,12 @@ static __always_inline void on_pause_end(struct hit *hit)
 		send_stat(jvm->serial, i);
 	if (jvm->pause.collected)
 		copy_counters(jvm, COUNTER_TLAB_WORDS, COUNTER_COUNT);
+	/* Where no probe sees the threads stop, the JVM's counter has the time that they took. */
+	if (jvm->counted.sync_at && !jvm->pause.inherited) {
+		__u64 sync = USER(__u64, jvm->counted.sync_at) - jvm->counted.done.sync;
+
+		jvm->pause.sync = min(sync, now - begin);
+	}
 	/* From JDK 13 on the threads are released well before this probe, and the JVM says when. */
 	stopped = operand(hit, 0);
 	/* Older updates, such as 17.0.7, pass a time that leaves out the cleanup. */

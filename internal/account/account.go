@@ -56,18 +56,18 @@ func New(cfg Config, start Snapshot) *Account {
 }
 
 // SetBaseline gives the totals to count from, which are nil for a JVM that had not
-// initialised, and says whether pauses are probed.
+// initialised, and says whether pauses are probed. PauseProbesAttached may have said so already.
 func (a *Account) SetBaseline(base *runtimes.Totals, probed bool) {
 	if base == nil {
 		base = &runtimes.Totals{Pauses: &record.Pauses{}, Classes: &record.Classes{Time: &record.ClassTimes{}}}
 	}
 	a.totals.fill(&record.Period{}, base)
-	a.pauses.probed, a.pauses.fromJVM = probed, base.Pauses
+	a.pauses.probed, a.pauses.fromJVM = probed || a.pauses.probed && !a.pauses.hasBaseline, base.Pauses
 	if base.Pauses != nil && base.Ongoing.Begin != 0 {
 		// The JVM counted this pause as it began, and will add its time as it ends.
 		a.pauses.fromJVM = &record.Pauses{Count: base.Pauses.Count - 1, Total: base.Pauses.Total, Sync: base.Pauses.Sync}
 	}
-	a.pauses.attachedInPause = base.Ongoing.Begin != 0
+	a.pauses.attachedInPause, a.pauses.hasBaseline = base.Ongoing.Begin != 0, true
 }
 
 // Meta returns the head of a record about a time on the kernel's clock.

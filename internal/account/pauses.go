@@ -24,7 +24,8 @@ type pauses struct {
 	otherGCTotal time.Duration
 	hasSync      bool // pauses come with their time to safepoint
 
-	attachedAt time.Duration
+	attachedAt  time.Duration
+	hasBaseline bool
 	// attachedInPause says that the JVM's counters may gain time from before the attach.
 	attachedInPause bool
 	total           time.Duration // of the intervals so far
@@ -75,7 +76,9 @@ func (p *pauses) addUnfinished(r *record.Pause) {
 // and BPF's totals as they are after the attach.
 func (a *Account) PauseProbesAttached(fromJVM runtimes.Totals, fromBPF kernel.PauseTotals) {
 	p := &a.pauses
-	p.countFromJVM(fromJVM.Pauses, a.cfg.Clock.Now())
+	if p.hasBaseline {
+		p.countFromJVM(fromJVM.Pauses, a.cfg.Clock.Now())
+	}
 	p.probed, p.latest, p.counted, p.probedFrom = true, fromBPF, fromBPF, fromBPF
 	p.straddling = fromJVM.Ongoing.Begin
 }

@@ -24,7 +24,7 @@ var Err32Bit = errors.New("32-bit ELF file")
 // File is what [Read] kept of an ELF file. It holds no reference to the file,
 // and is safe for concurrent use.
 type File struct {
-	HasSymtab bool     // false if the file is stripped
+	HasSymtab bool     // false if the file is stripped, and no debug file made up for that
 	Symbols   []Symbol // sorted by name, then address
 	Probes    []Probe  // in the order of their notes
 

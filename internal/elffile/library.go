@@ -23,11 +23,16 @@ type Library struct {
 // Cache parses each file once, or until that succeeds. The zero value is ready, and safe for concurrent use.
 type Cache struct {
 	mu      sync.Mutex
-	entries map[fileID]*cacheEntry
+	entries map[cacheKey]*cacheEntry
+}
+
+// cacheKey has a zero debug for the library alone.
+type cacheKey struct {
+	reader         string
+	library, debug fileID
 }
 
 type fileID struct {
-	reader        string
 	device, inode uint64
 	size          int64
 	changed       syscall.Timespec
@@ -45,6 +50,9 @@ func (c *Cache) Open(p *proc.Process, image proc.Image, reader string, keep func
 		return nil, err
 	}
 	table, err := c.parse(file, reader, keep)
+	if err == nil && !table.HasSymtab {
+		table = c.addDebugSymbols(table, p, image.Path, file, reader, keep)
+	}
 	switch {
 	case errors.Is(err, Err32Bit):
 		err = errors.New("it is a 32-bit JVM: jvmsight observes 64-bit ones only")
@@ -62,25 +70,56 @@ func (c *Cache) Open(p *proc.Process, image proc.Image, reader string, keep func
 }
 
 func (c *Cache) parse(file *os.File, reader string, keep func([]byte) bool) (*File, error) {
-	info, err := file.Stat()
+	id, err := identify(file)
 	if err != nil {
 		return nil, err
 	}
+	return c.get(cacheKey{reader: reader, library: id}, func() (*File, error) { return Read(file, id.size, keep) })
+}
+
+// addDebugSymbols returns stripped itself if it has no debug file that can be read.
+func (c *Cache) addDebugSymbols(stripped *File, p *proc.Process, name string, file *os.File, reader string, keep func([]byte) bool) *File {
+	debug, size := OpenDebugFile(p, name, file)
+	if debug == nil {
+		return stripped
+	}
+	defer debug.Close()
+	id, err := identify(file)
+	debugID, debugErr := identify(debug)
+	if err != nil || debugErr != nil {
+		return stripped
+	}
+	whole, err := c.get(cacheKey{reader, id, debugID}, func() (*File, error) { return stripped.withSymbolsOf(debug, size, keep) })
+	if err != nil {
+		return stripped
+	}
+	return whole
+}
+
+func identify(file *os.File) (fileID, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return fileID{}, err
+	}
 	stat := info.Sys().(*syscall.Stat_t)
-	entry := c.entry(fileID{reader, stat.Dev, stat.Ino, stat.Size, stat.Ctim})
+	return fileID{stat.Dev, stat.Ino, stat.Size, stat.Ctim}, nil
+}
+
+func (c *Cache) get(key cacheKey, read func() (*File, error)) (parsed *File, err error) {
+	entry := c.entry(key)
 	entry.mu.Lock()
 	defer entry.mu.Unlock()
 	if entry.parsed == nil {
-		entry.parsed, err = Read(file, info.Size(), keep)
+		entry.parsed, err = read()
 	}
 	return entry.parsed, err
 }
 
-func (c *Cache) entry(id fileID) *cacheEntry {
+func (c *Cache) entry(id cacheKey) *cacheEntry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.entries == nil || len(c.entries) >= maxCachedFiles {
-		c.entries = map[fileID]*cacheEntry{}
+		c.entries = map[cacheKey]*cacheEntry{}
 	}
 	if c.entries[id] == nil {
 		c.entries[id] = &cacheEntry{}

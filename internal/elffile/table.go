@@ -79,11 +79,16 @@ func (file *File) readSymbols(img *image, keep func(name []byte) bool) error {
 			return fmt.Errorf(".dynsym: %w", err)
 		}
 	}
-	slices.SortFunc(t.kept, func(a, b Symbol) int {
+	file.Symbols = sortSymbols(t.kept)
+	return nil
+}
+
+// sortSymbols also drops those that repeat.
+func sortSymbols(symbols []Symbol) []Symbol {
+	slices.SortFunc(symbols, func(a, b Symbol) int {
 		return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.Addr, b.Addr))
 	})
-	file.Symbols = slices.CompactFunc(t.kept, func(a, b Symbol) bool { return a.Name == b.Name && a.Addr == b.Addr })
-	return nil
+	return slices.CompactFunc(symbols, func(a, b Symbol) bool { return a.Name == b.Name && a.Addr == b.Addr })
 }
 
 func (t *tableReader) read(table elf.Section64) error {

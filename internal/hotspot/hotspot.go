@@ -143,6 +143,9 @@ func (j *JVM) Inspect(threads []*runtimes.Thread) {
 	}
 	for _, t := range threads {
 		j.Set.Inspect(t)
+		if t.RunsPauses {
+			j.CountPauses(t, j.countedPauses)
+		}
 		// Only Java threads allocate.
 		t.Role = roleOf(cmp.Or(t.Name, t.Comm), t.AllocationKnown)
 	}

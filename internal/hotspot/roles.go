@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"jvmsight/internal/hotspot/probes"
+	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/record"
 )
 
@@ -23,7 +24,7 @@ var (
 
 // vmNames are whole names, which an application's may well start with.
 var vmNames = []string{
-	probes.VMThread, "VM Periodic Task Thread", "Service Thread", "Signal Dispatcher", "Attach Listener", "Monitor Deflation Thread",
+	probes.VMThread, vm.WatcherName, "Service Thread", "Signal Dispatcher", "Attach Listener", "Monitor Deflation Thread",
 	"Notification Thread", "Reference Handler", "Finalizer", "Common-Cleaner", "Surrogate Locker Thread (Concurrent GC)",
 	"AsyncLog Thread", "Native Heap Trimmer", "StringDedupThread", "ArchiveWorkerThread",
 }

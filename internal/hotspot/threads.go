@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/record"
@@ -116,13 +117,15 @@ func (tr *threadReader) addNewest(r *vm.Reader) {
 
 // search names one of the JVM's own threads, for which the kernel may have only "java".
 func (tr *threadReader) search(r *vm.Reader, t *runtimes.Thread) {
-	thread := r.ThreadByDescriptor(t.TIDAddress, t.LocalTID)
+	thread := r.ThreadByDescriptor(t.Descriptor, t.LocalTID)
 	// A new thread may not have told the JVM its tid yet.
 	tr.searched[t.LocalTID] = thread != 0 || t.Role != ""
 	switch {
 	case thread == 0 || t.Retirements > 0:
 	case tr.vtables[thread.Vtable(r)]:
 		tr.known[t.LocalTID] = &javaThread{java: vm.JavaThread{Thread: thread}}
+	case t.CommCut && strings.HasPrefix(vm.WatcherName, t.Comm):
+		t.Name = vm.WatcherName
 	default:
 		if name := thread.NativeName(r); r.Err() == nil && roleOf(name, false) != record.RoleApplication {
 			t.Name = name

@@ -92,8 +92,7 @@ func (j *JVM) countedPauses() *record.Pauses {
 		return nil
 	}
 	p := &record.Pauses{Count: count, Total: j.ticks("sun.rt.safepointTime"), Sync: new(j.ticks("sun.rt.safepointSyncTime"))}
-	// The release that began to leave the sync time out also dropped this flag.
-	if !j.vm.Has(vm.PrintSafepointStatistics) {
+	if !probes.TimeHasSync(j.vm) {
 		p.Total += *p.Sync
 	}
 	return p

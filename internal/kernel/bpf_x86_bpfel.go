@@ -65,6 +65,35 @@ type BPFCompileEvent struct {
 	Method   BPFText
 }
 
+type BPFCountedPauses struct {
+	_             structs.HostLayout
+	CountAt       uint64
+	SyncAt        uint64
+	TimeAt        uint64
+	RunningAt     uint64
+	CollectionsAt [4]uint64
+	Seen          struct {
+		_           structs.HostLayout
+		Count       uint64
+		Sync        uint64
+		Time        uint64
+		Running     uint64
+		Collections uint64
+	}
+	Done struct {
+		_           structs.HostLayout
+		Count       uint64
+		Sync        uint64
+		Time        uint64
+		Running     uint64
+		Collections uint64
+	}
+	Since       uint64
+	OffCpu      uint64
+	TimeHasSync uint32
+	Unsure      uint32
+}
+
 type BPFCounterIndex uint32
 
 const (
@@ -168,6 +197,7 @@ type BPFJvm struct {
 	Next             uint32
 	Serial           uint32
 	Ended            uint32
+	CountedTid       uint64
 	ThrottledSince   uint64
 	ThrottledBefore  uint64
 	ThrottledTotal   uint64
@@ -192,6 +222,7 @@ type BPFJvm struct {
 	Libraries     [4]BPFLibrary
 	Hotspot       BPFHotspotLayout
 	Omr           BPFOmrState
+	Counted       BPFCountedPauses
 	Sampling      BPFSampling
 	SampleRate    uint64
 	LostSamples   uint64
@@ -559,7 +590,7 @@ type BPFThread struct {
 	Epoch        uint32
 	Serial       uint32
 	StartTime    uint64
-	TidAddress   uint64
+	Descriptor   uint64
 	Tid          uint32
 	LocalTid     uint32
 	RetiredBytes uint64
@@ -588,6 +619,7 @@ const (
 	BPFMapExportedClassEvent      = "exported_class_event"
 	BPFMapExportedCollectionEvent = "exported_collection_event"
 	BPFMapExportedCompileEvent    = "exported_compile_event"
+	BPFMapExportedCountedPauses   = "exported_counted_pauses"
 	BPFMapExportedCounterIndex    = "exported_counter_index"
 	BPFMapExportedEvent           = "exported_event"
 	BPFMapExportedEventKind       = "exported_event_kind"
@@ -712,6 +744,7 @@ type BPFMapSpecs struct {
 	ExportedClassEvent      *ebpf.MapSpec `ebpf:"exported_class_event"`
 	ExportedCollectionEvent *ebpf.MapSpec `ebpf:"exported_collection_event"`
 	ExportedCompileEvent    *ebpf.MapSpec `ebpf:"exported_compile_event"`
+	ExportedCountedPauses   *ebpf.MapSpec `ebpf:"exported_counted_pauses"`
 	ExportedCounterIndex    *ebpf.MapSpec `ebpf:"exported_counter_index"`
 	ExportedEvent           *ebpf.MapSpec `ebpf:"exported_event"`
 	ExportedEventKind       *ebpf.MapSpec `ebpf:"exported_event_kind"`
@@ -792,6 +825,7 @@ type BPFMaps struct {
 	ExportedClassEvent      *ebpf.Map `ebpf:"exported_class_event"`
 	ExportedCollectionEvent *ebpf.Map `ebpf:"exported_collection_event"`
 	ExportedCompileEvent    *ebpf.Map `ebpf:"exported_compile_event"`
+	ExportedCountedPauses   *ebpf.Map `ebpf:"exported_counted_pauses"`
 	ExportedCounterIndex    *ebpf.Map `ebpf:"exported_counter_index"`
 	ExportedEvent           *ebpf.Map `ebpf:"exported_event"`
 	ExportedEventKind       *ebpf.Map `ebpf:"exported_event_kind"`
@@ -845,6 +879,7 @@ func (m *BPFMaps) Close() error {
 		m.ExportedClassEvent,
 		m.ExportedCollectionEvent,
 		m.ExportedCompileEvent,
+		m.ExportedCountedPauses,
 		m.ExportedCounterIndex,
 		m.ExportedEvent,
 		m.ExportedEventKind,

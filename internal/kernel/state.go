@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -73,6 +74,17 @@ func (w *Watch) SetHotSpot(layout BPFHotspotLayout, stopFlag uint64, managers []
 	for i := range min(len(managers), len(w.state.Stats)) {
 		w.state.Stats[i].Manager = managers[i]
 	}
+}
+
+// SetCounters tells BPF where the JVM counts its pauses, and what it has counted.
+func (w *Watch) SetCounters(counters BPFCountedPauses) { w.state.Counted = counters }
+
+// CountPauses has BPF make pauses of those counters, at the switches of the thread that runs them.
+func (w *Watch) CountPauses(thread Thread, counters BPFCountedPauses) {
+	const tidBits = 22 // thread_key in bpf/maps.h
+	counters.Since, counters.OffCpu, counters.Unsure = uint64(Now()), math.MaxUint64, cBool(counters.Seen.Count > 0)
+	w.SetCounters(counters)
+	atomic.StoreUint64(&w.state.CountedTid, thread.Key%(1<<tidBits))
 }
 
 // HotSpotCounters returns the JVM's counters as BPF last copied them.

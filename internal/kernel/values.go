@@ -23,7 +23,7 @@ type Thread struct {
 	Start, Exit   time.Duration // Exit is 0 while it lives
 	// System is the part of CPU that was spent in the kernel, and Wait the time on a run queue.
 	CPU, System, Wait time.Duration
-	TIDAddress        uint64 // in the C library's descriptor of the thread
+	Descriptor        uint64 // an address in the C library's descriptor of the thread
 	RetiredBytes      int64  // allocated by the Java threads that it has been
 	Retirements       uint32
 }
@@ -36,7 +36,7 @@ func (t *BPFThread) decode(key uint64) Thread {
 		Key: key, TID: t.Tid, LocalTID: t.LocalTid, Comm: javatext.Modified(comm), CommCut: len(comm) >= maxComm,
 		Start: time.Duration(t.StartTime), Exit: time.Duration(t.ExitTime),
 		CPU: time.Duration(t.Cpu), System: time.Duration(float64(t.Cpu) * systemShare), Wait: time.Duration(t.Wait),
-		TIDAddress: t.TidAddress, RetiredBytes: int64(t.RetiredBytes), Retirements: t.Retirements,
+		Descriptor: t.Descriptor, RetiredBytes: int64(t.RetiredBytes), Retirements: t.Retirements,
 	}
 }
 

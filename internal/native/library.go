@@ -46,7 +46,9 @@ type library struct {
 	size     int64
 
 	mu              sync.Mutex
-	parsed, indexed bool // whether unwinder and functions were tried
+	parsed, indexed bool     // whether unwinder and functions were tried
+	debug           *os.File // has the symbols of a stripped library; nil if there is none
+	debugSize       int64
 	unwinder        *elffile.Unwinder
 	functions       *elffile.Functions
 	frames          map[uint64]*record.Frame // by the function's start
@@ -88,7 +90,12 @@ func (f *Files) open(p *proc.Process, m proc.Mapping, read bool) *library {
 	lib := f.share(id, file, info.Size())
 	if lib.file != file {
 		file.Close()
+		return lib
 	}
+	debug, size := elffile.OpenDebugFile(p, m.Path, file)
+	lib.mu.Lock()
+	defer lib.mu.Unlock()
+	lib.debug, lib.debugSize = debug, size
 	return lib
 }
 
@@ -121,6 +128,9 @@ func (f *Files) release(lib *library) {
 	f.mu.Unlock()
 	if last {
 		lib.file.Close()
+		if lib.debug != nil {
+			lib.debug.Close()
+		}
 	}
 }
 
@@ -158,7 +168,11 @@ func (l *library) parse(budget *int) {
 		return
 	}
 	l.indexed = true
-	if functions, err := elffile.ReadFunctions(l.contents, l.size); err == nil {
+	symbols, size := l.contents, l.size
+	if l.debug != nil {
+		symbols, size = l.debug, l.debugSize
+	}
+	if functions, err := elffile.ReadFunctions(symbols, size); err == nil {
 		l.functions = functions
 		*budget -= functions.Len()
 	}

@@ -79,6 +79,9 @@ func (f *follower) follow(attached func()) {
 	if !f.jvm.Ready {
 		f.jvm.AwaitReady(startUpWait)
 		f.Threads.InspectAll()
+		// A runtime may need one of the threads that it has started since, to see pauses.
+		f.o.drain(true)
+		kernel.Notify(f.wakeups)
 		f.jvm.Runtime.Totals() // It keeps those that still hold if the JVM is killed before a sample.
 	}
 	f.Redescribe()

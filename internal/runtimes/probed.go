@@ -60,6 +60,8 @@ type Output interface {
 	Emit(record.Record)
 	// Lose counts an event that could not be made sense of.
 	Lose()
+	// PauseProbesAttached says that BPF sees every pause from now on. It takes the totals so far.
+	PauseProbesAttached(fromJVM Totals, fromBPF kernel.PauseTotals)
 	// Redescribe has the jvm record written again.
 	Redescribe()
 	// Thread names a thread by our tid, and LocalThread by its own; nil if unknown.

@@ -86,6 +86,9 @@ func (p *pauses) decode(e kernel.Event, pause *record.Pause) {
 	state := &kernel.As[kernel.BPFPauseEvent](e).Pause
 	pause.Operation = p.operation(state)
 	pause.GC = pause.GC || collects(pause.Operation)
+	if p.counting { // BPF learns of such a pause when some or all of it is over.
+		pause.CPU, pause.Wait = nil, nil
+	}
 	if state.RequesterTid != 0 {
 		pause.RequestedBy = p.out.LocalThread(state.RequesterTid)
 	}
@@ -123,7 +126,7 @@ func (p *pauses) inspect(t *runtimes.Thread) {
 	t.RunsPauses = !t.AllocationKnown && cmp.Or(t.Name, t.Comm) == VMThread
 	if t.RunsPauses && p.watch != nil {
 		pause := p.watch.CurrentPause()
-		t.Collecting = pause.Begin != 0 && collects(p.operation(&pause))
+		t.Collecting = pause.Begin != 0 && (pause.Collected != 0 || collects(p.operation(&pause)))
 	}
 }
 
@@ -132,7 +135,7 @@ func (p *pauses) hasTotals() bool { return p.counters != nil }
 func (p *pauses) addTotals(t *runtimes.Totals) {
 	if pause := p.watch.CurrentPause(); pause.Begin != 0 {
 		operation := p.operation(&pause)
-		t.Ongoing = runtimes.OngoingPause{Begin: time.Duration(pause.Begin), Operation: operation, Stopped: pause.Sync != 0, GC: collects(operation)}
+		t.Ongoing = runtimes.OngoingPause{Begin: time.Duration(pause.Begin), Operation: operation, Stopped: pause.Sync != 0, GC: pause.Collected != 0 || collects(operation)}
 	} else if p.earlyBegin != 0 && p.earlyPauseLasts() {
 		t.Ongoing.Begin = p.earlyBegin
 	} else {

@@ -78,6 +78,7 @@ type Set struct {
 	counters  *perfdata.Counters
 	layout    kernel.BPFHotspotLayout
 	managers  []uint64
+	counting  bool // BPF makes pauses of the counters
 }
 
 // New finds the sites in a library that was opened with SymbolPrefixes.
@@ -161,6 +162,7 @@ func (s *Set) publish() {
 	if s.watch != nil {
 		stopFlag, _, _ := s.lib.Symbol(vm.SafepointState.String()) // 0 is unknown.
 		s.watch.SetHotSpot(s.layout, stopFlag, s.managers)
+		s.lendSyncCounter()
 	}
 }
 
@@ -236,6 +238,8 @@ func (s *Set) Describe(jvm *record.JVM, blocked runtimes.Blocked) {
 		case g.capability == "" || !s.applies(g.feature):
 		case reason == "":
 			jvm.Sources[g.capability] = source
+		case g.name == runtimes.PauseProbes && s.countsPauses():
+			jvm.Sources[g.capability] = record.SourceMemory
 		case counts && totals.hasTotals():
 			jvm.Sources[g.capability], jvm.Unavailable[g.capability] = record.SourceMemory, "totals only: "+reason
 		default:

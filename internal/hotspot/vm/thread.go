@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"encoding/binary"
 	"errors"
 	"iter"
 	"slices"
@@ -38,13 +39,15 @@ func (r *Reader) JavaThreads() iter.Seq[JavaThread] {
 	}
 }
 
-// ThreadByDescriptor finds any of the JVM's threads from the tid field of glibc's
-// descriptor of it, or gives 0. What follows that field holds the start routine's
-// argument and the first thread-specific values, and the JVM keeps its Thread in both.
+// ThreadByDescriptor finds any of the JVM's threads from the C library's descriptor of
+// it, or gives 0. The first thread-specific values follow glibc's tid field and musl's
+// thread pointer, and the JVM keeps its Thread among them.
 // The JVM's own threads are on no list that JDK 8 has.
-func (r *Reader) ThreadByDescriptor(tidAddress uint64, tid uint32) Thread {
-	const descriptorWords = 0x600 / WordSize
-	for _, word := range r.Words(tidAddress&^7, descriptorWords) {
+func (r *Reader) ThreadByDescriptor(descriptor uint64, tid uint32) Thread {
+	var raw [0x600]byte
+	n, _ := r.Memory.ReadAt(raw[:], int64(descriptor&^7)) // With musl the mapping ends sooner.
+	for at := 0; at+WordSize <= n; at += WordSize {
+		word := binary.LittleEndian.Uint64(raw[at:])
 		r.Reset()
 		// A pointer into the thread's stack can lead to its OSThread too, but has no vtable.
 		plausible := word >= 1<<16 && word < 1<<56 && word%WordSize == 0
@@ -63,11 +66,14 @@ func (t Thread) TID(r *Reader) uint32 {
 	return uint32(r.Get(r.Get(uint64(t), ThreadOSThread), OSThreadID))
 }
 
+// WatcherName is that of the one thread that keeps its name in no field (runtime/nonJavaThread.hpp).
+const WatcherName = "VM Periodic Task Thread"
+
 // NativeName returns the name of one of the JVM's own threads. Not every kind has
 // that field, so the caller believes only a name that it knows.
 func (t Thread) NativeName(r *Reader) string {
 	if r.Has(watcherThread) && Thread(r.Load(watcherThread)) == t {
-		return "VM Periodic Task Thread" // runtime/nonJavaThread.hpp
+		return WatcherName
 	}
 	return r.CString(r.Get(uint64(t), namedThreadName), 64)
 }

@@ -53,16 +53,11 @@ func (tr *Trial) CheckPauseTotals(t *testing.T) {
 	slack := time.Duration(len(logged)) * PauseSlack()
 	check.Near(t, "pause count", got.Count, int64(len(logged)), 0, 1)
 	check.Near(t, "pause total", got.Total, total, 0.02, slack)
-	// USDT probes without symbols do not show when the threads had stopped.
-	jvm := tr.Records.JVM(t, tr.PID)
-	usdtOnly := jvm.Sources[record.CapPauses] == record.SourceUSDT && jvm.Unavailable[record.CapPauseCauses] != ""
 	// Early updates of JDK 17 log the cleanup as a part of the time to safepoint.
 	if strings.HasPrefix(tr.After.Version, "17.") && !strings.Contains(string(tr.Log), "Cleanup: ") {
 		sync = min(sync, record.Value(got.Sync))
 	}
-	if got.Sync != nil || !usdtOnly {
-		check.Near(t, "time to safepoint", check.Known(t, "sync_ns", got.Sync), sync, 0, total/50+slack)
-	}
+	check.Near(t, "time to safepoint", check.Known(t, "sync_ns", got.Sync), sync, 0, total/50+slack)
 }
 
 // CheckCollectorTotals compares counts with each GarbageCollectorMXBean.
