@@ -25,6 +25,7 @@ Commands:
 Examples:
   sudo jvmsight ps                           which JVMs are there?
   sudo jvmsight stat -p 4242 -d 10           what is wrong with this one?
+  sudo jvmsight profile 4242 -o flame.html   which code uses its CPU?
   sudo jvmsight trace -- java -jar app.jar   launch one and show each pause
   sudo jvmsight record -o night.jsonl        record every JVM until Ctrl-C
   jvmsight report night.jsonl                read that later, without root

@@ -42,12 +42,17 @@ func TestProfileRefusals(t *testing.T) {
 	dir := t.TempDir()
 	report := "report " + recording + " "
 	for line, want := range map[string]string{
-		report + "--profile " + dir + "/a.html":      "holds no stacks",
-		report + "--profile " + dir + "/gone/a.html": "create its directory",
-		report + "--profile a.svg":                   "end the file's name in .html",
-		report + "--profile a.html --json":           "leave out --json",
-		report + "--threads":                         "add --profile",
-		report + "--profile - -e cycles":             `no event is called "cycles"; use cpu`,
+		report + "--profile " + dir + "/a.html":                            "holds no stacks",
+		report + "--profile " + dir + "/gone/a.html":                       "create its directory",
+		report + "--profile a.svg":                                         "end the file's name in .html",
+		report + "--profile a.html --json":                                 "leave out --json",
+		"profile -o flame.svg":                                             "end the file's name in .html",
+		"profile --stack-rate 0":                                           "at least 1",
+		"stat --stack-rate 1001":                                           "from 0 (none) to 1000",
+		"record --stack-rate -1":                                           "from 0 (none) to 1000",
+		"serve --profiles --listen off --otlp-endpoint http://127.0.0.1:1": "--profiles is for the server",
+		report + "--threads":                                               "add --profile",
+		report + "--profile - -e cycles":                                   `no event is called "cycles"; use cpu`,
 	} {
 		if got := jvmsight("", strings.Fields(line)...); got.status == 0 || !strings.Contains(got.stderr, want) {
 			t.Errorf("%s: %+v", line, got)

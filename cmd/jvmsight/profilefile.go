@@ -47,7 +47,7 @@ func (t *profileTarget) chooseFormat(display io.Writer) error {
 }
 
 // open returns the output that takes the records of p, and writes the profile when it is closed.
-func (t *profileTarget) open(in *invocation, p *profile.Profile, display io.Writer, pids []int) (output, error) {
+func (t *profileTarget) open(notice func(string), p *profile.Profile, display io.Writer, pids []int) (output, error) {
 	switch {
 	case t.path == "-":
 		return profileOutput{p, func() error { return p.Render(explainingWriter{display}) }}, nil
@@ -56,7 +56,7 @@ func (t *profileTarget) open(in *invocation, p *profile.Profile, display io.Writ
 		if err != nil {
 			return nil, err
 		}
-		return teeOutput{newJFROutput(f, pids, t.force, in.notice), p}, nil
+		return teeOutput{newJFROutput(f, pids, t.force, notice), p}, nil
 	}
 	return profileOutput{p, func() error { return writeWhole(t.path, t.force, p.Render) }}, t.tryPath()
 }
@@ -113,14 +113,14 @@ func reportProfile(in *invocation, source string, t *profileTarget) error {
 		return err
 	}
 	p := profile.New(t.Options)
-	out := &deferredOutput{open: func() (output, error) { return t.open(in, p, in.stdout, nil) }}
+	out := &deferredOutput{open: func() (output, error) { return t.open(in.notice, p, in.stdout, nil) }}
 	_, err := play(in, source, out)
 	// A .jfr file keeps what was read before an error. Any other is written only of a whole recording.
-	if out.output != nil && (err == nil || t.isJFR()) {
+	if out.output != nil && (err == nil && p.Samples() > 0 || t.isJFR()) {
 		err = cmp.Or(err, out.Close())
 	}
-	if err == nil && !p.Sampled() {
-		return errors.New("the recording holds no stacks: " + cmp.Or(p.Unavailable(), "make one with jvmsight record, and a --stack-rate above 0"))
+	if err == nil && p.Samples() == 0 {
+		return errors.New("the recording holds no stacks: " + cmp.Or(p.Unavailable(), "record a JVM that is at work, with a --stack-rate above 0"))
 	}
 	if err == nil {
 		t.report(in, p)

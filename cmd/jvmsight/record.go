@@ -29,6 +29,7 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 	path := flags.StringP("output", "o", "", "write to `FILE`, or to stdout if it is -")
 	force := flags.Bool("force", false, "overwrite the file if it exists")
 	w := watchFlags(flags)
+	w.stackRateFlag(flags, backgroundStackRate)
 	eventsFlag(flags, &w.config.Events)
 	return func(in *invocation) error {
 		ext := strings.ToLower(filepath.Ext(*path))

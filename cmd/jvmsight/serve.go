@@ -21,6 +21,7 @@ import (
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
 	"jvmsight/internal/view/metrics"
+	"jvmsight/internal/view/profile"
 )
 
 const minPushInterval = 100 * time.Millisecond
@@ -34,6 +35,7 @@ OTEL_EXPORTER_OTLP_ENDPOINT it also pushes over OTLP/HTTP. With no target it
 watches every JVM, including those that start later.`,
 	examples: `  sudo jvmsight serve
   sudo jvmsight serve --listen :10779 --web-config web.yml
+  sudo jvmsight serve --profiles
   sudo jvmsight serve --listen off --otlp-endpoint http://localhost:4318`,
 	setup: setupServe,
 }
@@ -44,6 +46,8 @@ type serveOptions struct {
 	webConfig string
 	store     metrics.Config
 	push      metrics.PushConfig
+	// profiles is nil without --profiles.
+	profiles *profile.Handler
 }
 
 func setupServe(flags *pflag.FlagSet) func(*invocation) error {
@@ -52,10 +56,12 @@ func setupServe(flags *pflag.FlagSet) func(*invocation) error {
 	flags.StringVar(&o.webConfig, "web-config", "", "exporter-toolkit `FILE` for TLS and basic auth")
 	flags.Func("metric-names", "`SET`: otel or micrometer (default otel)", o.store.Names.Set)
 	flags.BoolVar(&o.store.RolesOnly, "no-thread-pools", false, "export roles only, no thread names")
+	profiles := flags.Bool("profiles", false, fmt.Sprintf("serve CPU profiles at %s, sampled at --stack-rate or else %d Hz", profile.Route, profileStackRate))
 	endpoint := flags.String("otlp-endpoint", "", "push to this OTLP/HTTP `URL`")
 	var interval time.Duration
 	flags.Func("otlp-interval", fmt.Sprintf("`TIME` between pushes (default %v)", metrics.DefaultPushInterval), parseTime(&interval, minPushInterval))
 	w := watchFlags(flags)
+	w.stackRateFlag(flags, 0)
 	w.config.Events, w.config.Dropped = record.DefaultEvents(), new(atomic.Int64)
 	o.store.Dropped = w.config.Dropped
 	return func(in *invocation) (err error) {
@@ -67,6 +73,12 @@ func setupServe(flags *pflag.FlagSet) func(*invocation) error {
 			return usagef("--listen off and --otlp-interval need somewhere to push to: add --otlp-endpoint URL")
 		case o.listen == "" && o.webConfig != "":
 			return usagef("--web-config is for the server, which --listen off turns off: leave one of them out")
+		case o.listen == "" && *profiles:
+			return usagef("--profiles is for the server, which --listen off turns off: leave one of them out")
+		case *profiles:
+			o.profiles = profile.NewHandler(func(pid int) (func(), error) {
+				return w.observer.SampleStacks(pid, cmp.Or(w.config.StackRate, profileStackRate))
+			})
 		}
 		ctx, abort := context.WithCancel(context.Background())
 		defer abort()
@@ -105,6 +117,11 @@ func (o serveOptions) open(in *invocation, endsWithJVMs bool, abort func()) (out
 			return nil, explainListen(err)
 		}
 	}
+	out := output(e)
+	if o.profiles != nil {
+		server.Handle("GET "+profile.Route, o.profiles)
+		out = teeOutput{e, o.profiles}
+	}
 	var ctx context.Context
 	ctx, e.stop = context.WithCancel(context.Background())
 	if pusher != nil {
@@ -118,7 +135,7 @@ func (o serveOptions) open(in *invocation, endsWithJVMs bool, abort func()) (out
 			e.serverErr = server.Run(ctx)
 		})
 	}
-	return e, nil
+	return out, nil
 }
 
 // Close delivers the last values and stops the readers.

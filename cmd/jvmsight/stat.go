@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"jvmsight/internal/record"
 	"jvmsight/internal/view/text"
 )
 
@@ -26,6 +27,7 @@ target it watches every JVM, including those that start later.`,
 
 func setupStat(flags *pflag.FlagSet) func(*invocation) error {
 	w := watchFlags(flags)
+	w.stackRateFlag(flags, backgroundStackRate)
 	var options text.Options
 	flags.BoolVar(&options.Threads, "threads", false, "list the busiest threads under each line")
 	return setupText(flags, w, text.NewStat, &options)
@@ -37,7 +39,21 @@ func setupText(flags *pflag.FlagSet, w *watch, view func(io.Writer, text.Options
 	asJSON := flags.Bool("json", false, "print records, one a line")
 	return func(in *invocation) error {
 		return w.run(context.Background(), in, func() (output, error) {
-			return show(in.display(), *asJSON, view, *options), nil
+			out := show(in.display(), *asJSON, view, *options)
+			if *asJSON && !flags.Changed("stack-rate") {
+				return withoutProfiles{out}, nil
+			}
+			return out, nil
 		})
 	}
+}
+
+// withoutProfiles spares a reader of --json the stacks that it did not ask for, which are most of the bytes.
+type withoutProfiles struct{ output }
+
+func (w withoutProfiles) Write(r record.Record) error {
+	if r.Head().Type == record.TypeProfile {
+		return nil
+	}
+	return w.output.Write(r)
 }

@@ -27,6 +27,7 @@ no target it lists every JVM. Press ? for the keys and q to quit.`,
 
 func setupTop(flags *pflag.FlagSet) func(*invocation) error {
 	w := watchFlags(flags)
+	w.stackRateFlag(flags, backgroundStackRate)
 	return func(in *invocation) error {
 		if in.launch != nil {
 			return usagef("top cannot share the terminal with a command: start it elsewhere and use -p, or use jvmsight stat -- COMMAND")

@@ -20,6 +20,7 @@ it watches every JVM, including those that start later.`,
 
 func setupTrace(flags *pflag.FlagSet) func(*invocation) error {
 	w := watchFlags(flags)
+	w.stackRateFlag(flags, 0)
 	eventsFlag(flags, &w.config.Events)
 	return setupText(flags, w, text.NewTrace, &text.Options{})
 }

@@ -23,6 +23,8 @@ const watchOperands = "[PID... | -- COMMAND...]"
 type watch struct {
 	config   observe.Config
 	duration time.Duration
+	// observer is set before the output is opened.
+	observer *observe.Observer
 }
 
 // watchFlags defines the flags of every command that observes.
@@ -56,6 +58,7 @@ func (w *watch) run(ctx context.Context, in *invocation, open func() (output, er
 		return err
 	}
 	detachWhenStopped(observer)
+	w.observer = observer
 	out, err := open()
 	if err != nil {
 		return errors.Join(err, observer.Close())

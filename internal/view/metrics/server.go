@@ -26,6 +26,7 @@ const (
 type Server struct {
 	listener  net.Listener
 	http      *http.Server
+	routes    *http.ServeMux
 	webConfig string
 	log       *slog.Logger
 }
@@ -41,8 +42,9 @@ func Listen(store *Store, address, webConfig string, notice func(string)) (*Serv
 		return nil, err
 	}
 	log := slog.NewTextHandler(noticeWriter(notice), &slog.HandlerOptions{Level: slog.LevelWarn})
-	return &Server{listener: listener, webConfig: webConfig, log: slog.New(log), http: &http.Server{
-		Handler:           store.handler(),
+	routes := store.handler()
+	return &Server{listener: listener, routes: routes, webConfig: webConfig, log: slog.New(log), http: &http.Server{
+		Handler:           routes,
 		ReadHeaderTimeout: 5 * time.Second,
 		ReadTimeout:       10 * time.Second,
 		WriteTimeout:      30 * time.Second,
@@ -58,6 +60,9 @@ func explainWebConfig(err error) string {
 	}
 	return strings.Join(strings.Fields(err.Error()), " ")
 }
+
+// Handle adds a route, which the web config covers too.
+func (s *Server) Handle(pattern string, handler http.Handler) { s.routes.Handle(pattern, handler) }
 
 // Addr is the address that was bound.
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }
@@ -81,7 +86,7 @@ func (s *Server) Run(ctx context.Context) error {
 	return s.http.Close()
 }
 
-func (s *Store) handler() http.Handler {
+func (s *Store) handler() *http.ServeMux {
 	s.addReader(scraper)
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.GathererFunc(s.gather), promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapesInFlight}))

@@ -126,7 +126,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case pid != 0 && !profile.HasJVM():
 		refuse(w, http.StatusNotFound, fmt.Sprintf("pid %d is not a JVM that this server watches; jvmsight ps lists the pids", pid))
 	case !profile.Sampled() && profile.Unavailable() != "":
-		refuse(w, http.StatusServiceUnavailable, "cannot sample stacks: "+profile.Unavailable())
+		refuse(w, http.StatusServiceUnavailable, profile.Unavailable())
 	default:
 		w.Header().Set("Content-Type", "application/octet-stream")
 		w.Header().Set("Content-Disposition", `attachment; filename="profile.pb.gz"`)

@@ -118,7 +118,7 @@ func TestGoToolPprofPulls(t *testing.T) {
 	h, _ := twoBusy(t)
 	server := httptest.NewServer(h)
 	defer server.Close()
-	for query, want := range map[string]string{"?seconds=1&pid=1": "100ms 100% Shop.price", "?seconds=1&pid=3": "cannot sample stacks: no perf events"} {
+	for query, want := range map[string]string{"?seconds=1&pid=1": "100ms 100% Shop.price", "?seconds=1&pid=3": "Service Unavailable - no perf events"} {
 		if got := goToolPprof(t, "-top", server.URL+Route+query); !strings.Contains(got, want) {
 			t.Errorf("%s: %s", query, got)
 		}

@@ -32,7 +32,7 @@ func (j *jvm) name() string { return units.Text(cmp.Or(j.Name, "JVM")) }
 // label names a JVM as a frame at the root of its stacks.
 func (j *jvm) label() string { return fmt.Sprintf("[%s pid=%d]", j.name(), j.PID) }
 
-// sampled reports whether the JVM's stacks were being taken, whether or not it ran.
+// sampled reports whether the JVM's stacks could be taken, whether or not it ran.
 func (j *jvm) sampled() bool {
 	return j.Sources[record.CapStacks] != "" || j.profiled > 0 || j.total.samples > 0
 }
@@ -52,6 +52,8 @@ func (j *jvm) notes(e Event) []string {
 		notes = append(notes, fmt.Sprintf("Stacks: %s cut, %s broken, %s missing frozen frames. Samples: %s lost.",
 			share(j.endings[record.StackCut.Method]), share(j.endings[record.StackBroken.Method]), share(j.endings[record.StackFrozen.Method]),
 			units.Percent(units.Share(j.lost, j.total.samples+j.lost))))
+	} else if j.sampled() {
+		notes = append(notes, "No sample found a thread of this JVM at work.")
 	}
 	if rule, known := inliningRules[j.inlining]; known && j.total.samples > 0 {
 		notes = append(notes, "Inlining rule: "+rule)
@@ -60,7 +62,7 @@ func (j *jvm) notes(e Event) []string {
 		notes = append(notes, fmt.Sprintf("The profile is full: %s of the samples have %s in place of their callers.", share(j.overflowed), overflow.Method))
 	}
 	if reason := j.Unavailable[record.CapStacks]; reason != "" {
-		notes = append(notes, "Not seen: "+units.Text(reason))
+		notes = append(notes, "Note: "+units.Text(reason)+".")
 	}
 	return notes
 }
@@ -74,13 +76,15 @@ func (p *Profile) Notes() (notes []string) {
 	return notes
 }
 
-// Sampled reports whether stacks were being taken of any JVM.
+// Sampled reports whether the stacks of any JVM could be taken.
 func (p *Profile) Sampled() bool { return slices.ContainsFunc(p.jvms, (*jvm).sampled) }
 
 // Unavailable gives the first reason why stacks could not be taken, or "".
 func (p *Profile) Unavailable() (reason string) {
 	for _, j := range p.jvms {
-		reason = cmp.Or(reason, j.Unavailable[record.CapStacks])
+		if !j.sampled() {
+			reason = cmp.Or(reason, j.Unavailable[record.CapStacks])
+		}
 	}
 	return units.Text(reason)
 }
