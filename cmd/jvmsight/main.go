@@ -20,7 +20,7 @@ import (
 )
 
 // commands lists the commands in the order of the help.
-var commands = []command{psCommand, statCommand, traceCommand, profileCommand, recordCommand, reportCommand, topCommand, serveCommand, memoryCommand}
+var commands = []command{psCommand, statCommand, traceCommand, profileCommand, recordCommand, reportCommand, topCommand, serveCommand, threadsCommand, memoryCommand}
 
 // command is one verb of the program.
 type command struct {

@@ -18,8 +18,8 @@ var (
 	readable = regexp.MustCompile(`[A-Za-z][a-z]{4}`)
 )
 
-// threadPoolName folds the numbers and ids in a thread's name to "*".
-func threadPoolName(name string) string {
+// ThreadPoolName folds the numbers and ids in a thread's name to "*".
+func ThreadPoolName(name string) string {
 	if name == "" {
 		return "(unnamed)"
 	}

@@ -34,7 +34,7 @@ func TestThreadPoolName(t *testing.T) {
 		"cache-facade":                             "cache-facade",
 		"":                                         "(unnamed)",
 	} {
-		if got := threadPoolName(name); got != want {
+		if got := ThreadPoolName(name); got != want {
 			t.Errorf("%q: got %q, want %q", name, got, want)
 		}
 	}
@@ -44,8 +44,8 @@ func TestNumberedThreadsShareAPool(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		format := rapid.SampledFrom([]string{"worker-%d", "worker%d", "worker-%08x", "worker-%016X"}).Draw(t, "format")
 		a, b := fmt.Sprintf(format, rapid.Uint32().Draw(t, "a")), fmt.Sprintf(format, rapid.Uint32().Draw(t, "b"))
-		if threadPoolName(a) != threadPoolName(b) {
-			t.Fatalf("%q is in %q and %q in %q", a, threadPoolName(a), b, threadPoolName(b))
+		if ThreadPoolName(a) != ThreadPoolName(b) {
+			t.Fatalf("%q is in %q and %q in %q", a, ThreadPoolName(a), b, ThreadPoolName(b))
 		}
 	})
 }

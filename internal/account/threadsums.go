@@ -85,7 +85,7 @@ func (s *threadSums) regroup(t *thread) {
 		return
 	}
 	s.removeMember(t)
-	t.threadPool, t.groupedAs, t.member = threadPoolName(name), name, t.Exit == 0
+	t.threadPool, t.groupedAs, t.member = ThreadPoolName(name), name, t.Exit == 0
 	if t.member {
 		s.members[t.threadPool]++
 	}

@@ -44,11 +44,14 @@ type JVM struct {
 	runtimeName      string
 	runtimeNameTries int
 
+	waitReader *waitReader // nil until it is needed
+
 	exiting bool
 	final   runtimes.Totals
 }
 
 var _ interface {
+	runtimes.Dumper
 	runtimes.Starting
 	runtimes.Probed
 	runtimes.Unwinding

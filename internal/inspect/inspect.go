@@ -1,5 +1,4 @@
-// Package inspect takes one look at where a process's memory is, and makes a
-// memory record of it. It loads no BPF, and makes no page of the process resident.
+// Package inspect takes one look at a process, for the commands memory and threads.
 package inspect
 
 import (
@@ -26,7 +25,7 @@ type Options struct {
 	Walk heapwalk.Options
 }
 
-// Memory inspects the process pid. If ctx ends during a walk, the record has
+// Memory inspects the process pid. It loads no BPF, and makes no page resident. If ctx ends during a walk, the record has
 // what was counted until then, as an estimate. An error is one line with the
 // cause and the fix.
 func Memory(ctx context.Context, pid int, o Options) (*record.Memory, error) {

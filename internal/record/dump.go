@@ -1,5 +1,11 @@
 package record
 
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+)
+
 // ThreadDump is what each Java thread was doing. The JVM ran while it was taken, so
 // threads were read one after another, and not at one instant.
 type ThreadDump struct {
@@ -53,6 +59,21 @@ type DumpedThread struct {
 	// Object.wait that includes the one that the thread has let go of.
 	Locked []Locked `json:"locked,omitempty"`
 }
+
+// UnmarshalJSON refuses a null among the frames, so that no reader of a dump meets one.
+func (t *DumpedThread) UnmarshalJSON(data []byte) error {
+	type plain DumpedThread
+	if err := json.Unmarshal(data, (*plain)(t)); err != nil {
+		return err
+	}
+	if slices.Contains(t.Frames, nil) {
+		return errors.New("a thread has a null frame")
+	}
+	return nil
+}
+
+// NoStackRunning is the NoStack of a thread whose stack only a sample can take.
+const NoStackRunning = "it was running"
 
 // WaitKind says what sort of thing a thread waits for.
 type WaitKind string

@@ -153,6 +153,8 @@ func unsafeRune(r rune) bool {
 // it, and its tid if it has none.
 func Thread(t record.ThreadRef) string {
 	switch {
+	case t.Name == "" && t.TID < 0:
+		return "virtual thread #" + strconv.Itoa(-t.TID)
 	case t.Name == "":
 		return "thread " + strconv.Itoa(t.TID)
 	case t.NameCut:

@@ -44,4 +44,5 @@ func TestPSAndMemoryWithoutRoot(t *testing.T) {
 	check.Text(t, ps.Stderr, "other users' JVMs")
 	m := harness.MemoryOf(t, run("memory", "--json", "--match", "Workload", "--holders", "Cart"))
 	check.Chains(t, m, map[string]int64{harness.CartChain: 5000})
+	checkThreadsWithoutRoot(t, own, run)
 }

@@ -44,6 +44,7 @@ type JVM struct {
 	objects   objectModel
 	// knownOffsets is by class and field, for a library without symbols.
 	knownOffsets map[string]map[string]uint64
+	java         javaModel
 }
 
 // ErrNotHotSpot is what OpenLibrary returns for any other process.
@@ -77,6 +78,7 @@ func OpenLibrary(p *proc.Process, images []proc.Image, cache *elffile.Cache, pre
 // Open reads a JVM's description of itself. The error is ErrLoading if it is too early.
 func Open(mem io.ReaderAt, lib Library) (*JVM, error) {
 	j := &JVM{Memory: mem, Library: lib, locations: make([]location, len(declarations)), knownOffsets: map[string]map[string]uint64{}}
+	j.java = newJavaModel()
 	for name := range named[symbolTable] {
 		if addr, size, ok := lib.Symbol(name); ok {
 			j.locate(symbolTable, []byte(name), func() location { return location{value: addr, size: uint32(size)} })

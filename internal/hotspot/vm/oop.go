@@ -27,6 +27,8 @@ type Encoding struct {
 type objectModel struct {
 	Encoding
 	zgc colouring
+	// forwards says that a reference can be to an old copy of its object: see Oop.Current.
+	forwards bool
 	// The classes of a String and of its array, once they have been checked, and
 	// where that array's first element is.
 	stringKlass, arrayKlass Klass
@@ -59,7 +61,7 @@ func (r *Reader) readObjectModel() objectModel {
 	if r.Collector() == ZGC {
 		return objectModel{Encoding: e, zgc: r.readColouring()}
 	}
-	return objectModel{Encoding: e}
+	return objectModel{Encoding: e, forwards: r.Collector() == Shenandoah}
 }
 
 // Ref returns the object that the reference field at addr points to, or 0.

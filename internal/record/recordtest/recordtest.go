@@ -110,7 +110,11 @@ func fill(t *rapid.T, v reflect.Value, depth int) {
 	case kind == reflect.Slice:
 		for i := range rapid.IntRange(1, 3).Draw(t, "length") {
 			v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
-			fill(t, v.Index(i), depth+1)
+			element := v.Index(i)
+			if element.Kind() == reflect.Pointer { // No list has a nil.
+				element.Set(reflect.New(element.Type().Elem()))
+			}
+			fill(t, reflect.Indirect(element), depth+1)
 		}
 	case kind == reflect.Map:
 		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()

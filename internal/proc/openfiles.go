@@ -1,0 +1,80 @@
+package proc
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+// Descriptor is an open file or socket.
+type Descriptor struct {
+	// Path is a file's, or the kernel's name for a pipe or the like. It is "" for a socket.
+	Path string
+	// Local and Peer are the ends of an IP socket, as "host:port". It may have no Peer.
+	Local, Peer           string
+	Listening, Connecting bool
+}
+
+// Descriptors describes a process's descriptors. It is not safe for concurrent use.
+type Descriptors struct {
+	p       *Process
+	sockets map[uint64]Descriptor // by inode
+	fresh   bool
+}
+
+// Descriptors returns a reader of the process's descriptors.
+func (p *Process) Descriptors() *Descriptors { return &Descriptors{p: p} }
+
+// Refresh lets Describe read the kernel's tables of sockets once more. It does so only
+// for a socket that it has not met, or that was connecting.
+func (d *Descriptors) Refresh() { d.fresh = false }
+
+// Describe reports false for a descriptor that is not open.
+func (d *Descriptors) Describe(fd int) (Descriptor, bool) {
+	target, err := os.Readlink(d.p.path("fd/" + strconv.Itoa(fd)))
+	if err != nil {
+		return Descriptor{}, false
+	}
+	var inode uint64
+	if _, err := fmt.Sscanf(target, "socket:[%d]", &inode); err != nil {
+		return Descriptor{Path: target}, true
+	}
+	if socket, known := d.sockets[inode]; !d.fresh && (!known || socket.Connecting) {
+		d.readSockets()
+	}
+	return d.sockets[inode], true
+}
+
+// readSockets reads the tables of the process's network namespace. Java's IPv4
+// sockets are in those for IPv6.
+func (d *Descriptors) readSockets() {
+	d.sockets, d.fresh = map[uint64]Descriptor{}, true
+	fs, err := procfs.NewFS(d.p.path(""))
+	if err != nil {
+		return
+	}
+	// A table that the kernel lacks has no sockets.
+	tcp, _ := fs.NetTCP()
+	tcp6, _ := fs.NetTCP6()
+	udp, _ := fs.NetUDP()
+	udp6, _ := fs.NetUDP6()
+	for _, table := range []procfs.NetTCP{tcp, tcp6, procfs.NetTCP(udp), procfs.NetTCP(udp6)} {
+		for _, s := range table {
+			d.sockets[s.Inode] = Descriptor{
+				Local: endpoint(s.LocalAddr, s.LocalPort), Peer: endpoint(s.RemAddr, s.RemPort),
+				Listening: s.St == unix.BPF_TCP_LISTEN, Connecting: s.St == unix.BPF_TCP_SYN_SENT,
+			}
+		}
+	}
+}
+
+func endpoint(ip net.IP, port uint64) string {
+	if port == 0 {
+		return ""
+	}
+	return net.JoinHostPort(ip.String(), strconv.FormatUint(port, 10))
+}
