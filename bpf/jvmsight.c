@@ -3,6 +3,7 @@
 
 #include "scheduler.c"
 #include "sampling.c"
+#include "death.c"
 #include "hotspot/hotspot.h"
 #include "hotspot/features.h"
 #include "omr.c"

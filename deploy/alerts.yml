@@ -43,6 +43,43 @@ groups:
         annotations:
           summary: "{{ $labels.service_name }} on {{ $labels.instance }} has a heap that is {{ $value | humanizePercentage }} full after GC"
           description: jvmsight memory --heap shows what fills it.
+      - alert: JVMDied
+        expr: time() - jvmsight_last_death_timestamp_seconds < 600
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.service }} on {{ $labels.instance }} died ({{ $labels.reason }})"
+          description: It crashed, was killed, or exited with a status other than 0. jvmsight's log says how.
+      - alert: JVMOutOfMemory
+        # A series begins with its first error, which increase() misses.
+        expr: |
+          increase(jvmsight_out_of_memory_total[5m]) > 0
+          or (max_over_time(jvmsight_out_of_memory_total[5m]) unless jvmsight_out_of_memory_total offset 5m)
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.service_name }} on {{ $labels.instance }} threw an OutOfMemoryError ({{ $labels.kind }})"
+          description: The thread that got it may have died. For the heap, jvmsight memory --heap shows what fills it.
+      - alert: JVMStopped
+        expr: jvmsight_process_stopped == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.service_name }} on {{ $labels.instance }} is kept from running by a {{ $labels.cause }}"
+          description: None of its threads runs. jvmsight stat says how to resume it.
+      - alert: JVMAllocationStalls
+        expr: |
+          rate(jvmsight_stalled_seconds_total{kind!="pacing"}[5m]) > 0.01
+          or rate(jvmsight_stalled_seconds_total{kind="pacing"}[5m]) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Threads of {{ $labels.service_name }} on {{ $labels.instance }} wait for the collector ({{ $labels.kind }})"
+          description: No pause figure shows these waits. jvmsight stat names the thread and says what to do.
+      - alert: JVMCodeCacheFull
+        expr: max_over_time(jvmsight_code_cache_full[5m]) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The code cache of {{ $labels.service_name }} on {{ $labels.instance }} is full"
+          description: New code stays interpreted. Raise -XX:ReservedCodeCacheSize.
       - alert: JVMThrottled
         expr: rate(jvmsight_cpu_throttled_seconds_total[5m]) > 0.05
         for: 15m

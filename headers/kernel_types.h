@@ -35,6 +35,12 @@ enum { BPF_RB_AVAIL_DATA, BPF_RB_RING_SIZE };
 #define TASK_DEAD 0x80
 #define SIGNAL_GROUP_EXIT 4
 
+/* From asm/signal.h, asm-generic/siginfo.h, linux/sched/signal.h and trace/events/signal.h. */
+enum { SIGHUP = 1, SIGINT = 2, SIGKILL = 9, SIGTERM = 15 };
+enum { SI_USER = 0, SI_QUEUE = -1, SI_TKILL = -6 };
+enum { SEND_SIG_NOINFO, SEND_SIG_PRIV };
+enum { TRACE_SIGNAL_IGNORED = 1 };
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct cfs_rq {
@@ -65,8 +71,20 @@ struct mm_struct {
 	unsigned long start_stack;
 };
 
+struct kernel_siginfo {
+	int si_code;
+};
+
+typedef struct {
+	int counter;
+} atomic_t;
+
 struct signal_struct {
 	unsigned int flags;
+	atomic_t live;
+	int group_exit_code;
+	unsigned long maxrss;
+	struct mm_struct *oom_mm;
 };
 
 struct pt_regs {
@@ -85,6 +103,7 @@ struct task_struct {
 	struct thread_struct thread;
 	unsigned int __state;
 	int exit_state;
+	int exit_code;
 	int pid;
 	int tgid;
 	struct sched_entity se;

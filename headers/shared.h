@@ -211,6 +211,29 @@ EXPORTED(struct, counted_pauses) {
 	__u32 unsure; /* the last pause in done may not be over */
 };
 
+EXPORTED(enum, stall_kind) { STALL_ALLOCATION, STALL_GC_LOCKER, STALL_PACING, STALL_KINDS };
+
+struct stall_totals {
+	__u64 count;
+	__u64 duration;
+};
+
+EXPORTED(struct, sent_signal) {
+	__u16 number; /* 0 if there was none */
+	__u16 by_process; /* and not by the kernel, in which case the rest means nothing */
+	__u32 pid; /* in jvmsight's PID namespace, or 0 */
+	__u8 comm[16];
+};
+
+struct death {
+	/* The first SIGKILL, the latest request to shut down, and the latest other signal from another process. */
+	struct sent_signal kill, shutdown, other;
+	__u64 peak_pages; /* resident */
+	__u32 status; /* as wait(2) gives it */
+	__u16 oom_victim;
+	__u16 exited;
+};
+
 EXPORTED(struct, jvm) {
 	__u32 tgid;
 	__u32 next; /* in its bucket: a slot plus 1 */
@@ -227,6 +250,8 @@ EXPORTED(struct, jvm) {
 	__u64 vm_thread; /* the pid and tid that began the pause */
 	__u64 stop_flag; /* the address of an int that is not 0 while threads must stop, if known */
 	__u64 longest_pause;
+	struct stall_totals stalls[STALL_KINDS];
+	struct death death;
 	__u64 lost;
 	__u64 untracked_threads;
 	__u64 hits[MAX_GROUPS];

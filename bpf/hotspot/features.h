@@ -7,3 +7,5 @@
 #include "classes.c"
 #include "compilations.c"
 #include "stalls.c"
+#include "shortages.c"
+#include "exits.c"

@@ -10,8 +10,6 @@ SITE(GC_LOCKER_RESUME, on_stall_resume(hit.jvm, STALL_GC_LOCKER))
 SITE(PACING_RESUME, on_stall_resume(hit.jvm, STALL_PACING))
 #else
 
-EXPORTED(enum, stall_kind) { STALL_ALLOCATION, STALL_GC_LOCKER, STALL_PACING };
-
 EXPORTED(struct, stall_event) {
 	struct event head;
 	__u64 duration;
@@ -35,6 +33,8 @@ static __always_inline void send_stall(struct jvm *jvm, enum stall_kind kind, __
 {
 	struct stall_event *event = reserve(jvm, EVENT_STALL, sizeof(*event));
 
+	__sync_fetch_and_add(&jvm->stalls[kind].count, 1);
+	__sync_fetch_and_add(&jvm->stalls[kind].duration, duration);
 	if (!event)
 		return;
 	event->duration = duration;

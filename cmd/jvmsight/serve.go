@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"jvmsight/internal/diagnose"
 	"jvmsight/internal/proc"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
@@ -65,6 +66,7 @@ func setupServe(flags *pflag.FlagSet) func(*invocation) error {
 	w.config.Events, w.config.Dropped = record.DefaultEvents(), new(atomic.Int64)
 	o.store.Dropped = w.config.Dropped
 	return func(in *invocation) (err error) {
+		o.store.Died = func(jvm *record.JVM, s *record.Summary) { in.notice(diagnose.Obituary(jvm, &s.Period)) }
 		o.push, err = metrics.ResolvePush(*endpoint, interval)
 		switch {
 		case err != nil:

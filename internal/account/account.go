@@ -36,6 +36,7 @@ type Account struct {
 	collections collections
 	totals      totals
 	loads       loads
+	trouble     trouble
 	events      []record.Record
 	exitMemory  *record.ProcessMemory
 
@@ -50,6 +51,7 @@ type Account struct {
 func New(cfg Config, start Snapshot) *Account {
 	a := &Account{cfg: cfg, at: start.At, pauses: pauses{seesThrottling: cfg.SeesThrottling, attachedAt: start.At, countedUntil: start.At}}
 	a.totals.collectors = map[string]record.Collector{}
+	a.trouble.shortages = map[record.ShortageKind]int64{}
 	a.Threads = newThreads(cfg.Clock, cfg.Inspect, a.emitThread)
 	a.loads.fill(&record.CPU{}, 0, &start)
 	return a

@@ -28,6 +28,9 @@ type Snapshot struct {
 	LongestPause time.Duration // since the last snapshot
 	// SeesPauses says that the JVM's description has a source for pauses.
 	SeesPauses bool
+	// SeesStalls says the same of stalls.
+	SeesStalls bool
+	StoppedBy  record.StopCause
 	Gone       bool
 }
 
@@ -54,6 +57,7 @@ func (a *Account) Sample(s Snapshot) *record.Sample {
 	p.Pauses = a.pauses.take(&s, p.Lost > 0)
 	a.fillCPU(&p, &s)
 	a.fillHeap(&p, &s.Totals)
+	a.trouble.fill(&p, &s)
 	return &record.Sample{Meta: a.Meta(record.TypeSample, a.at), Period: p}
 }
 

@@ -17,6 +17,7 @@ type Summariser struct {
 	threads threadTotals
 	pauses  pauseTotals
 	stacks  stackTotals
+	stalls  stallTotals
 	loads   [3]weightedMean // process, host, system
 	// unsampled sums the pauses since the last sample, which a recording that
 	// was cut off has no sample for.
@@ -41,6 +42,14 @@ func (s *Summariser) Add(r record.Record) {
 		s.stacks.add(r, &s.pauses.samples)
 	case *record.GC:
 		s.unsampledGCs = addCollector(s.unsampledGCs, record.Collector{Name: r.Collector, Kind: r.Kind, Count: 1, Total: record.Value(r.Duration)})
+	case *record.Stall:
+		s.stalls.add(r)
+		return
+	case *record.Exit:
+		if r.Reason != "" {
+			s.total.Exit = &r.Ending
+		}
+		return
 	default:
 		return
 	}
@@ -67,6 +76,8 @@ func (s *Summariser) addSample(r *record.Sample) {
 	}
 	s.addCPU(&r.CPU, r.Duration)
 	s.threads.add(r)
+	s.stalls.addSample(r.Stalls)
+	addTrouble(t, &r.Period)
 	for _, c := range r.Collectors {
 		t.Collectors = addCollector(t.Collectors, c)
 	}
@@ -114,6 +125,7 @@ func (s *Summariser) Summary() *record.Summary {
 	}
 	sum.Threads, sum.ThreadPools = s.threads.lists()
 	s.stacks.describe(&sum.Period)
+	sum.Stalls = s.stalls.summary()
 	sum.Collectors = slices.Clone(sum.Collectors)
 	for _, c := range s.unsampledGCs {
 		sum.Collectors = addCollector(sum.Collectors, c)

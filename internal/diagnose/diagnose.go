@@ -18,7 +18,7 @@ type scored struct {
 }
 
 var rules = []func(*record.Period) []scored{
-	slowSafepoint, nonGCPauses, explicitGC, gcOverhead,
+	slowSafepoint, nonGCPauses, explicitGC, gcOverhead, allocationStall,
 
 	diedInPause, safepointStorm,
 
@@ -43,11 +43,12 @@ func Of(s *record.Summary) []record.Finding {
 // the texts are already safe to print on a terminal.
 func Findings(p *record.Period) []record.Finding {
 	findings := []record.Finding{}
-	if p.Duration < minPeriod {
-		return findings
+	applied := facts
+	if p.Duration >= minPeriod {
+		applied = slices.Concat(facts, rules)
 	}
 	var found []scored
-	for _, rule := range rules {
+	for _, rule := range applied {
 		found = append(found, rule(p)...)
 	}
 	slices.SortStableFunc(found, func(a, b scored) int {

@@ -28,6 +28,12 @@ var titles = map[record.FindingKind]string{
 	record.CPUStarved:       "CPU starved",
 	record.HeapNearLimit:    "Heap near limit",
 	record.ClassGrowth:      "Class growth",
+
+	record.AllocationStall: "Allocation stall",
+	record.OutOfMemory:     "Out of memory",
+	record.CodeCacheFull:   "Code cache full",
+	record.Stopped:         "Stopped",
+	record.Died:            "Died",
 }
 
 // Title names a kind of finding in two or three words.

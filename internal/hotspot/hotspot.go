@@ -55,6 +55,7 @@ var _ interface {
 	runtimes.Starting
 	runtimes.Probed
 	runtimes.Unwinding
+	runtimes.Witness
 	runtimes.Checkpointable
 	runtimes.Configured
 } = (*JVM)(nil)
@@ -67,7 +68,9 @@ func Open(p runtimes.Process) (runtimes.Runtime, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return &JVM{Set: probes.New(lib), process: p.Process, lib: lib}, nil
+	j := &JVM{Set: probes.New(lib), process: p.Process, lib: lib}
+	j.FrameAt = j.frameAt
+	return j, nil
 }
 
 // Close releases the library.
@@ -184,4 +187,4 @@ func (j *JVM) Describe(jvm *record.JVM, blocked runtimes.Blocked) {
 	}
 }
 
-var errStarting = errors.New("the JVM has not finished starting")
+var errStarting = errors.New(probes.StillStarting)

@@ -109,6 +109,20 @@ const (
 	BPFCounterIndexCOUNTER_COUNT             BPFCounterIndex = 9
 )
 
+type BPFCrashFileEvent struct {
+	_    structs.HostLayout
+	Head BPFEvent
+	Path BPFText
+}
+
+type BPFEndingEvent struct {
+	_    structs.HostLayout
+	Head BPFEvent
+	Pc   uint64
+	Id   uint32
+	Tid  uint32
+}
+
 type BPFEvent struct {
 	_      structs.HostLayout
 	Kind   uint32
@@ -119,18 +133,23 @@ type BPFEvent struct {
 type BPFEventKind uint32
 
 const (
-	BPFEventKindEVENT_CANDIDATE  BPFEventKind = 0
-	BPFEventKindEVENT_PAUSE      BPFEventKind = 1
-	BPFEventKindEVENT_COLLECTION BPFEventKind = 2
-	BPFEventKindEVENT_STAT       BPFEventKind = 3
-	BPFEventKindEVENT_POOL       BPFEventKind = 4
-	BPFEventKindEVENT_NAME       BPFEventKind = 5
-	BPFEventKindEVENT_EXITING    BPFEventKind = 6
-	BPFEventKindEVENT_CLASS      BPFEventKind = 7
-	BPFEventKindEVENT_COMPILE    BPFEventKind = 8
-	BPFEventKindEVENT_STALL      BPFEventKind = 9
-	BPFEventKindEVENT_OMR        BPFEventKind = 10
-	BPFEventKindEVENT_OMR_CLASS  BPFEventKind = 11
+	BPFEventKindEVENT_CANDIDATE       BPFEventKind = 0
+	BPFEventKindEVENT_PAUSE           BPFEventKind = 1
+	BPFEventKindEVENT_COLLECTION      BPFEventKind = 2
+	BPFEventKindEVENT_STAT            BPFEventKind = 3
+	BPFEventKindEVENT_POOL            BPFEventKind = 4
+	BPFEventKindEVENT_NAME            BPFEventKind = 5
+	BPFEventKindEVENT_EXITING         BPFEventKind = 6
+	BPFEventKindEVENT_CLASS           BPFEventKind = 7
+	BPFEventKindEVENT_COMPILE         BPFEventKind = 8
+	BPFEventKindEVENT_STALL           BPFEventKind = 9
+	BPFEventKindEVENT_OUT_OF_MEMORY   BPFEventKind = 10
+	BPFEventKindEVENT_CODE_CACHE_FULL BPFEventKind = 11
+	BPFEventKindEVENT_HALT            BPFEventKind = 12
+	BPFEventKindEVENT_CRASH           BPFEventKind = 13
+	BPFEventKindEVENT_CRASH_FILE      BPFEventKind = 14
+	BPFEventKindEVENT_OMR             BPFEventKind = 15
+	BPFEventKindEVENT_OMR_CLASS       BPFEventKind = 16
 )
 
 type BPFExitingEvent struct {
@@ -192,21 +211,36 @@ type BPFHotspotLayout struct {
 }
 
 type BPFJvm struct {
-	_                structs.HostLayout
-	Tgid             uint32
-	Next             uint32
-	Serial           uint32
-	Ended            uint32
-	CountedTid       uint64
-	ThrottledSince   uint64
-	ThrottledBefore  uint64
-	ThrottledTotal   uint64
-	ThrottledQueue   uint64
-	Pause            BPFPause
-	Pauses           BPFPauseTotals
-	VmThread         uint64
-	StopFlag         uint64
-	LongestPause     uint64
+	_               structs.HostLayout
+	Tgid            uint32
+	Next            uint32
+	Serial          uint32
+	Ended           uint32
+	CountedTid      uint64
+	ThrottledSince  uint64
+	ThrottledBefore uint64
+	ThrottledTotal  uint64
+	ThrottledQueue  uint64
+	Pause           BPFPause
+	Pauses          BPFPauseTotals
+	VmThread        uint64
+	StopFlag        uint64
+	LongestPause    uint64
+	Stalls          [3]struct {
+		_        structs.HostLayout
+		Count    uint64
+		Duration uint64
+	}
+	Death struct {
+		_         structs.HostLayout
+		Kill      BPFSentSignal
+		Shutdown  BPFSentSignal
+		Other     BPFSentSignal
+		PeakPages uint64
+		Status    uint32
+		OomVictim uint16
+		Exited    uint16
+	}
 	Lost             uint64
 	UntrackedThreads uint64
 	Hits             [16]uint64
@@ -454,6 +488,14 @@ type BPFSampling struct {
 	ReferenceBase  uint64
 }
 
+type BPFSentSignal struct {
+	_         structs.HostLayout
+	Number    uint16
+	ByProcess uint16
+	Pid       uint32
+	Comm      [16]uint8
+}
+
 type BPFSharedState struct {
 	_       structs.HostLayout
 	Buckets [65536]uint16
@@ -475,6 +517,13 @@ type BPFSharedState struct {
 	LostCandidates  uint64
 	TickRate        uint32
 	RegistersOffset uint32
+}
+
+type BPFShortageEvent struct {
+	_       structs.HostLayout
+	Head    BPFEvent
+	Message uint64
+	Tid     uint64
 }
 
 type BPFSite struct {
@@ -514,12 +563,18 @@ const (
 	BPFSiteKindSITE_ALLOCATION_RESUME BPFSiteKind = 18
 	BPFSiteKindSITE_GC_LOCKER_RESUME  BPFSiteKind = 19
 	BPFSiteKindSITE_PACING_RESUME     BPFSiteKind = 20
-	BPFSiteKindSITE_OMR_ACQUIRE       BPFSiteKind = 21
-	BPFSiteKindSITE_OMR_RELEASE       BPFSiteKind = 22
-	BPFSiteKindSITE_OMR_START         BPFSiteKind = 23
-	BPFSiteKindSITE_OMR_END           BPFSiteKind = 24
-	BPFSiteKindSITE_OMR_COLLECT       BPFSiteKind = 25
-	BPFSiteKindSITE_OMR_CLASS         BPFSiteKind = 26
+	BPFSiteKindSITE_OUT_OF_MEMORY     BPFSiteKind = 21
+	BPFSiteKindSITE_CODE_CACHE_FULL   BPFSiteKind = 22
+	BPFSiteKindSITE_HALT              BPFSiteKind = 23
+	BPFSiteKindSITE_CRASH             BPFSiteKind = 24
+	BPFSiteKindSITE_CRASH_OBJECT      BPFSiteKind = 25
+	BPFSiteKindSITE_CRASH_FILE        BPFSiteKind = 26
+	BPFSiteKindSITE_OMR_ACQUIRE       BPFSiteKind = 27
+	BPFSiteKindSITE_OMR_RELEASE       BPFSiteKind = 28
+	BPFSiteKindSITE_OMR_START         BPFSiteKind = 29
+	BPFSiteKindSITE_OMR_END           BPFSiteKind = 30
+	BPFSiteKindSITE_OMR_COLLECT       BPFSiteKind = 31
+	BPFSiteKindSITE_OMR_CLASS         BPFSiteKind = 32
 )
 
 type BPFStackEvent struct {
@@ -560,6 +615,7 @@ const (
 	BPFStallKindSTALL_ALLOCATION BPFStallKind = 0
 	BPFStallKindSTALL_GC_LOCKER  BPFStallKind = 1
 	BPFStallKindSTALL_PACING     BPFStallKind = 2
+	BPFStallKindSTALL_KINDS      BPFStallKind = 3
 )
 
 type BPFStatEvent struct {
@@ -621,6 +677,8 @@ const (
 	BPFMapExportedCompileEvent    = "exported_compile_event"
 	BPFMapExportedCountedPauses   = "exported_counted_pauses"
 	BPFMapExportedCounterIndex    = "exported_counter_index"
+	BPFMapExportedCrashFileEvent  = "exported_crash_file_event"
+	BPFMapExportedEndingEvent     = "exported_ending_event"
 	BPFMapExportedEvent           = "exported_event"
 	BPFMapExportedEventKind       = "exported_event_kind"
 	BPFMapExportedExitingEvent    = "exported_exiting_event"
@@ -647,7 +705,9 @@ const (
 	BPFMapExportedPoolEvent       = "exported_pool_event"
 	BPFMapExportedProcessIds      = "exported_process_ids"
 	BPFMapExportedSampling        = "exported_sampling"
+	BPFMapExportedSentSignal      = "exported_sent_signal"
 	BPFMapExportedSharedState     = "exported_shared_state"
+	BPFMapExportedShortageEvent   = "exported_shortage_event"
 	BPFMapExportedSiteKind        = "exported_site_kind"
 	BPFMapExportedStackEvent      = "exported_stack_event"
 	BPFMapExportedStallEvent      = "exported_stall_event"
@@ -667,9 +727,11 @@ const (
 	BPFProgIdentify               = "identify"
 	BPFProgListProcesses          = "list_processes"
 	BPFProgOnExec                 = "on_exec"
+	BPFProgOnExit                 = "on_exit"
 	BPFProgOnFork                 = "on_fork"
 	BPFProgOnHotspot              = "on_hotspot"
 	BPFProgOnOmr                  = "on_omr"
+	BPFProgOnSignal               = "on_signal"
 	BPFProgOnSwitch               = "on_switch"
 	BPFProgOnTick                 = "on_tick"
 	BPFProgTakeBaselines          = "take_baselines"
@@ -725,9 +787,11 @@ type BPFProgramSpecs struct {
 	Identify      *ebpf.ProgramSpec `ebpf:"identify"`
 	ListProcesses *ebpf.ProgramSpec `ebpf:"list_processes"`
 	OnExec        *ebpf.ProgramSpec `ebpf:"on_exec"`
+	OnExit        *ebpf.ProgramSpec `ebpf:"on_exit"`
 	OnFork        *ebpf.ProgramSpec `ebpf:"on_fork"`
 	OnHotspot     *ebpf.ProgramSpec `ebpf:"on_hotspot"`
 	OnOmr         *ebpf.ProgramSpec `ebpf:"on_omr"`
+	OnSignal      *ebpf.ProgramSpec `ebpf:"on_signal"`
 	OnSwitch      *ebpf.ProgramSpec `ebpf:"on_switch"`
 	OnTick        *ebpf.ProgramSpec `ebpf:"on_tick"`
 	TakeBaselines *ebpf.ProgramSpec `ebpf:"take_baselines"`
@@ -746,6 +810,8 @@ type BPFMapSpecs struct {
 	ExportedCompileEvent    *ebpf.MapSpec `ebpf:"exported_compile_event"`
 	ExportedCountedPauses   *ebpf.MapSpec `ebpf:"exported_counted_pauses"`
 	ExportedCounterIndex    *ebpf.MapSpec `ebpf:"exported_counter_index"`
+	ExportedCrashFileEvent  *ebpf.MapSpec `ebpf:"exported_crash_file_event"`
+	ExportedEndingEvent     *ebpf.MapSpec `ebpf:"exported_ending_event"`
 	ExportedEvent           *ebpf.MapSpec `ebpf:"exported_event"`
 	ExportedEventKind       *ebpf.MapSpec `ebpf:"exported_event_kind"`
 	ExportedExitingEvent    *ebpf.MapSpec `ebpf:"exported_exiting_event"`
@@ -772,7 +838,9 @@ type BPFMapSpecs struct {
 	ExportedPoolEvent       *ebpf.MapSpec `ebpf:"exported_pool_event"`
 	ExportedProcessIds      *ebpf.MapSpec `ebpf:"exported_process_ids"`
 	ExportedSampling        *ebpf.MapSpec `ebpf:"exported_sampling"`
+	ExportedSentSignal      *ebpf.MapSpec `ebpf:"exported_sent_signal"`
 	ExportedSharedState     *ebpf.MapSpec `ebpf:"exported_shared_state"`
+	ExportedShortageEvent   *ebpf.MapSpec `ebpf:"exported_shortage_event"`
 	ExportedSiteKind        *ebpf.MapSpec `ebpf:"exported_site_kind"`
 	ExportedStackEvent      *ebpf.MapSpec `ebpf:"exported_stack_event"`
 	ExportedStallEvent      *ebpf.MapSpec `ebpf:"exported_stall_event"`
@@ -827,6 +895,8 @@ type BPFMaps struct {
 	ExportedCompileEvent    *ebpf.Map `ebpf:"exported_compile_event"`
 	ExportedCountedPauses   *ebpf.Map `ebpf:"exported_counted_pauses"`
 	ExportedCounterIndex    *ebpf.Map `ebpf:"exported_counter_index"`
+	ExportedCrashFileEvent  *ebpf.Map `ebpf:"exported_crash_file_event"`
+	ExportedEndingEvent     *ebpf.Map `ebpf:"exported_ending_event"`
 	ExportedEvent           *ebpf.Map `ebpf:"exported_event"`
 	ExportedEventKind       *ebpf.Map `ebpf:"exported_event_kind"`
 	ExportedExitingEvent    *ebpf.Map `ebpf:"exported_exiting_event"`
@@ -853,7 +923,9 @@ type BPFMaps struct {
 	ExportedPoolEvent       *ebpf.Map `ebpf:"exported_pool_event"`
 	ExportedProcessIds      *ebpf.Map `ebpf:"exported_process_ids"`
 	ExportedSampling        *ebpf.Map `ebpf:"exported_sampling"`
+	ExportedSentSignal      *ebpf.Map `ebpf:"exported_sent_signal"`
 	ExportedSharedState     *ebpf.Map `ebpf:"exported_shared_state"`
+	ExportedShortageEvent   *ebpf.Map `ebpf:"exported_shortage_event"`
 	ExportedSiteKind        *ebpf.Map `ebpf:"exported_site_kind"`
 	ExportedStackEvent      *ebpf.Map `ebpf:"exported_stack_event"`
 	ExportedStallEvent      *ebpf.Map `ebpf:"exported_stall_event"`
@@ -881,6 +953,8 @@ func (m *BPFMaps) Close() error {
 		m.ExportedCompileEvent,
 		m.ExportedCountedPauses,
 		m.ExportedCounterIndex,
+		m.ExportedCrashFileEvent,
+		m.ExportedEndingEvent,
 		m.ExportedEvent,
 		m.ExportedEventKind,
 		m.ExportedExitingEvent,
@@ -907,7 +981,9 @@ func (m *BPFMaps) Close() error {
 		m.ExportedPoolEvent,
 		m.ExportedProcessIds,
 		m.ExportedSampling,
+		m.ExportedSentSignal,
 		m.ExportedSharedState,
+		m.ExportedShortageEvent,
 		m.ExportedSiteKind,
 		m.ExportedStackEvent,
 		m.ExportedStallEvent,
@@ -943,9 +1019,11 @@ type BPFPrograms struct {
 	Identify      *ebpf.Program `ebpf:"identify"`
 	ListProcesses *ebpf.Program `ebpf:"list_processes"`
 	OnExec        *ebpf.Program `ebpf:"on_exec"`
+	OnExit        *ebpf.Program `ebpf:"on_exit"`
 	OnFork        *ebpf.Program `ebpf:"on_fork"`
 	OnHotspot     *ebpf.Program `ebpf:"on_hotspot"`
 	OnOmr         *ebpf.Program `ebpf:"on_omr"`
+	OnSignal      *ebpf.Program `ebpf:"on_signal"`
 	OnSwitch      *ebpf.Program `ebpf:"on_switch"`
 	OnTick        *ebpf.Program `ebpf:"on_tick"`
 	TakeBaselines *ebpf.Program `ebpf:"take_baselines"`
@@ -958,9 +1036,11 @@ func (p *BPFPrograms) Close() error {
 		p.Identify,
 		p.ListProcesses,
 		p.OnExec,
+		p.OnExit,
 		p.OnFork,
 		p.OnHotspot,
 		p.OnOmr,
+		p.OnSignal,
 		p.OnSwitch,
 		p.OnTick,
 		p.TakeBaselines,

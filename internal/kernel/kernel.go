@@ -96,7 +96,7 @@ func (k *Kernel) load(opts Options) error {
 	if opts.ManyEvents {
 		l.sizes[BPFMapEvents] = 4 << 20
 	}
-	tracers := []string{BPFProgOnSwitch, BPFProgOnFork, BPFProgOnExec}
+	tracers := []string{BPFProgOnSwitch, BPFProgOnFork, BPFProgOnExec, BPFProgOnSignal, BPFProgOnExit}
 	others := []string{BPFProgIdentify, BPFProgFlushRunning, BPFProgListProcesses, BPFProgTakeBaselines}
 	for _, name := range opts.Programs {
 		others = append(others, string(name))

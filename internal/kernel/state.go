@@ -17,6 +17,14 @@ type Counters struct {
 	Lost, UntrackedThreads int64
 	// Throttled is the wall time for which a CPU quota has held the JVM back.
 	Throttled time.Duration
+	// Stalls is by BPFStallKind.
+	Stalls [BPFStallKindSTALL_KINDS]StallTotals
+}
+
+// StallTotals sums the stalls of one kind that the probes have seen.
+type StallTotals struct {
+	Count int64
+	Total time.Duration
 }
 
 // Counters reads the totals. Throttling that is not over counts up to at.
@@ -28,7 +36,11 @@ func (w *Watch) Counters(at time.Duration) Counters {
 	if since := time.Duration(s.ThrottledSince); since != 0 {
 		throttled = time.Duration(s.ThrottledBefore) + max(0, at-since)
 	}
-	return Counters{s.Pauses.decode(), int64(w.dropped + s.Lost), int64(s.UntrackedThreads), throttled}
+	c := Counters{Pauses: s.Pauses.decode(), Lost: int64(w.dropped + s.Lost), UntrackedThreads: int64(s.UntrackedThreads), Throttled: throttled}
+	for i, stalls := range s.Stalls {
+		c.Stalls[i] = StallTotals{int64(stalls.Count), time.Duration(stalls.Duration)}
+	}
+	return c
 }
 
 // TakeLongestPause returns the longest pause that ended since the last call.

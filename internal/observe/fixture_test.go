@@ -82,6 +82,7 @@ func (*fakeWatch) Take(*kernel.Batch)                                     {}
 func (*fakeWatch) Pending() bool                                          { return false }
 func (*fakeWatch) Ended() bool                                            { return false }
 func (*fakeWatch) Evicted(string) bool                                    { return false }
+func (*fakeWatch) Death() kernel.Death                                    { return kernel.Death{} }
 func (*fakeWatch) Intact() bool                                           { return true }
 func (*fakeWatch) Counters(time.Duration) kernel.Counters                 { return kernel.Counters{} }
 func (*fakeWatch) TakeLongestPause() time.Duration                        { return 0 }

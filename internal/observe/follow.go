@@ -38,7 +38,7 @@ type follower struct {
 	suspended atomic.Bool
 
 	limits                        proc.Limits // the latest that could be read
-	seesPauses                    bool        // by the latest description
+	seesPauses, seesStalls        bool        // by the latest description
 	lastSample                    uint64      // its position in the output
 	cores                         float64     // used in that sample
 	warnedOfLimits, warnedOfCount bool
@@ -135,6 +135,7 @@ func (f *follower) Redescribe() {
 	jvm := f.jvm.Describe(f.probes.reasons(), f.o.clock.Wall(kernel.Now()))
 	f.seesPauses = jvm.Sources[record.CapPauses] != ""
 	f.describeSampling(jvm)
+	f.seesStalls = jvm.Sources[record.CapStalls] != ""
 	f.stream.put(jvm)
 	if jvm.Caveat != "" && !f.gaveCaveat {
 		f.gaveCaveat = true
@@ -155,7 +156,7 @@ func (f *follower) end(now account.Moment) {
 		f.AddUnfinishedPause(f.jvm.Runtime.Totals().Ongoing, now.At)
 		f.Threads.ExitAll(now.At)
 		f.flush(true)
-		exit = &record.Exit{Meta: f.Meta(record.TypeExit, now.At)}
+		exit = f.exit(now.At)
 	}
 	f.sample(now, gone)
 	f.stream.end(exit)
@@ -207,12 +208,13 @@ func (f *follower) flush(last bool) (waiting bool) {
 
 func (f *follower) sample(now account.Moment, gone bool) {
 	s := account.Snapshot{
-		Moment: now, Gone: gone, SeesPauses: f.seesPauses,
+		Moment: now, Gone: gone, SeesPauses: f.seesPauses, SeesStalls: f.seesStalls,
 		Totals: f.jvm.Runtime.Totals(), Counters: f.watch.Counters(now.At), LongestPause: f.watch.TakeLongestPause(),
 	}
 	if !gone {
 		f.readLimits()
 		s.Size, _ = f.jvm.Process.Size() // Zero is unknown.
+		s.StoppedBy = f.stoppedBy()
 	}
 	s.Limits = f.limits
 	if s.Counters.UntrackedThreads > 0 && !f.warnedOfCount {

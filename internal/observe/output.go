@@ -141,6 +141,9 @@ func (s *stream) end(exit *record.Exit) {
 	if !open {
 		return
 	}
+	if exit != nil {
+		s.summariser.Add(exit)
+	}
 	summary := s.summariser.Summary()
 	summary.Findings = diagnose.Of(summary)
 	records := []record.Record{summary}

@@ -25,6 +25,7 @@ type watch interface {
 	Take(*kernel.Batch)
 	Pending() bool
 	Ended() bool
+	Death() kernel.Death
 	Counters(at time.Duration) kernel.Counters
 	TakeLongestPause() time.Duration
 	SetProbes(groups []kernel.ProbeGroup, mem io.ReaderAt, shared bool) error

@@ -18,7 +18,8 @@ import (
 type groups struct {
 	container, pod string
 	cpu, memory    hierarchy
-	err            error // why a hierarchy could not be found
+	freezer        hierarchy // empty if it is not mounted
+	err            error     // why a hierarchy could not be found
 }
 
 // hierarchy is a cgroup's directory followed by those of its ancestors.
@@ -109,6 +110,7 @@ func locate(members []member, mounts []*procfs.MountInfo, root string) groups {
 	var cpuErr, memoryErr error
 	g.cpu, cpuErr = findHierarchy("cpu", members, mounts, root)
 	g.memory, memoryErr = findHierarchy("memory", members, mounts, root)
+	g.freezer, _ = findHierarchy("freezer", members, mounts, root) // It sets no limit.
 	g.err = cmp.Or(cpuErr, memoryErr)
 	return g
 }

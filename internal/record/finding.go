@@ -48,4 +48,10 @@ const (
 	CPUStarved       FindingKind = "cpu_starved"
 	HeapNearLimit    FindingKind = "heap_near_limit"
 	ClassGrowth      FindingKind = "class_growth"
+
+	AllocationStall FindingKind = "allocation_stall"
+	OutOfMemory     FindingKind = "out_of_memory"
+	CodeCacheFull   FindingKind = "code_cache_full"
+	Stopped         FindingKind = "stopped"
+	Died            FindingKind = "died"
 )

@@ -38,12 +38,13 @@ const (
 	CapThreadNames Capability = "thread_names"
 	CapAllocation  Capability = "allocation"
 	CapCompile     Capability = "compile"
+	CapStalls      Capability = "stalls"
 	CapStacks      Capability = "stacks"
 )
 
 // Capabilities lists every capability in the order in which views show them.
 var Capabilities = []Capability{
-	CapCPU, CapPauses, CapPauseCauses, CapGC, CapHeap, CapClasses, CapThreadNames, CapAllocation, CapCompile, CapStacks,
+	CapCPU, CapPauses, CapPauseCauses, CapGC, CapHeap, CapClasses, CapThreadNames, CapAllocation, CapCompile, CapStacks, CapStalls,
 }
 
 // Source is where a capability's data comes from. A capability can have both a

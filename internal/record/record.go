@@ -78,6 +78,7 @@ type Exit struct {
 	Meta
 	// Dropped says that only its observation ended, after a bug in jvmsight.
 	Dropped bool `json:"dropped,omitempty"`
+	Ending
 }
 
 // Value returns *p, or the zero value if p is nil.

@@ -45,6 +45,13 @@ type Period struct {
 	Memory           *ProcessMemory `json:"memory,omitempty"`
 	Classes          *Classes       `json:"classes,omitempty"`
 	Stacks           *Stacks        `json:"stacks,omitempty"` // only in a summary
+
+	Stalls      *Stalls    `json:"stalls,omitempty"`
+	OutOfMemory []Shortage `json:"out_of_memory,omitempty"`
+	CodeCache   *CodeCache `json:"code_cache,omitempty"`
+	Stopped     *Stop      `json:"stopped,omitempty"`
+	// Exit is only in the summary of a JVM that ended.
+	Exit *Ending `json:"exit,omitempty"`
 }
 
 // LostEvents is the part of Lost that totals still count.

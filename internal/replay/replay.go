@@ -59,8 +59,12 @@ func (p *player) play(rec record.Record) error {
 	case *record.Header: // a later one starts a recording that was appended
 		err = p.finishAll()
 	case *record.Exit:
-		if _, known := p.open[pid]; !known {
+		summariser, known := p.open[pid]
+		if !known {
 			return nil
+		}
+		if summariser != nil {
+			summariser.Add(rec)
 		}
 		err = p.finish(pid)
 	case *record.Memory, *record.ThreadDump: // stands alone

@@ -32,7 +32,7 @@ type Opener func(Process) (Runtime, error)
 
 // Runtime is one JVM. Its methods are called from one goroutine, and may block on
 // the target. None fails: what cannot be read is left unknown. A runtime that can
-// do more also implements Starting, Probed, Checkpointable or Configured.
+// do more also implements Starting, Probed, Witness, Checkpointable or Configured.
 type Runtime interface {
 	// Describe sets the name, runtime, version and collector, and the source of
 	// each capability or why there is none.
@@ -92,6 +92,9 @@ type Totals struct {
 	Pauses *record.Pauses
 	// Allocated stands in for the sum over threads, and counts from zero.
 	Allocated *int64
+	// Shortages, with the latest thread of each, and CodeCache count from zero.
+	Shortages []record.Shortage
+	CodeCache *record.CodeCache
 
 	// The rest goes into a sample as it is.
 	SinceStart  record.SinceStart

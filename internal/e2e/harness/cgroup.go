@@ -180,3 +180,31 @@ func FavouredCgroup(t testing.TB) *Cgroup {
 	cgroup.Favour()
 	return cgroup
 }
+
+// Freeze moves the process into a cgroup of its own and freezes that, until thaw is
+// called or the test ends.
+func (p *Process) Freeze() (thaw func()) {
+	p.t.Helper()
+	c := NewCgroup(p.t)
+	dir, file, frozen, thawed := c.cpu, "cgroup.freeze", "1", "0"
+	if !c.V2 {
+		dir, file, frozen, thawed = filepath.Join(ownCgroup(p.t, "freezer"), filepath.Base(c.cpu)), "freezer.state", "FROZEN", "THAWED"
+		Must(p.t, os.Mkdir(dir, 0o755))
+		p.t.Cleanup(func() { c.remove(dir) })
+	}
+	c.write(dir, "cgroup.procs", strconv.Itoa(p.PID))
+	c.write(dir, file, frozen)
+	thaw = func() { c.write(dir, file, thawed) }
+	p.t.Cleanup(thaw)
+	return thaw
+}
+
+// ForbidSwap makes the memory limit one that the kernel can only keep by killing.
+func (c *Cgroup) ForbidSwap() {
+	c.t.Helper()
+	if !c.V2 {
+		c.write(c.memory, "memory.swappiness", "0")
+	} else if _, err := os.Stat(c.memory + "/memory.swap.max"); err == nil {
+		c.write(c.memory, "memory.swap.max", "0")
+	}
+}

@@ -16,6 +16,9 @@ func LockedDown(jdk JDK, flags ...string) Options {
 // TinyFlags start a JVM as cheaply as can be.
 var TinyFlags = []string{"-XX:+UseSerialGC", "-Xmx16m", "-XX:TieredStopAtLevel=1"}
 
+// SmallCodeCacheFlags let Deaths.fillCodeCache stop the compiler for good.
+var SmallCodeCacheFlags = slices.Concat(TinyFlags, []string{"-Xmx64m", "-XX:ReservedCodeCacheSize=2600k", "-XX:-UseCodeCacheFlushing", "-Xbatch"})
+
 // JarOptions run the workload from a jar with the given name.
 func JarOptions(t *testing.T, name string, args ...string) Options {
 	t.Helper()

@@ -40,7 +40,7 @@ func TestJDKStallsEqualTheLog(t *testing.T) {
 		watch := jvm.Watch("-i", "200ms")
 		before := len(harness.FileText(t, path))
 		if collector.Concurrent() {
-			jvm.Call("Stalls.outrun", 400)
+			jvm.Call("Stalls.outrun", 200)
 			jvm.Call("Faults.collect", 2, 0) // Shenandoah logs pacing at the end of a cycle.
 		} else {
 			jvm.Call("Stalls.besideCriticalSections", 100)
@@ -58,6 +58,15 @@ func TestJDKStallsEqualTheLog(t *testing.T) {
 		t.Log(counts, totals)
 		if !slices.ContainsFunc(stalls, func(s *record.Stall) bool { return record.Value(s.Thread).Name == "main" }) {
 			t.Fatal("main never stalled")
+		}
+		summary := records.Summary(t, jvm.PID)
+		sum := check.Known(t, "stalls", summary.Stalls)
+		check.Equal(t, "stalls in the summary", sum.Count, int64(len(stalls)))
+		for _, k := range sum.Kinds {
+			check.Equal(t, "time of "+string(k.Kind), k.Total, totals[k.Kind])
+		}
+		if collector.Concurrent() {
+			check.Finding(t, summary, record.AllocationStall, "main", "raise -Xmx")
 		}
 		switch collector.Family {
 		case "ZGC":

@@ -3,6 +3,7 @@ package probes
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"jvmsight/internal/disasm"
 	"jvmsight/internal/elffile"
@@ -52,24 +53,22 @@ func callSites(kind kernel.BPFSiteKind, caller string, callees []string, place f
 	}
 }
 
-// withVariable gives each site one more operand, which BPF's variable turns into the
-// address of the first of the symbols that the library has.
-func withVariable(find search, symbols ...string) search {
-	SymbolPrefixes = append(SymbolPrefixes, symbols...)
+// withVariable gives each site one more operand, which BPF's variable turns into the address
+// of a symbol. The name of a function's static variable has the function's parameters in its middle.
+func withVariable(find search, prefix, suffix string) search {
+	SymbolPrefixes = append(SymbolPrefixes, prefix)
 	return func(lib *elffile.Library) []site {
-		for _, name := range symbols {
-			variable, ok := lib.Symbols.Lookup(name)
-			if !ok {
-				continue
-			}
-			sites := find(lib)
-			for i := range sites {
-				s := &sites[i]
-				s.Operands = append(slices.Clip(s.Operands), elffile.Operand{Kind: elffile.Constant, Value: int64(variable.Addr - s.Addr)})
-			}
-			return sites
+		symbols := lib.Symbols.WithPrefix(prefix)
+		at := slices.IndexFunc(symbols, func(s elffile.Symbol) bool { return strings.HasSuffix(s.Name, suffix) })
+		if at < 0 {
+			return nil
 		}
-		return nil
+		sites := find(lib)
+		for i := range sites {
+			s := &sites[i]
+			s.Operands = append(slices.Clip(s.Operands), elffile.Operand{Kind: elffile.Constant, Value: int64(symbols[at].Addr - s.Addr)})
+		}
+		return sites
 	}
 }
 

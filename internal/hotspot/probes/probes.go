@@ -17,7 +17,7 @@ import (
 // features are decoded in this order.
 var features = []*feature{
 	&threadFeature, &pauseFeature, &arrivalFeature, &collectionFeature, &classFeature, &compileFeature,
-	&zStallFeature, &shenandoahStallFeature, &lockerStallFeature,
+	&zStallFeature, &shenandoahStallFeature, &lockerStallFeature, &shortageFeature, &exitFeature,
 }
 
 // feature is one group of probes. Its first fields are explained at runtimes.ProbeGroup.
@@ -65,8 +65,15 @@ type group struct {
 	err   error
 }
 
+func (g group) usesUSDT() bool {
+	return slices.ContainsFunc(g.found, func(s site) bool { return s.usdt })
+}
+
 // Set is the probes of one JVM. It implements runtimes.Probed.
 type Set struct {
+	// FrameAt names the code at an address, or returns nil.
+	FrameAt func(pc uint64) *record.Frame
+
 	lib    *elffile.Library
 	groups []group
 	pauses *pauses
@@ -79,6 +86,7 @@ type Set struct {
 	layout    kernel.BPFHotspotLayout
 	managers  []uint64
 	counting  bool // BPF makes pauses of the counters
+	ending    runtimes.Ending
 }
 
 // New finds the sites in a library that was opened with SymbolPrefixes.
@@ -207,6 +215,9 @@ func (s *Set) Inspect(t *runtimes.Thread) {
 // NoSymbols is the reason for what only a library with symbols shows.
 const NoSymbols = "libjvm.so has no symbol table"
 
+// StillStarting is the reason for what is known only of a JVM that has started.
+const StillStarting = "the JVM has not finished starting"
+
 // Source says where the events of a feature come from, or why there are none.
 func (s *Set) Source(name string, blocked runtimes.Blocked) (source record.Source, reason string) {
 	g := s.group(name)
@@ -220,11 +231,11 @@ func (s *Set) Source(name string, blocked runtimes.Blocked) (source record.Sourc
 		return "", g.err.Error()
 	case g.found == nil && s.lib.Symbols.HasSymtab:
 		return "", "libjvm.so lacks the functions to probe"
-	case g.found == nil && slices.ContainsFunc(s.groups, func(g group) bool { return g.found != nil }):
+	case g.found == nil && slices.ContainsFunc(s.groups, group.usesUSDT):
 		return "", NoSymbols
 	case g.found == nil:
 		return "", "libjvm.so has neither a symbol table nor USDT probes"
-	case slices.ContainsFunc(g.found, func(s site) bool { return s.usdt }):
+	case g.usesUSDT():
 		return record.SourceUSDT, blocked.Reason(name)
 	}
 	return record.SourceSymbols, blocked.Reason(name)
@@ -236,6 +247,8 @@ func (s *Set) Describe(jvm *record.JVM, blocked runtimes.Blocked) {
 		totals, counts := g.decoder.(totaller)
 		switch source, reason := s.Source(g.name, blocked); {
 		case g.capability == "" || !s.applies(g.feature):
+		case g.collectors != nil && s.collector == "" && g.err == nil:
+			jvm.Unavailable[g.capability] = StillStarting
 		case reason == "":
 			jvm.Sources[g.capability] = source
 		case g.name == runtimes.PauseProbes && s.countsPauses():

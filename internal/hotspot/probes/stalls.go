@@ -10,13 +10,13 @@ import (
 
 // ZGC times a stall as a phase (gc/z/zStat.cpp). In JDK 21 to 23 the older ZGC's names begin with X.
 var zStallFeature = feature{
-	name: "ZGC stall", collectors: []vm.Collector{vm.ZGC},
+	name: "ZGC stall", capability: record.CapStalls, collectors: []vm.Collector{vm.ZGC},
 	sites: allOf(
 		firstOf(
-			withVariable(entries(kernel.BPFSiteKindSITE_Z_PHASE_END, "_ZNK18ZStatCriticalPhase12register_endEP17ConcurrentGCTimer", false, 0, 2, 3), zStallPhase),
-			withVariable(entries(kernel.BPFSiteKindSITE_Z_PHASE_END, "_ZNK18ZStatCriticalPhase12register_endERK", false, 0, 1, 2), zStallPhase)),
+			withVariable(entries(kernel.BPFSiteKindSITE_Z_PHASE_END, "_ZNK18ZStatCriticalPhase12register_endEP17ConcurrentGCTimer", false, 0, 2, 3), zStallPhase, ""),
+			withVariable(entries(kernel.BPFSiteKindSITE_Z_PHASE_END, "_ZNK18ZStatCriticalPhase12register_endERK", false, 0, 1, 2), zStallPhase, "")),
 		firstOf(
-			withVariable(entries(kernel.BPFSiteKindSITE_Z_PHASE_END, "_ZNK18XStatCriticalPhase12register_endERK", false, 0, 1, 2), xStallPhase),
+			withVariable(entries(kernel.BPFSiteKindSITE_Z_PHASE_END, "_ZNK18XStatCriticalPhase12register_endERK", false, 0, 1, 2), xStallPhase, ""),
 			lacks(xStallPhase))),
 	newDecoder: func(s *Set) decoder { return stalls{s} },
 }
@@ -26,7 +26,7 @@ const zStallPhase, xStallPhase = "_ZL29ZCriticalPhaseAllocationStall", "_ZL29XCr
 // Shenandoah paces threads up to JDK 25 (gc/shenandoah/shenandoahPacer.cpp). Every refill of a
 // TLAB enters pace_for_alloc, so only its wait is probed, which compilers usually inline.
 var shenandoahStallFeature = feature{
-	name: "Shenandoah stall", collectors: []vm.Collector{vm.Shenandoah},
+	name: "Shenandoah stall", capability: record.CapStalls, collectors: []vm.Collector{vm.Shenandoah},
 	sites: allOf(
 		firstOf(
 			untilUnlock(kernel.BPFSiteKindSITE_ALLOCATION_RESUME, mangled("ShenandoahController", "handle_alloc_failure")),
@@ -42,7 +42,7 @@ var shenandoahStallFeature = feature{
 
 // Threads wait for the GCLocker to clear up to JDK 24 (gc/shared/gcLocker.cpp).
 var lockerStallFeature = feature{
-	name: "GCLocker stall", collectors: []vm.Collector{vm.Serial, vm.Parallel, vm.CMS, vm.G1, vm.Epsilon},
+	name: "GCLocker stall", capability: record.CapStalls, collectors: []vm.Collector{vm.Serial, vm.Parallel, vm.CMS, vm.G1, vm.Epsilon},
 	sites:      firstOf(lockerWait(lockerStall), lockerWait(lockerStall8), lacks(lockerStall, lockerStall8)),
 	newDecoder: newSilent,
 }

@@ -2,6 +2,7 @@ package vm
 
 // The code cache and its blobs.
 var (
+	CompilerState     = symbol("_ZN13CompileBroker24_should_compile_new_jobsE")
 	OnlyCodeHeap      = static("CodeCache::_heap") // JDK 8
 	codeHeaps         = static("CodeCache::_heaps")
 	codeHeapSize      = sizeOf("CodeHeap")

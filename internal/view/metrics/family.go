@@ -40,7 +40,7 @@ func (f *family) scaled(v float64) float64 {
 // whole reports whether the family's values are integers.
 func (f *family) whole() bool { return f.unit != "s" && f.unit != "1" && f.unit != "" }
 
-// The limits that keep one JVM under 600 series.
+// The limits that keep one JVM under 650 series.
 const (
 	maxThreadPools = 25
 	maxOperations  = 10

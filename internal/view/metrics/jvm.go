@@ -34,6 +34,7 @@ func (j *jvm) addSample(s *record.Sample) {
 	j.addCollectors(s)
 	j.addHeap(s.Heap)
 	j.addClasses(s)
+	j.addTrouble(s)
 	j.longestGC.advance(s.Time)
 	if m := s.Memory; m != nil {
 		add(&j.gauges, j.names.resident, &m.ResidentBytes)

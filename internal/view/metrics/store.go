@@ -31,6 +31,8 @@ type Config struct {
 	Cost func() (cpu time.Duration, residentBytes int64, err error)
 	// Dropped, if set, counts the JVMs that were dropped after a panic.
 	Dropped *atomic.Int64
+	// Died, if set, is given the summary of each JVM whose end was not orderly.
+	Died func(*record.JVM, *record.Summary)
 }
 
 // reader is a set of the ways in which a Store is read.
@@ -69,11 +71,15 @@ func NewStore(config Config) *Store {
 
 // Write takes one record. It never fails.
 func (s *Store) Write(r record.Record) error {
+	if summary, ok := r.(*record.Summary); ok {
+		s.announceDeath(summary)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch r := r.(type) {
 	case *record.Header:
 		s.header = r
+		s.expectExits()
 	case *record.JVM:
 		s.describe(r)
 	default:
@@ -112,6 +118,7 @@ func (s *Store) update(j *jvm, r record.Record) {
 		j.addGC(r)
 	case *record.Exit:
 		delete(s.running, r.PID)
+		s.countExit(j.info, r)
 		// The safepoint at which a JVM exits never ends.
 		delete(j.gauges.series, key{family: &pauseOngoing})
 		j.exited, j.unread = time.Now(), s.readers

@@ -120,6 +120,7 @@ func flood(s *Store, pid int) {
 		for p := range 20 {
 			sample.Heap.Pools = append(sample.Heap.Pools, record.HeapPool{Name: fmt.Sprint(name, p), CommittedBytes: new(mib), MaxBytes: new(mib)})
 		}
+		addEveryTrouble(sample)
 		gc := youngGC(pid, 0, ms)
 		gc.Collector, gc.Pools[0].Name = name, name
 		write(s, sample, gc, &record.Pause{Meta: at(pid, 0), Operation: name, GC: i%2 == 0, Duration: time.Second, Sync: new(ms)})
@@ -139,8 +140,8 @@ func TestSeriesAreBounded(t *testing.T) {
 		series := values(scrape(s))
 		_, n := sum(series, `pid="1"`)
 		t.Logf("%v: %d series", names, n)
-		if n >= 600 {
-			t.Errorf("%v: %d series, want under 600", names, n)
+		if n >= 650 {
+			t.Errorf("%v: %d series, want under 650", names, n)
 		}
 		for _, family := range []string{"jvmsight_thread_cpu_seconds_total", "jvmsight_pause_duration_seconds_sum"} {
 			if got, _ := sum(series, family); got != 200 {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"jvmsight/internal/diagnose"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
 	"jvmsight/internal/view/layout"
@@ -25,9 +26,15 @@ func figures(p *record.Period, o Options) (list []paragraph) {
 	}
 	add("Pauses", pauseFigures(p))
 	add("GC", gcFigures(p))
+	if stalls := stallFigures(p.Stalls); stalls != nil {
+		add("Stalls", stalls)
+	}
 	add("Heap", heapFigures(p))
 	add("Memory", memoryFigures(p.Memory, o))
 	add("Classes", classFigures(p.Classes))
+	if p.Exit != nil && !p.Exit.Died() { // A death is the first finding.
+		add("End", phrases{diagnose.Ended(p)})
+	}
 	for _, alert := range alerts(p) {
 		add("!", phrases{alert})
 	}

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -135,14 +136,17 @@ func (v *View) sample(s *record.Sample) {
 	switch v.mode {
 	case modeStat:
 		v.statLine(s)
-		for _, alert := range alerts(&s.Period) {
+		for _, alert := range slices.Concat(alerts(&s.Period), troubles(&s.Period)) {
 			v.print("         ! " + alert)
+		}
+		if stalls := stallFigures(s.Stalls); stalls != nil {
+			v.print("         ! stalls, " + stalls.String())
 		}
 		if v.options.Threads {
 			v.statThreads(s)
 		}
 	case modeTrace:
-		for _, alert := range alerts(&s.Period) {
+		for _, alert := range slices.Concat(alerts(&s.Period), troubles(&s.Period)) {
 			v.traceLine(s.Meta, "!", alert)
 		}
 	}
@@ -161,6 +165,9 @@ func (v *View) summary(s *record.Summary) {
 		if lines != nil {
 			v.section(lines)
 		}
+	}
+	if v.mode == modeTrace && s.Exit != nil {
+		v.traceLine(s.Meta, string(record.TypeExit), diagnose.Ended(&s.Period))
 	}
 	v.section(summaryLines(jvm, s, v.options))
 	v.overview.add(jvm, s)

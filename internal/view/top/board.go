@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"jvmsight/internal/diagnose"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
 )
@@ -52,6 +53,10 @@ func (b *Board) Write(r record.Record) error {
 	case *record.Header:
 		b.header = *r
 		return nil
+	case *record.Summary:
+		if t := b.trackers[pid]; t != nil && r.Exit != nil {
+			b.notice(diagnose.Obituary(t.info, &r.Period))
+		}
 	case *record.Exit:
 		delete(b.trackers, pid)
 	case *record.JVM:
@@ -76,6 +81,10 @@ func (b *Board) Flush() error {
 func (b *Board) Notice(message string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.notice(message)
+}
+
+func (b *Board) notice(message string) {
 	b.notices, b.noticed = appendLast(b.notices, message, maxNotices), time.Now()
 	b.notify()
 }

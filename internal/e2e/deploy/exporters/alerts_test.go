@@ -92,6 +92,10 @@ func alertFaults() []alertFault {
 			jvm.Call("Faults.retain", 110)
 			jvm.Send("Faults.collect", 1_000_000, 50)
 		}},
+		{[]string{"JVMOutOfMemory"}, harness.TinyFlags, func(_ *testing.T, jvm *harness.JVM) { jvm.Call("Deaths.fillHeap", "greedy") }},
+		{[]string{"JVMStopped"}, harness.TinyFlags, func(_ *testing.T, jvm *harness.JVM) { jvm.Signal(syscall.SIGSTOP) }},
+		{[]string{"JVMCodeCacheFull"}, harness.SmallCodeCacheFlags, func(_ *testing.T, jvm *harness.JVM) { jvm.Call("Deaths.fillCodeCache") }},
+		{[]string{"JVMAllocationStalls"}, harness.TinyFlags, func(_ *testing.T, jvm *harness.JVM) { jvm.Send("Stalls.besideCriticalSections", 1_000_000) }},
 		{[]string{"JVMStuckInPause", "JVMLongPauses", "JVMSlowSafepoints"}, harness.FaultFlags(), func(_ *testing.T, jvm *harness.JVM) {
 			jvm.Favour()
 			jvm.Call("Faults.countedLoop", 4500, 0)
@@ -133,6 +137,9 @@ func TestExportersAlertsAndDashboard(t *testing.T) {
 			}
 		})
 	}
+
+	// Each scene's JVM was killed at its end.
+	fire(t, "JVMDied", ` and on () jvmsight_exits_total{reason="signal",orderly="false"} > 0`)
 
 	calm.Call("Faults.collect", 3, 0)
 	var blindOnly []string
