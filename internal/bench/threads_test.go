@@ -5,18 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"testing"
-	"time"
 
 	"jvmsight/internal/e2e/harness"
 )
-
-func timed(action func()) func() float64 {
-	return func() float64 {
-		start := time.Now()
-		action()
-		return time.Since(start).Seconds() * 1000
-	}
-}
 
 // BenchmarkThreadDump times a dump of 2,000 threads of some 50 frames, from the start of each tool to its end.
 func BenchmarkThreadDump(b *testing.B) {
@@ -26,7 +17,7 @@ func BenchmarkThreadDump(b *testing.B) {
 	var ourPauses, theirPauses []float64
 	pausing := func(pauses *[]float64, action func()) func() float64 {
 		return func() (took float64) {
-			*pauses = append(*pauses, pauseDuring(jvm, func() { took = timed(action)() }).Seconds()*1000)
+			*pauses = append(*pauses, pauseDuring(jvm, func() { took = millis(action) }).Seconds()*1000)
 			return took
 		}
 	}
@@ -53,7 +44,7 @@ func BenchmarkVirtualThreadDump(b *testing.B) {
 	for _, count := range []int{few, many} {
 		jvm := jdks[i].Start(b, harness.Options{Flags: []string{"-XX:+UseG1GC", "-Xmx1g"}})
 		jvm.Call("Waits.sleepers", count)
-		sizes = append(sizes, contender{fmt.Sprint("jvmsight threads, ", count, " virtual threads"), timed(func() { jvm.Threads() })})
+		sizes = append(sizes, contender{fmt.Sprint("jvmsight threads, ", count, " virtual threads"), func() float64 { return millis(func() { jvm.Threads() }) }})
 	}
 	medians := compare("ms", 5, sizes...)
 	if growth := medians[1] / medians[0]; growth > slack*many/few {
