@@ -18,6 +18,7 @@ type Summariser struct {
 	pauses  pauseTotals
 	stacks  stackTotals
 	stalls  stallTotals
+	waits   Waits
 	loads   [3]weightedMean // process, host, system
 	// unsampled sums the pauses since the last sample, which a recording that
 	// was cut off has no sample for.
@@ -77,6 +78,7 @@ func (s *Summariser) addSample(r *record.Sample) {
 	s.addCPU(&r.CPU, r.Duration)
 	s.threads.add(r)
 	s.stalls.addSample(r.Stalls)
+	s.waits.Add(r.Waits)
 	addTrouble(t, &r.Period)
 	for _, c := range r.Collectors {
 		t.Collectors = addCollector(t.Collectors, c)
@@ -126,6 +128,7 @@ func (s *Summariser) Summary() *record.Summary {
 	sum.Threads, sum.ThreadPools = s.threads.lists()
 	s.stacks.describe(&sum.Period)
 	sum.Stalls = s.stalls.summary()
+	sum.Waits = s.waits.Sum()
 	sum.Collectors = slices.Clone(sum.Collectors)
 	for _, c := range s.unsampledGCs {
 		sum.Collectors = addCollector(sum.Collectors, c)

@@ -87,6 +87,9 @@ func (t *threadTotals) add(s *record.Sample) {
 		threadPool.CPU += p.CPU
 		threadPool.Wait += p.Wait
 		Sum(&threadPool.AllocatedBytes, p.AllocatedBytes)
+		if p.States != nil {
+			threadPool.States = new(p.States.Plus(record.Value(threadPool.States)))
+		}
 	}
 }
 

@@ -29,6 +29,11 @@ var titles = map[record.FindingKind]string{
 	record.HeapNearLimit:    "Heap near limit",
 	record.ClassGrowth:      "Class growth",
 
+	record.Deadlocked:     "Deadlock",
+	record.LockContention: "Lock contention",
+	record.PoolExhausted:  "Pool exhausted",
+	record.PinnedThreads:  "Pinned threads",
+
 	record.AllocationStall: "Allocation stall",
 	record.OutOfMemory:     "Out of memory",
 	record.CodeCacheFull:   "Code cache full",

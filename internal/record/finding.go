@@ -49,6 +49,11 @@ const (
 	HeapNearLimit    FindingKind = "heap_near_limit"
 	ClassGrowth      FindingKind = "class_growth"
 
+	Deadlocked     FindingKind = "deadlock"
+	LockContention FindingKind = "lock_contention"
+	PoolExhausted  FindingKind = "pool_exhausted"
+	PinnedThreads  FindingKind = "pinned_threads"
+
 	AllocationStall FindingKind = "allocation_stall"
 	OutOfMemory     FindingKind = "out_of_memory"
 	CodeCacheFull   FindingKind = "code_cache_full"

@@ -46,6 +46,8 @@ type Period struct {
 	Classes          *Classes       `json:"classes,omitempty"`
 	Stacks           *Stacks        `json:"stacks,omitempty"` // only in a summary
 
+	Waits *Waits `json:"waits,omitempty"`
+
 	Stalls      *Stalls    `json:"stalls,omitempty"`
 	OutOfMemory []Shortage `json:"out_of_memory,omitempty"`
 	CodeCache   *CodeCache `json:"code_cache,omitempty"`
@@ -169,6 +171,8 @@ type ThreadPool struct {
 	CPU            time.Duration `json:"cpu_ns"`
 	Wait           time.Duration `json:"wait_ns"`
 	AllocatedBytes *int64        `json:"allocated_bytes,omitempty"`
+	// States is only for the application's pools, which are listed even if none of their threads ran.
+	States *States `json:"states,omitempty"`
 }
 
 // Pauses sums the pauses that ended in the period. Count, Total, Sync and the
