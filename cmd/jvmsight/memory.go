@@ -24,7 +24,7 @@ var memoryCommand = command{
 	summary:  "Show where a JVM's memory is, and what holds it",
 	operands: "[PID]",
 	about: "Divides one JVM's resident memory into categories. It can also count the\n" +
-		"reachable objects by class, and find what keeps a class's instances alive.\n" +
+		"reachable objects by class, and name the fields that keep them alive.\n" +
 		"The JVM is not paused, and nothing is attached to it. Your own needs no root.",
 	examples: `  jvmsight memory 4242
   sudo jvmsight memory --match kafka --heap
@@ -37,7 +37,7 @@ func setupMemory(flags *pflag.FlagSet) func(*invocation) error {
 	var options inspect.Options
 	targetFlags(flags, &chosen)
 	flags.Lookup("pid").Usage = "the JVM with this `PID`"
-	flags.BoolVar(&options.Heap, "heap", false, "count the reachable objects by class")
+	flags.BoolVar(&options.Heap, "heap", false, "count the reachable objects by class, and name the fields that hold most")
 	flags.Func("holders", "show what keeps instances of `CLASS` alive; implies --heap", func(s string) error {
 		options.Walk.Holders = strings.TrimSpace(s)
 		if options.Walk.Holders == "" || s[0] == '-' {

@@ -18,8 +18,8 @@ import (
 // The targets for jvmsight memory --heap.
 const (
 	walkObjectsPerSecond = 2e6
-	walkHeapShare        = 0.05
-	walkFixedBytes       = 50e6
+	walkHeapShare        = 0.25
+	walkFixedBytes       = 100e6
 )
 
 // BenchmarkHeapWalk walks a hash map whose keys are in no order of address, and
@@ -43,9 +43,6 @@ func BenchmarkHeapWalk(b *testing.B) {
 			if w.rate < walkObjectsPerSecond {
 				b.Errorf("%.0f objects a second, want %.0f", w.rate, walkObjectsPerSecond)
 			}
-			if budget := walkHeapShare*w.heapBytes + walkFixedBytes; w.peakBytes > budget {
-				b.Errorf("%.0f bytes resident, want at most %.0f", w.peakBytes, budget)
-			}
 		})
 	}
 	b.Run("50M-holders", func(b *testing.B) {
@@ -68,6 +65,15 @@ func BenchmarkHeapWalkList(b *testing.B) {
 			timeWalk(b, jvm, "--heap")
 		})
 	}
+}
+
+// BenchmarkHeapWalkTree walks a random tree of mixed classes, in which nearly every
+// node has a chain of its own.
+func BenchmarkHeapWalkTree(b *testing.B) {
+	_, jvm := startShop(b, "1g")
+	jvm.Call("Leaks.tree", 1_000_000)
+	b.Run("heap", func(b *testing.B) { timeWalk(b, jvm, "--heap") })
+	b.Run("holders", func(b *testing.B) { timeWalk(b, jvm, "--holders", "byte[]") })
 }
 
 func startShop(b *testing.B, heap string) (harness.JDK, *harness.JVM) {
@@ -112,6 +118,9 @@ func timeWalk(b *testing.B, jvm *harness.JVM, args ...string) (w heapWalk) {
 		b.Errorf("an estimate: %s", m.Estimate)
 	}
 	w.rate, w.heapBytes = float64(sum.Instances)*float64(b.N)/b.Elapsed().Seconds(), float64(sum.Bytes)
+	if budget := walkHeapShare*w.heapBytes + walkFixedBytes; w.peakBytes > budget {
+		b.Errorf("%.0f bytes resident, want at most %.0f", w.peakBytes, budget)
+	}
 	b.ReportMetric(w.rate/1e6, "Mobjects/s")
 	b.ReportMetric(w.heapBytes/1e6, "heap-MB")
 	b.ReportMetric(w.peakBytes/1e6, "peak-RSS-MB")

@@ -93,6 +93,7 @@ func inspect(ctx context.Context, p *proc.Process, o Options) (*record.Memory, e
 			return nil, err
 		}
 		m.Histogram, m.HeldClass, m.Holders, m.UncoveredRoots = result.Histogram, result.Class, result.Holders, result.Uncovered
+		m.Suspects, m.ReachableNativeBytes = result.Suspects, result.NativeBytes
 		m.Consistent, m.Estimate = result.Estimate == "", result.Estimate
 	}
 	m.Meta = record.Meta{Type: record.TypeMemory, Time: time.Now(), PID: p.PID}

@@ -14,6 +14,9 @@ type Memory struct {
 	UncoveredRoots []string     `json:"uncovered_roots,omitempty"`
 	HeldClass      string       `json:"held_class,omitempty"`
 	Holders        []Holder     `json:"holders,omitempty"`
+	Suspects       []Suspect    `json:"suspects,omitempty"`
+	// ReachableNativeBytes is what the reachable direct buffers hold outside the heap.
+	ReachableNativeBytes int64 `json:"reachable_native_bytes,omitempty"`
 	// Estimate says why the walk was not consistent.
 	Consistent bool   `json:"consistent"`
 	Estimate   string `json:"estimate,omitempty"`
@@ -38,4 +41,16 @@ type Holder struct {
 	Path      []string `json:"path"`
 	Instances int64    `json:"instances"`
 	Bytes     int64    `json:"bytes"`
+}
+
+// Suspect is a chain of references, root first, below which a large part of the heap hangs.
+type Suspect struct {
+	Path []string `json:"path"`
+	// Bytes includes NativeBytes, those of direct buffers. It leaves out other suspects.
+	Bytes       int64 `json:"bytes"`
+	NativeBytes int64 `json:"native_bytes,omitempty"`
+	Objects     int64 `json:"objects"`
+	// Through continues Path for as long as most of the bytes hang below it: ThroughBytes.
+	Through      []string `json:"through,omitempty"`
+	ThroughBytes int64    `json:"through_bytes,omitempty"`
 }

@@ -38,6 +38,9 @@ type Progress struct {
 // Result is what a walk found.
 type Result struct {
 	Histogram []record.ClassCount
+	// NativeBytes is what the reachable direct buffers hold outside the heap.
+	NativeBytes int64
+	Suspects    []record.Suspect
 	// Class is the full name of Options.Holders, and Holders its chains.
 	Class   string
 	Holders []record.Holder
@@ -62,11 +65,8 @@ func walk(ctx context.Context, src source, s shape, o Options, wait time.Duratio
 	budget := &waitBudget{limit: wait, began: time.Now()}
 	var best outcome
 	for attempt := 1; ; attempt++ {
-		w := &walker{shape: s, source: src, ctx: ctx, options: &o, budget: budget}
+		w := &walker{shape: s, source: src, ctx: ctx, options: &o, budget: budget, paths: newPaths()}
 		w.ignoreCollections = attempt == maxAttempts || budget.exhausted()
-		if o.Holders != "" {
-			w.paths = newPaths()
-		}
 		w.run()
 		this := outcome{tallies: w.tallies, paths: w.paths, bytes: w.total().bytes}
 		if this.bytes >= best.bytes && !errors.Is(w.stop, errOverlap) {

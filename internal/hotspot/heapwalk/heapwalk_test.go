@@ -40,11 +40,19 @@ func TestWalkIsExactDespiteCollections(t *testing.T) {
 			t.Fatalf("got %v, %q, %v; want %v", counted(got), got.estimate, err, want)
 		}
 		var held amount
-		for _, chain := range holders(got.tallies[:], got.paths, o.Holders, offsetName) {
+		for _, chain := range holders(got.tallies[:], newSpeller(got.paths, offsetName), o.Holders) {
 			held = held.plus(amount{chain.Instances, chain.Bytes})
 			if chain.Path[0] != "root" || len(chain.Path) > maxDepth+1 {
 				t.Fatalf("chain %q", chain.Path)
 			}
+		}
+		var suspected int64
+		found, _ := suspects(got.tallies[:], newSpeller(got.paths, offsetName))
+		for _, s := range found {
+			suspected += s.Bytes
+		}
+		if suspected > got.bytes || 100*suspected < 95*got.bytes {
+			t.Fatalf("the suspects of the one root hold %d of %d", suspected, got.bytes)
 		}
 		if held != want[o.Holders] {
 			t.Fatalf("the chains hold %v of %v", held, want[o.Holders])
@@ -88,22 +96,49 @@ func TestChainsFold(t *testing.T) {
 		{"ABCABCABCD", "ABCD"},
 		{"ABCXABCD", "ABCXABCD"},
 		{"XABABA", "XABA"},
-		{"abcdefghijklmnopqrstuvwxyzABCDEFGH", "abcdefgh…FGH"},
+		{"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-*/", "abcdefghijklmnop…-*/"},
 	} {
 		id := p.root("")
 		for _, r := range c.links {
 			if owners[r] == nil {
-				owners[r] = &class{name: string(r)}
+				owners[r] = &class{name: string(r), index: len(owners)}
 			}
 			id = p.extend(id, link{kind: element, owner: owners[r]})
 		}
 		var got string
-		for _, prefix := range p.lineage(id) {
-			got += p.spell(p.steps[prefix].link, nil)
+		for _, prefix := range p.lineage(id, nil) {
+			got += newSpeller(p, nil).spell(p.steps[prefix].link)
 		}
 		if got != c.want {
 			t.Errorf("%s folds to %s, want %s", c.links, got, c.want)
 		}
+	}
+}
+
+// A tangle of more chains than there are numbers keeps its root, and leaves room beside it.
+func TestATangleLeavesRoomForOtherChains(t *testing.T) {
+	p := newPaths()
+	root := p.root("root")
+	level := []pathID{p.extend(root, link{kind: field, owner: fakeLeaf})}
+	for offset := uint32(0); len(level) <= maxPaths; offset += 100 {
+		var next []pathID
+		for _, id := range level {
+			for i := range uint32(100) {
+				next = append(next, p.extend(id, link{kind: field, owner: fakeNode, offset: offset + i}))
+			}
+		}
+		level = next
+	}
+	last := p.lineage(level[len(level)-1], nil)
+	if len(last) != 4 || last[0] != root || p.steps[last[2]].link.kind != omitted || p.steps[last[3]].link.offset != 299 {
+		t.Errorf("the last chain of the tangle is %v", last)
+	}
+	beside := root
+	for offset := range uint32(20) {
+		beside = p.extend(beside, link{kind: field, owner: fakeArray, offset: offset})
+	}
+	if links := len(p.lineage(beside, nil)); links != 21 {
+		t.Errorf("the chain beside it has %d links", links)
 	}
 }
 
@@ -147,8 +182,13 @@ func FuzzWalk(f *testing.F) {
 			o.Holders = fakeNode.name
 		}
 		got, err := walk(t.Context(), h, fakeShape, o, time.Hour)
-		holders(got.tallies[:], got.paths, o.Holders, offsetName)
-		if err == nil && got.bytes > 2*int64(len(clean)) {
+		if err != nil {
+			return
+		}
+		names := newSpeller(got.paths, offsetName)
+		holders(got.tallies[:], names, o.Holders)
+		suspects(got.tallies[:], names)
+		if got.bytes > 2*int64(len(clean)) {
 			t.Errorf("counted %d bytes", got.bytes)
 		}
 	})

@@ -49,8 +49,10 @@ func Walk(ctx context.Context, target *vm.JVM, o Options) (*Result, error) {
 		found.estimate = "the application allocated during the walk, so counts of short-lived objects may be off"
 	}
 	result := &Result{Histogram: histogram(found.tallies[:]), Class: o.Holders, Estimate: found.estimate, Uncovered: j.uncovered()}
+	names := newSpeller(found.paths, j.fieldName)
+	result.Suspects, result.NativeBytes = suspects(found.tallies[:], names)
 	if o.Holders != "" {
-		result.Holders = holders(found.tallies[:], found.paths, o.Holders, j.fieldName)
+		result.Holders = holders(found.tallies[:], names, o.Holders)
 	}
 	return result, j.r.Missing()
 }

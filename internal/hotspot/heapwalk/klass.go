@@ -29,6 +29,7 @@ func (j *jvm) classAt(k vm.Klass) *class {
 		return nil
 	}
 	c.queue, c.queueNode = c.kind == instance && isQueue(r, k), isQueueNode(c.name)
+	c.threadLocal = c.kind == instance && isThreadLocal(r, k)
 	j.classes[k] = c
 	j.refRuns += len(c.refs)
 	return c
@@ -38,6 +39,12 @@ func (j *jvm) classAt(k vm.Klass) *class {
 // java.lang.Object, and has 8 places (oops/klass.hpp).
 func primarySuper(r *vm.Reader, k vm.Klass, depth uint64) vm.Klass {
 	return vm.Klass(r.U64(uint64(k) + r.Offset(vm.KlassPrimarySupers) + depth*vm.WordSize))
+}
+
+// extends reports whether k is, or is a subclass of, a class that is at a depth below Object.
+func extends(r *vm.Reader, k vm.Klass, depth uint64, name string) bool {
+	super := primarySuper(r, k, depth)
+	return super != 0 && super.InternalName(r) == name
 }
 
 // objectKlass returns java.lang.Object if k is a class, and otherwise 0.
@@ -78,6 +85,10 @@ func (j *jvm) readLayout(r *vm.Reader, c *class) bool {
 		c.kind = mirror
 	case "jdk.internal.vm.StackChunk":
 		c.kind, c.stackWordsOffset = stackChunk, c.klass.FieldOffset(r, "size")
+	case "java.lang.ThreadLocal$ThreadLocalMap$Entry":
+		c.entry = &entryLayout{key: c.klass.FieldOffset(r, "referent"), value: c.klass.FieldOffset(r, "value")}
+	case "java.nio.DirectByteBuffer":
+		c.buffer = readBufferLayout(r, c.klass)
 	}
 	return int32(helper) >= granuleSize && j.readOopMaps(r, c)
 }

@@ -30,17 +30,16 @@ func (w *walker) visit(addr uint64, path pathID, count bool) bool {
 	if c.queue && count && len(w.queues) < maxQueues {
 		w.queues = append(w.queues, placedQueue{w.window.segment, addr, path})
 	}
-	if w.paths != nil {
-		path = w.paths.arrive(path, c)
-	}
+	reached := path
+	path = w.paths.arrive(path, c)
 	if count {
-		w.tally.add(c, size)
-		if w.paths != nil && c.name == w.options.Holders {
-			w.tally.hold(path, size)
-		}
-		if w.tally.total.bytes > 2*int64(w.Size()) {
-			w.stop = errOverlap
-		}
+		w.count(addr, c, size, path, reached == path)
+	}
+	if c.threadLocal {
+		w.noteThreadLocal(addr, path)
+	}
+	if c.entry != nil {
+		w.scanEntry(addr, c, path)
 	}
 	switch c.kind {
 	case referenceArray:
@@ -49,6 +48,20 @@ func (w *walker) visit(addr uint64, path pathID, count bool) bool {
 		return w.scanMirror(addr, c, size, path)
 	}
 	return w.scanFields(addr, c, path)
+}
+
+// count adds an object to the tally. first is false if it was reached from another of its class.
+func (w *walker) count(addr uint64, c *class, size uint64, path pathID, first bool) {
+	w.tally.add(c, size, path, first)
+	if c.buffer != nil {
+		w.tally.addNative(path, w.nativeBytes(addr, c.buffer))
+	}
+	if c.name == w.options.Holders {
+		w.tally.hold(path, size)
+	}
+	if w.tally.total.bytes > 2*int64(w.Size()) {
+		w.stop = errOverlap
+	}
 }
 
 func (w *walker) classOf(addr uint64) *class {
@@ -75,6 +88,18 @@ func (w *walker) field(addr, size uint64) (uint64, bool) {
 	}
 	return 0, false
 }
+
+// reference reads a field that is one. It gives 0 for null.
+func (w *walker) reference(addr uint64) uint64 {
+	ref, _ := w.field(addr, w.RefSize)
+	if ref == 0 {
+		return 0
+	}
+	return w.decode(ref)
+}
+
+// decode returns where a reference that is not 0 leads.
+func (w *walker) decode(ref uint64) uint64 { return w.RefBase + ref<<w.RefShift }
 
 // measure gives an object's size in bytes and, of an array, its length.
 func (w *walker) measure(addr uint64, c *class) (size, elements uint64, ok bool) {
@@ -115,14 +140,12 @@ func (w *walker) scanMirror(addr uint64, c *class, size uint64, path pathID) boo
 		return false
 	}
 	var described *class
-	if w.paths != nil {
-		// The mirror of a primitive type describes no Klass.
-		if klass, _ := w.field(addr+w.mirrorClassOffset, 8); klass != 0 {
-			described = w.source.classAt(vm.Klass(klass))
-		}
-		if described != nil {
-			path = w.paths.extend(noPath, link{kind: classObject, owner: described})
-		}
+	// The mirror of a primitive type describes no Klass.
+	if klass, _ := w.field(addr+w.mirrorClassOffset, 8); klass != 0 {
+		described = w.source.classAt(vm.Klass(klass))
+	}
+	if described != nil {
+		path = w.paths.extend(noPath, link{kind: classObject, owner: described})
 	}
 	whole := w.scanFields(addr, c, path)
 	if !whole {
@@ -151,7 +174,7 @@ func (w *walker) scan(addr, offset, count uint64, path pathID, through link) boo
 			if ref == 0 {
 				continue
 			}
-			ref = w.RefBase + ref<<w.RefShift
+			ref = w.decode(ref)
 			if !w.inHeap(ref) {
 				w.tally.skipped++
 				continue
@@ -159,7 +182,7 @@ func (w *walker) scan(addr, offset, count uint64, path pathID, through link) boo
 			if ref == addr && through.owner.queueNode {
 				w.overtaken = true
 			}
-			if through.kind != element {
+			if through.kind == field || through.kind == staticField {
 				through.offset = uint32(offset)
 			}
 			w.mark(ref, path, through)

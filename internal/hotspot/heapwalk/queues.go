@@ -27,10 +27,7 @@ type placedQueue struct {
 
 // isQueue reports whether a Klass extends AbstractQueue, which comes after Object
 // and AbstractCollection among its supertypes.
-func isQueue(r *vm.Reader, k vm.Klass) bool {
-	super := primarySuper(r, k, 2)
-	return super != 0 && super.InternalName(r) == "java/util/AbstractQueue"
-}
+func isQueue(r *vm.Reader, k vm.Klass) bool { return extends(r, k, 2, "java/util/AbstractQueue") }
 
 func isQueueNode(name string) bool {
 	return strings.HasPrefix(name, "java.util.concurrent.") && strings.Contains(name, "Queue$") && strings.HasSuffix(name, "Node")

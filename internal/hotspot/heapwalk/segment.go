@@ -20,8 +20,8 @@ type segment struct {
 	generation generation
 	dropped    bool // a collection has emptied it
 	marked     *bitmap
-	// gray holds the objects that are marked and not yet visited. A walk that
-	// goes level by level fills one set while it empties the other.
+	// gray holds the objects that are marked and not yet visited. The walk
+	// fills one set while it empties the other.
 	gray [2]objectSet
 	// remembered holds the objects that refer to young ones. They are scanned
 	// again after a collection.
@@ -31,15 +31,21 @@ type segment struct {
 // objectSet is a set of objects in one segment. It has a bitmap only while it
 // is not empty.
 type objectSet struct {
-	bits  *bitmap
-	paths []placedPath // only when chains are followed
-	count int32
-	low   int32 // no earlier word has a bit set
+	bits *bitmap
+	// path is the chain of each object that is not in others.
+	path   pathID
+	others []placedPath
+	count  int32
+	low    int32 // no earlier word has a bit set
 }
 
-type placedPath struct {
-	granule uint16
-	path    pathID
+// placedPath is a granule, above the pathBits of its object's chain.
+type placedPath uint32
+
+const _ placedPath = granules<<pathBits - 1 // It fits.
+
+func (p placedPath) split() (granule uint32, path pathID) {
+	return uint32(p >> pathBits), pathID(p % maxPaths)
 }
 
 // freeBitmaps holds empty bitmaps for use again.
@@ -59,13 +65,13 @@ func (p *freeBitmaps) get() *bitmap {
 func (s *objectSet) add(granule uint64, path pathID, free *freeBitmaps) {
 	word := int32(granule / 64)
 	if s.bits == nil {
-		s.bits, s.low = free.get(), word
+		s.bits, s.low, s.path = free.get(), word, path
 	}
 	s.bits[word] |= 1 << (granule % 64)
 	s.low = min(s.low, word)
 	s.count++
-	if path != noPath {
-		s.paths = append(s.paths, placedPath{uint16(granule), path})
+	if path != s.path {
+		s.others = append(s.others, placedPath(granule<<pathBits)|placedPath(path))
 	}
 }
 

@@ -53,6 +53,10 @@ type class struct {
 	index            int // dense, from 0
 	// queue says that it extends AbstractQueue, and queueNode that it links one.
 	queue, queueNode bool
+	// threadLocal says that it is or extends ThreadLocal.
+	threadLocal bool
+	entry       *entryLayout  // only of a ThreadLocalMap's entry
+	buffer      *bufferLayout // only of DirectByteBuffer
 }
 
 // refRun is a run of reference fields.

@@ -17,21 +17,47 @@ type classAmount struct {
 	amount
 }
 
+// chainAmount counts the objects at the end of one chain.
+type chainAmount struct {
+	bytes   int64
+	objects uint32
+	// firsts leaves out those that were reached from another of their class, as within a list.
+	firsts uint32
+}
+
 // tally is what has been counted in one part of the heap.
 type tally struct {
-	classes []classAmount // by class.index
-	held    map[pathID]amount
+	classes []classAmount     // by class.index
+	chains  []chainAmount     // by pathID
+	native  map[pathID]int64  // the bytes of direct buffers
+	held    map[pathID]amount // the instances of Options.Holders
 	total   amount
 	skipped int64 // references that led to no valid, readable object
 }
 
-func (t *tally) add(c *class, size uint64) {
+func (t *tally) add(c *class, size uint64, path pathID, first bool) {
 	if c.index >= len(t.classes) {
 		t.classes = append(t.classes, make([]classAmount, c.index+1-len(t.classes))...)
 	}
 	one := amount{1, int64(size)}
 	t.classes[c.index] = classAmount{c, t.classes[c.index].plus(one)}
 	t.total = t.total.plus(one)
+	if int(path) >= len(t.chains) {
+		t.chains = append(t.chains, make([]chainAmount, int(path)+1-len(t.chains))...)
+	}
+	chain := &t.chains[path]
+	chain.bytes += int64(size)
+	chain.objects++
+	if first {
+		chain.firsts++
+	}
+}
+
+func (t *tally) addNative(path pathID, bytes int64) {
+	if t.native == nil {
+		t.native = map[pathID]int64{}
+	}
+	t.native[path] += bytes
 }
 
 func (t *tally) hold(path pathID, size uint64) {
@@ -61,55 +87,4 @@ func histogram(tallies []tally) []record.ClassCount {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), strings.Compare(a.Name, b.Name))
 	})
 	return counts
-}
-
-// fieldNamer names a field by its offset in an instance, or for a static one in
-// the class's java.lang.Class.
-type fieldNamer func(c *class, offset uint32, static bool) string
-
-// holders spells out the chains that end at target, commonest first.
-func holders(tallies []tally, p *paths, target string, fieldName fieldNamer) []record.Holder {
-	var all []record.Holder
-	byText := map[string]int{}
-	spelled := map[link]string{}
-	for _, t := range tallies {
-		for id, a := range t.held {
-			var path []string
-			for _, prefix := range p.lineage(id) {
-				l := p.steps[prefix].link
-				if spelled[l] == "" {
-					spelled[l] = p.spell(l, fieldName)
-				}
-				path = append(path, spelled[l])
-			}
-			path = append(path, simpleName(target))
-			key := strings.Join(path, "\x00")
-			i, ok := byText[key]
-			if !ok {
-				i, byText[key], all = len(all), len(all), append(all, record.Holder{Path: path})
-			}
-			all[i].Instances += a.instances
-			all[i].Bytes += a.bytes
-		}
-	}
-	slices.SortFunc(all, func(a, b record.Holder) int {
-		return cmp.Or(cmp.Compare(b.Instances, a.Instances), cmp.Compare(b.Bytes, a.Bytes), slices.Compare(a.Path, b.Path))
-	})
-	return all
-}
-
-func (p *paths) spell(l link, fieldName fieldNamer) string {
-	switch l.kind {
-	case rootName:
-		return p.names[l.offset]
-	case staticField:
-		return "static " + l.owner.name + "." + fieldName(l.owner, l.offset, true)
-	case classObject:
-		return "class " + l.owner.name
-	case field:
-		return simpleName(l.owner.name) + "." + fieldName(l.owner, l.offset, false)
-	case element:
-		return simpleName(l.owner.name)
-	}
-	return "…"
 }

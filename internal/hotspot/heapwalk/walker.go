@@ -39,11 +39,11 @@ type walker struct {
 
 	windows  [windowCount]window
 	overflow [segmentSize]byte
-	pathAt   [granules]pathID
+	pathAt   [granules]pathID // of a set that is being swept; noPath where it has the set's own
 	recent   [256]recentClass
 
 	tallies [2]tally // young, then all else
-	paths   *paths   // nil unless chains are followed
+	paths   *paths
 
 	queues []placedQueue
 	// overtaken says that a node had left its queue by the time it was visited.
@@ -111,10 +111,11 @@ func (w *walker) markRoots(groups []rootGroup) (waiting []rootGroup) {
 			waiting = append(waiting, group)
 			continue
 		}
+		root := w.paths.root(group.name)
 		for _, object := range group.objects {
 			// A free slot among handles may hold anything but an object.
 			if w.inHeap(uint64(object)) {
-				w.mark(uint64(object), w.paths.root(group.name), link{})
+				w.mark(uint64(object), root, link{})
 			}
 		}
 	}
@@ -159,23 +160,18 @@ func (w *walker) mark(addr uint64, from pathID, through link) {
 	if gray.bits == nil {
 		w.queue = append(w.queue, s)
 	}
-	if w.paths != nil {
-		from = w.paths.extend(from, through)
-	}
-	gray.add(granule, from, &w.free)
+	gray.add(granule, w.paths.extend(from, through), &w.free)
 }
 
-// drain visits gray objects until there are none. When chains are followed it
-// goes level by level, so that each object gets a shortest one.
+// drain visits gray objects until there are none. It goes level by level, so that
+// each object gets a shortest chain.
 func (w *walker) drain() {
 	var round []*segment
 	for len(w.queue) > 0 && w.stop == nil {
 		round, w.queue = w.queue, round[:0]
 		slices.SortFunc(round, func(a, b *segment) int { return cmp.Compare(a.start, b.start) })
 		level := w.level
-		if w.paths != nil {
-			w.level = 1 - level
-		}
+		w.level = 1 - level
 		for _, s := range round {
 			w.sweep(s, &s.gray[level], true)
 		}
@@ -192,23 +188,29 @@ func (w *walker) rescan() {
 	}
 }
 
-// sweep visits the objects of a set, and those that join it meanwhile.
+// sweep visits the objects of a set.
 func (w *walker) sweep(s *segment, set *objectSet, count bool) {
 	w.enter(s, int(set.count))
 	w.tally = &w.tallies[min(s.generation, old)]
-	for _, placed := range set.paths {
-		w.pathAt[placed.granule] = placed.path
+	for _, placed := range set.others {
+		granule, path := placed.split()
+		w.pathAt[granule] = path
 	}
 	for set.count > 0 && !w.abandoned(s) {
 		granule := set.pop()
+		path := cmp.Or(w.pathAt[granule], set.path)
 		w.refersYoung = false
-		valid := w.visit(s.start+granule*granuleSize, w.pathAt[granule], count)
+		valid := w.visit(s.start+granule*granuleSize, path, count)
 		if !valid && count && !w.abandoned(s) {
 			w.tally.skipped++
 		}
 		if w.refersYoung && s.generation != young && !s.remembered.has(granule) {
-			s.remembered.add(granule, w.pathAt[granule], &w.free)
+			s.remembered.add(granule, path, &w.free)
 		}
+	}
+	for _, placed := range set.others {
+		granule, _ := placed.split()
+		w.pathAt[granule] = noPath
 	}
 	set.release(&w.free)
 }

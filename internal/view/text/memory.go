@@ -25,6 +25,7 @@ func Memory(w io.Writer, m *record.Memory, top int, o Options) error {
 		}
 		left := "objects held only by weak, soft or phantom references, or only by these roots: " + strings.Join(m.UncoveredRoots, ", ") + "."
 		lines = append(append(lines, ""), wrap("Not counted: ", units.Text(left), o.Width)...)
+		lines = append(append(lines, ""), suspectLines(m, top, o.Width)...)
 	}
 	_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
 	return err
@@ -80,18 +81,56 @@ func holderLines(m *record.Memory, top, width int) []string {
 		return wrap("", "Found no reachable instance of "+units.Text(m.HeldClass)+". Classes that extend or implement it are not included: give one of those.", width)
 	}
 	lines := []string{"What holds " + units.Text(m.HeldClass) + ":"}
-	var rest int64
+	var rest record.Holder
 	for i, h := range m.Holders {
 		if i >= top {
-			rest += h.Instances
+			rest.Instances += h.Instances
+			rest.Bytes += h.Bytes
 			continue
 		}
-		chain := wrap("    ", fmt.Sprintf("%s: %s (%s)", units.Text(strings.Join(h.Path, " → ")), units.Count(h.Instances), units.Bytes(h.Bytes)), width)
-		chain[0] = chain[0][2:] // a chain that takes several rows hangs from its first
-		lines = append(lines, chain...)
+		lines = append(lines, hanging("  ", fmt.Sprintf("%s: %s (%s)", chain(h.Path), units.Count(h.Instances), units.Bytes(h.Bytes)), width)...)
 	}
-	if rest > 0 {
-		lines = append(lines, "  "+units.Plural(len(m.Holders)-top, "other chain")+": "+units.Count(rest))
+	if rest.Instances > 0 {
+		lines = append(lines, fmt.Sprintf("  %s: %s (%s)", units.Plural(len(m.Holders)-top, "other chain"), units.Count(rest.Instances), units.Bytes(rest.Bytes)))
 	}
 	return lines
+}
+
+func suspectLines(m *record.Memory, top, width int) []string {
+	if len(m.Suspects) == 0 {
+		return wrap("", "No suspects: no one chain of references holds much of what is reachable.", width)
+	}
+	title := "Suspects, by their share of what is reachable"
+	if m.ReachableNativeBytes > 0 {
+		title += " (with " + units.Bytes(m.ReachableNativeBytes) + " in direct buffers)"
+	}
+	lines := wrap("", title+":", width)
+	all := sumClasses(m.Histogram).Bytes + m.ReachableNativeBytes
+	for _, s := range m.Suspects[:min(top, len(m.Suspects))] {
+		summary := fmt.Sprintf("%s holds %s (%s) in %s", chain(s.Path[max(0, len(s.Path)-1):]),
+			units.Bytes(s.Bytes), units.Percent(units.Share(s.Bytes, all)), units.Plural(s.Objects, "object"))
+		if s.NativeBytes > 0 {
+			summary += "; " + units.Bytes(s.NativeBytes) + " of that is in direct buffers"
+		}
+		lines = append(lines, hanging("  ", summary, width)...)
+		if len(s.Path) > 1 {
+			lines = append(lines, wrap("    reached by: ", chain(s.Path), width)...)
+		}
+		if len(s.Through) > 0 {
+			lines = append(lines, wrap("    most of it: ", chain(s.Through)+" ("+units.Bytes(s.ThroughBytes)+")", width)...)
+		}
+	}
+	if len(m.Suspects) > top {
+		lines = append(lines, "  and "+units.Plural(len(m.Suspects)-top, "smaller suspect"))
+	}
+	return lines
+}
+
+func chain(links []string) string { return units.Text(strings.Join(links, " → ")) }
+
+// hanging wraps a text so that its later rows are indented more than its first.
+func hanging(indent, text string, width int) []string {
+	rows := wrap(indent+"  ", text, width)
+	rows[0] = rows[0][2:]
+	return rows
 }

@@ -21,7 +21,12 @@ func TestMemory(t *testing.T) {
 		HeldClass:      "Cart\n",
 		Holders: []record.Holder{
 			{Path: []string{"static Shop.CARTS", "HashMap.table", "Node[]", "Node.value", "Cart\n"}, Instances: 2990, Bytes: 2 << 20},
-			{Path: []string{"thread", "Cart\n"}, Instances: 10},
+			{Path: []string{"thread", "Cart\n"}, Instances: 10, Bytes: 1 << 20},
+		},
+		ReachableNativeBytes: 4 << 20,
+		Suspects: []record.Suspect{
+			{Path: []string{"thread", "Shop.carts\n"}, Bytes: 6 << 20, NativeBytes: 4 << 20, Objects: 2000, Through: []string{"Cart[]", "Cart.page"}, ThroughBytes: 5 << 20},
+			{Path: []string{"static Shop.OTHERS"}, Bytes: 1 << 20, Objects: 1},
 		},
 		Estimate: "the walk was interrupted",
 	}
@@ -40,10 +45,18 @@ Reachable: 3,003 objects, 4.00 MiB
 What holds Cart\n:
   static Shop.CARTS → HashMap.table → Node[] → Node.value →
     Cart\n: 2,990 (2.00 MiB)
-  1 other chain: 10
+  1 other chain: 10 (1.00 MiB)
 
 Not counted: objects held only by weak, soft or phantom
              references, or only by these roots: stacks.
+
+Suspects, by their share of what is reachable (with 4.00 MiB in
+direct buffers):
+  Shop.carts\n holds 6.00 MiB (75%) in 2,000 objects; 4.00 MiB
+    of that is in direct buffers
+    reached by: thread → Shop.carts\n
+    most of it: Cart[] → Cart.page (5.00 MiB)
+  and 1 smaller suspect
 `
 	var got strings.Builder
 	if err := Memory(&got, m, 1, Options{Width: 64}); err != nil {
