@@ -57,6 +57,7 @@ func setupProfile(flags *pflag.FlagSet) func(*invocation) error {
 	flags.StringVarP(&t.path, "output", "o", "", "write to `FILE`, whose name ends in "+profileEndings)
 	flags.BoolVar(&t.force, "force", false, "overwrite the file if it exists")
 	w := watchFlags(flags)
+	flags.Lookup("interval").Usage = "`TIME` between updates of the progress (default 1s)"
 	w.stackRateFlag(flags, profileStackRate)
 	t.flags(flags)
 	flags.BoolVar(&t.Full, "full", false, "list more methods and threads")

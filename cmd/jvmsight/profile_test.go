@@ -1,6 +1,9 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -8,6 +11,7 @@ import (
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/record/recordtest"
+	"jvmsight/internal/view/profile"
 	"jvmsight/internal/view/viewtest"
 )
 
@@ -47,6 +51,7 @@ func TestProfileRefusals(t *testing.T) {
 		report + "--profile a.svg":                                         "end the file's name in .html",
 		report + "--profile a.html --json":                                 "leave out --json",
 		"profile -o flame.svg":                                             "end the file's name in .html",
+		"record -o " + dir + "/a.pb.gz":                                    "use jvmsight profile -o",
 		"profile --stack-rate 0":                                           "at least 1",
 		"stat --stack-rate 1001":                                           "from 0 (none) to 1000",
 		"record --stack-rate -1":                                           "from 0 (none) to 1000",
@@ -60,5 +65,25 @@ func TestProfileRefusals(t *testing.T) {
 	}
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
+	}
+}
+
+func TestProfileEndsWhenItsJVMsCannotBeSampled(t *testing.T) {
+	var stderr strings.Builder
+	target := &profileTarget{path: filepath.Join(t.TempDir(), "a.html"), Options: profile.Options{Event: profile.CPU, Format: profile.HTML}}
+	ctx, abort := context.WithCancel(t.Context())
+	defer abort()
+	live := &liveProfile{in: &invocation{stderr: &stderr}, target: target, profile: profile.New(target.Options), watch: &watch{}, abort: abort, failed: map[int]bool{}}
+	live.watch.config.PIDs = []int{1, 2}
+	out, err := live.open()
+	for i, pid := range []int{1, 1, 2} {
+		err = errors.Join(err, out.Write(&record.JVM{Meta: record.Meta{PID: pid}, Unavailable: map[record.Capability]string{record.CapStacks: "no perf events"}}))
+		if ended := ctx.Err() != nil; ended != (i == 2) || err != nil {
+			t.Fatalf("after record %d: ended %v, %v", i, ended, err)
+		}
+	}
+	err = out.Close()
+	if _, statErr := os.Stat(target.path); fmt.Sprint(err) != "no profile: no perf events" || statErr == nil || stderr.String() != "jvmsight: pid 1: no perf events\n" {
+		t.Errorf("%v, %v, %q", err, statErr, stderr.String())
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"jvmsight/internal/record"
+	"jvmsight/internal/view/profile"
 
 	"github.com/spf13/pflag"
 )
@@ -33,6 +34,7 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 	eventsFlag(flags, &w.config.Events)
 	return func(in *invocation) error {
 		ext := strings.ToLower(filepath.Ext(*path))
+		_, isProfile := profile.FormatOf(*path)
 		switch {
 		case *path == "":
 			return usagef("record needs a file: add -o FILE.jsonl, or -o - for stdout")
@@ -40,6 +42,8 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 			return usagef("-o - would mix records with the command's own output: give -o a file")
 		case *path == "-":
 			return w.run(context.Background(), in, func() (output, error) { return record.NewWriter(explainingWriter{in.stdout}), nil })
+		case isProfile && ext != ".html":
+			return usagef("record does not write profiles: use jvmsight profile -o %s", *path)
 		case slices.Contains(otherFormats, ext):
 			return usagef("record does not write %s files: name the file .jsonl or .jfr", ext)
 		}
