@@ -15,7 +15,7 @@ import java.util.concurrent.Semaphore;
  */
 public class Faults {
     private static final List<FutureTask<Void>> running = new ArrayList<>();
-    private static final Semaphore loopStarted = new Semaphore(0);
+    static final Semaphore loopStarted = new Semaphore(0);
     private static final List<Object> retained = new ArrayList<>();
     private static volatile boolean stopping;
     private static int uniqueNames;
@@ -204,7 +204,7 @@ public class Faults {
         });
     }
 
-    private static Map<String, Integer> repeat(String name, Crew.Job step) throws Exception {
+    static Map<String, Integer> repeat(String name, Crew.Job step) throws Exception {
         Map<String, Integer> tids = new HashMap<>();
         tids.put(name, Crew.start(name));
         running.add(Crew.submit(name, () -> {
