@@ -34,7 +34,7 @@ type fileID struct {
 	changed       syscall.Timespec
 }
 
-// library is one file of code. It is parsed when a pc is first found in it.
+// library is one file of code, or its debug file. It is parsed when a pc is first found in it.
 type library struct {
 	// These are guarded by Files.mu, and zero unless the library is shared.
 	id    fileID
@@ -45,13 +45,13 @@ type library struct {
 	contents io.ReaderAt
 	size     int64
 
-	mu              sync.Mutex
-	parsed, indexed bool     // whether unwinder and functions were tried
-	debug           *os.File // has the symbols of a stripped library; nil if there is none
-	debugSize       int64
-	unwinder        *elffile.Unwinder
-	functions       *elffile.Functions
-	frames          map[uint64]*record.Frame // by the function's start
+	parse    sync.Once
+	unwinder *elffile.Unwinder
+
+	mu        sync.Mutex
+	indexed   bool // functions has been tried
+	functions *elffile.Functions
+	frames    map[uint64]*record.Frame // by the function's start
 }
 
 func newLibrary(name string, contents io.ReaderAt, size int64) *library {
@@ -80,22 +80,34 @@ func (f *Files) open(p *proc.Process, m proc.Mapping, read bool) *library {
 	if err != nil {
 		return unreadable(name)
 	}
+	return f.adopt(name, file)
+}
+
+// symbolsOf returns what names the functions of a mapping: its debug file, to be released later, or its own library.
+// Each process looks for itself, so that a file in one's root decides nothing for another.
+func (f *Files) symbolsOf(p *proc.Process, m *mapping) *library {
+	if m.library.file == nil {
+		return m.library
+	}
+	debug, _ := elffile.OpenDebugFile(p, m.Path, m.library.file)
+	if debug == nil {
+		return m.library
+	}
+	return f.adopt(m.library.id.name, debug)
+}
+
+// adopt returns the shared library that has a file's contents, and takes care of closing the file.
+func (f *Files) adopt(name string, file *os.File) *library {
 	info, err := file.Stat()
 	if err != nil {
 		file.Close()
 		return unreadable(name)
 	}
 	stat := info.Sys().(*syscall.Stat_t)
-	id := fileID{name, stat.Dev, stat.Ino, stat.Ctim}
-	lib := f.share(id, file, info.Size())
+	lib := f.share(fileID{name, stat.Dev, stat.Ino, stat.Ctim}, file, info.Size())
 	if lib.file != file {
 		file.Close()
-		return lib
 	}
-	debug, size := elffile.OpenDebugFile(p, m.Path, file)
-	lib.mu.Lock()
-	defer lib.mu.Unlock()
-	lib.debug, lib.debugSize = debug, size
 	return lib
 }
 
@@ -128,57 +140,31 @@ func (f *Files) release(lib *library) {
 	f.mu.Unlock()
 	if last {
 		lib.file.Close()
-		if lib.debug != nil {
-			lib.debug.Close()
-		}
 	}
 }
 
-// site looks up a pc in m, which maps the library.
-func (l *library) site(m proc.Mapping, pc uint64, top bool, budget *int) site {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.parse(budget)
-	if l.unwinder == nil {
-		return site{frame: l.unnamed}
-	}
-	bias, ok := l.unwinder.Bias(m.Start, m.Offset)
-	if !ok {
-		return site{frame: l.unnamed}
-	}
-	addr := pc - bias
-	rule, ok := l.unwinder.Rule(addr, top)
-	// A call may be its function's last instruction. A signal handler returns without one.
-	if !top && !rule.Signal {
-		addr--
-	}
-	return site{frame: l.frame(addr), rule: rule, hasRule: ok}
-}
-
-// parse reads each table once, and leaves nil what it cannot read. It takes the
-// functions out of a process's budget, and leaves them to another once that is spent.
-func (l *library) parse(budget *int) {
-	if !l.parsed {
-		l.parsed = true
+// tables returns nil for a file that is no ELF file of this architecture.
+func (l *library) tables() *elffile.Unwinder {
+	l.parse.Do(func() {
 		if unwinder, err := elffile.ReadUnwinder(l.contents, l.size); err == nil && unwinder.Native() {
 			l.unwinder = unwinder
 		}
-	}
-	if l.unwinder == nil || l.indexed || *budget <= 0 {
-		return
-	}
-	l.indexed = true
-	symbols, size := l.contents, l.size
-	if l.debug != nil {
-		symbols, size = l.debug, l.debugSize
-	}
-	if functions, err := elffile.ReadFunctions(symbols, size); err == nil {
-		l.functions = functions
-		*budget -= functions.Len()
-	}
+	})
+	return l.unwinder
 }
 
-func (l *library) frame(addr uint64) *record.Frame {
+// frame names a link-time address. The first call takes the library's functions out of a
+// process's budget, or leaves them to another process if that is spent.
+func (l *library) frame(addr uint64, budget *int) *record.Frame {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.indexed && *budget > 0 {
+		l.indexed = true
+		if functions, err := elffile.ReadFunctions(l.contents, l.size); err == nil {
+			l.functions = functions
+			*budget -= functions.Len()
+		}
+	}
 	if l.functions == nil {
 		return l.unnamed
 	}

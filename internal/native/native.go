@@ -148,7 +148,28 @@ func (p *Process) site(pc uint64, top bool) (site, bool) {
 	if m == nil || m.library == nil {
 		return site{}, false
 	}
-	found := m.library.site(m.Mapping, pc, top, &p.budget)
+	found := p.describe(m, pc, top)
 	p.sites[key] = found
 	return found, true
+}
+
+func (p *Process) describe(m *mapping, pc uint64, top bool) site {
+	tables := m.library.tables()
+	if tables == nil {
+		return site{frame: m.library.unnamed}
+	}
+	bias, ok := tables.Bias(m.Start, m.Offset)
+	if !ok {
+		return site{frame: m.library.unnamed}
+	}
+	addr := pc - bias
+	rule, ok := tables.Rule(addr, top)
+	// A call may be its function's last instruction. A signal handler returns without one.
+	if !top && !rule.Signal {
+		addr--
+	}
+	if m.symbols == nil {
+		m.symbols = p.space.files.symbolsOf(p.space.process, m)
+	}
+	return site{frame: m.symbols.frame(addr, &p.budget), rule: rule, hasRule: ok}
 }

@@ -3,6 +3,7 @@ package native
 import (
 	"encoding/binary"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"jvmsight/internal/record"
+	"jvmsight/internal/testenv"
 )
 
 const calls = "snapshot hidden realigned shop::Cart::total shop::Cart::total shop::Cart::total worker libc ROOT"
@@ -35,6 +37,21 @@ func TestStrippedFileNamesNoNeighbour(t *testing.T) {
 	tg := start(t, compile(t, "target", "target.c", "-s", "-rdynamic"), &Files{})
 	regs, stack := tg.scene(t, "calls")
 	tg.expect(t, regs, stack, strings.Replace(calls, "hidden", "[target]", 1))
+}
+
+func TestDebugFileNamesAStrippedOne(t *testing.T) {
+	program := compile(t, "target", "target.c")
+	for _, args := range [][]string{{"--only-keep-debug", program, program + ".debug"}, {"--strip-all", "--add-gnu-debuglink=" + program + ".debug", program}} {
+		must(t, exec.Command(testenv.NeedTool(t, "objcopy"), args...).Run())
+	}
+	var files Files
+	tg := start(t, program, &files)
+	regs, stack := tg.scene(t, "calls")
+	tg.expect(t, regs, stack, calls)
+	tg.Close()
+	if len(files.libraries) != 0 {
+		t.Errorf("%d files are still open", len(files.libraries))
+	}
 }
 
 func plugin(t *testing.T, name, function string, flags ...string) string {

@@ -25,6 +25,7 @@ const (
 type mapping struct {
 	proc.Mapping
 	library *library
+	symbols *library // nil until a pc is found here
 }
 
 // addressSpace follows the executable mappings of a process. It opens their files
@@ -88,29 +89,29 @@ func (a *addressSpace) refresh() bool {
 	if err != nil || len(found) == 0 || a.process.Exited() {
 		return false
 	}
-	old := make(map[proc.Mapping]*library, len(a.mappings))
+	old := make(map[proc.Mapping]mapping, len(a.mappings))
 	for _, m := range a.mappings {
 		if m.library != nil {
-			old[m.Mapping] = m.library
+			old[m.Mapping] = m
 		}
 	}
 	a.mappings = make([]mapping, len(found))
 	opened := 0
 	for i, m := range found {
-		lib := old[m]
+		kept, ok := old[m]
 		delete(old, m)
-		if lib == nil {
-			lib = a.open(m, opened < maxLibraries)
+		if !ok {
+			kept = mapping{Mapping: m, library: a.open(m, opened < maxLibraries)}
 		}
-		if lib != nil {
+		if kept.library != nil {
 			opened++
 		}
-		a.mappings[i] = mapping{m, lib}
+		a.mappings[i] = kept
 	}
 	// The vdso and the libraries are in the upper half of the addresses that a process can have.
 	a.addressMask = 1<<bits.Len64(found[len(found)-1].End-1) - 1
-	for _, lib := range old {
-		a.files.release(lib)
+	for _, m := range old {
+		a.release(m)
 	}
 	return len(old) > 0
 }
@@ -128,11 +129,18 @@ func (a *addressSpace) open(m proc.Mapping, read bool) *library {
 	return a.files.open(a.process, m, read)
 }
 
+func (a *addressSpace) release(m mapping) {
+	if m.library != nil {
+		a.files.release(m.library)
+	}
+	if m.symbols != nil && m.symbols != m.library {
+		a.files.release(m.symbols)
+	}
+}
+
 func (a *addressSpace) close() {
 	for _, m := range a.mappings {
-		if m.library != nil {
-			a.files.release(m.library)
-		}
+		a.release(m)
 	}
 	a.mappings, a.closed = nil, true
 }
