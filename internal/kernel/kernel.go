@@ -37,6 +37,8 @@ type Options struct {
 	Discover bool
 	// Programs are loaded now instead of at their first use, which would take longer in all.
 	Programs []Program
+	// StackRate, unless 0, has the sampler loaded now too, so that it is in time for a JVM's first interval.
+	StackRate int
 
 	threads uint32 // a smaller limit, for tests
 }
@@ -78,6 +80,9 @@ func Load(opts Options) (*Kernel, error) {
 	if err := k.load(opts); err != nil {
 		_ = k.Close()
 		return nil, proc.WithFix(explain(err, release))
+	}
+	if opts.StackRate > 0 {
+		_ = k.loadSampler(opts.StackRate) // SampleStacks tries again, and tells of a failure.
 	}
 	return k, nil
 }

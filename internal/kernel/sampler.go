@@ -47,6 +47,9 @@ func (w *Watch) SampleStacks(rate int) error {
 		delete(s.rates, w)
 	}
 	atomic.StoreUint64(&w.state.SampleRate, uint64(rate))
+	if errors.Is(err, os.ErrPermission) {
+		return fmt.Errorf("%w (give jvmsight CAP_SYS_ADMIN, and allow that call in its seccomp and SELinux policies)", err)
+	}
 	return err
 }
 

@@ -81,7 +81,7 @@ func open(cfg Config, load func(kernel.Options) (source, error)) (*Observer, err
 	var loadErr, namedErr error
 	var loading sync.WaitGroup
 	loading.Go(func() {
-		o.kernel, loadErr = load(kernel.Options{ManyEvents: cfg.Events.Frequent(), Discover: !cfg.OnlyPIDs(), Programs: cfg.Programs()})
+		o.kernel, loadErr = load(kernel.Options{ManyEvents: cfg.Events.Frequent(), Discover: !cfg.OnlyPIDs(), Programs: cfg.Programs(), StackRate: cfg.StackRate})
 	})
 	o.named, namedErr = o.detector.OpenNamed()
 	loading.Wait()

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"jvmsight/internal/e2e/harness"
+	"jvmsight/internal/e2e/harness/check"
 	"jvmsight/internal/record"
 	"jvmsight/internal/testenv"
 )
@@ -57,6 +58,17 @@ func TestHostsAreJudgedByWhatTheyHave(t *testing.T) {
 		altered := filepath.Join(t.TempDir(), "vmlinux")
 		harness.Must(t, os.WriteFile(altered, bytes.ReplaceAll(types, []byte("run_delay\x00"), []byte("run_other\x00")), 0o600))
 		wantRefusal(t, recordUnder(t, jvm, harness.Mounting(t, "--bind", altered, kernelTypes)...), "CONFIG_SCHED_INFO=y")
+	})
+	t.Run("no sampling timers", func(t *testing.T) {
+		forbid := filepath.Join(t.TempDir(), "notimers")
+		harness.Exec(t, testenv.NeedTool(t, "gcc"), "-o", forbid, harness.Testdata("notimers.c"))
+		records := harness.Parse(t, recordUnder(t, jvm, forbid).Stdout)
+		described := records.JVM(t, jvm.PID)
+		check.Text(t, described.Unavailable[record.CapStacks], "perf_event_open", "seccomp")
+		check.Equal(t, "source of stacks", described.Sources[record.CapStacks], "")
+		check.Known(t, "pauses", records.Summary(t, jvm.PID).Pauses)
+		command := []string{forbid, harness.Binary(t), "profile", strconv.Itoa(jvm.PID)}
+		wantRefusal(t, harness.Spawn(t, harness.CommandOf(command)).Finish(), "seccomp")
 	})
 	t.Run("too few descriptors", func(t *testing.T) {
 		for limit := 10; limit <= 24; limit++ {
