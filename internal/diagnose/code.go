@@ -51,6 +51,9 @@ func hotCode(p *record.Period, spot *record.HotSpot, running []record.Thread) sc
 		who = fmt.Sprintf(" on %s (tid %d)", units.Thread(*thread), thread.TID)
 	case len(running) > 1:
 		who = " on " + units.Plural(len(running), "thread")
+		if hasUnsampledPeer(p, running) {
+			who = " on at least " + units.Plural(len(running), "thread")
+		}
 		if !slices.ContainsFunc(running, func(t record.Thread) bool { return t.Pool != running[0].Pool }) {
 			who += units.Prefixed(" of ", units.Text(running[0].Pool))
 		}
@@ -60,6 +63,19 @@ func hotCode(p *record.Period, spot *record.HotSpot, running []record.Thread) sc
 		"%s took %s of the JVM's CPU%s%s, while the JVM used %.1f%s cores; %s.",
 		units.Text(spot.Frame.Place()), units.Percent(share), who, hottestLeaf(spot),
 		units.Share(p.CPU.Total, p.Duration), units.Phrase(" of its ", p.CPU.LimitCores, units.Cores, ""), profileAdvice))
+}
+
+// hasUnsampledPeer reports whether a thread in the pool of one of these never rested, and yet met no sample.
+func hasUnsampledPeer(p *record.Period, threads []record.Thread) bool {
+	pools := map[string]bool{}
+	for _, t := range threads {
+		pools[t.Pool] = true
+	}
+	return slices.ContainsFunc(p.Threads, func(t record.Thread) bool { return pools[t.Pool] && t.HotSpot == nil && restless(t, p) })
+}
+
+func restless(t record.Thread, p *record.Period) bool {
+	return units.Share(t.CPU+t.Wait, p.Duration) >= restlessShare
 }
 
 // demand is the cores that were used or waited for. Work that never stops counts even where it has to share a CPU.
@@ -85,7 +101,7 @@ func stuckThreads(p *record.Period, spot *record.HotSpot) (stuck int) {
 		pools[t.Pool] = pools[t.Pool] || samplesUnder(t, spot.Frame) > 0
 	}
 	for _, t := range p.Threads {
-		if t.HotSpot == nil || !pools[t.Pool] || units.Share(t.CPU+t.Wait, p.Duration) < restlessShare {
+		if t.HotSpot == nil || !pools[t.Pool] || !restless(t, p) {
 			continue
 		}
 		n := samplesUnder(t, spot.Frame)
@@ -123,9 +139,14 @@ func whereHot(spot *record.HotSpot) string {
 }
 
 // lateLoop says where a thread was while pauses waited for it, if most of its samples agree.
-func lateLoop(spot *record.HotSpot) string {
+func lateLoop(late record.LateThread) string {
+	spot := late.HotSpot
 	if spot == nil || 2*max(spot.Under, spot.LeafSamples) < spot.Samples {
 		return ""
+	}
+	// Compiled code that tells no line does not tell what was inlined there either.
+	if f := spot.Frame; f != nil && f.Method == late.Method && f.Line == 0 && spot.Leaf == f.Method {
+		return "; it ran that method, or one that was inlined into it"
 	}
 	return units.Prefixed("; meanwhile ", whereHot(spot))
 }

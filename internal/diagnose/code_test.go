@@ -79,6 +79,8 @@ func TestHotCodeAndItsLookAlikes(t *testing.T) {
 				"with 100% in java.util.regex.Pattern$Loop.match, while the JVM used 2.0 of its 2 cores" + advice}},
 		"beside workers that still serve": {
 			sampled(2, crew{"exec", 16, 1.5, 1, []string{regex}}, crew{"exec", 30, 0.5, 0.2, endpoints}), []string{"warning hot_code|shop.Mail.check"}},
+		"more workers than the samples met": {
+			sampled(2, crew{"exec", 16, 1.5, 1, []string{regex}}, crew{"exec", 100, 0.5, 1, []string{regex}}), []string{"warning hot_code|on at least 16 threads of exec-*"}},
 		"on a large machine":       {sampled(64, crew{"exec", 16, 16, 1, []string{regex}}), []string{"warning hot_code|16.0 of its 64 cores"}},
 		"in the servlet itself":    {sampled(2, crew{"exec", 16, 2, 1, []string{"java.lang.String.matches" + server}}), []string{"warning hot_code|shop.Orders.doGet (Shop.java:30)"}},
 		"two hot threads, one bug": {sampled(2, crew{"a", 1, 1, 1, []string{regex}}, crew{"b", 1, 1, 1, []string{regex}}), []string{"warning hot_code|on 2 threads, with"}},
@@ -135,6 +137,18 @@ func TestSlowSafepointNamesTheLoop(t *testing.T) {
 		got := Of(s.Summary())
 		if len(got) != 1 || strings.Contains(got[0].Text, named) != c.names || strings.Contains(got[0].Text, "meanwhile") != c.names {
 			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+	for frames, want := range map[string]string{
+		"Ledger.close":   "; it ran that method, or one that was inlined into it; split",
+		"Ledger.close:8": "under Ledger.close (Shop.java:8); split",
+	} {
+		var s aggregate.Summariser
+		for _, r := range []record.Record{pause, profile(late, 9, 9, frames), sample} {
+			s.Add(r)
+		}
+		if got := Of(s.Summary()); len(got) != 1 || !strings.Contains(got[0].Text, want) {
+			t.Errorf("in %s: got %+v", frames, got)
 		}
 	}
 }

@@ -52,7 +52,7 @@ func slowSafepoint(p *record.Period) (found []scored) {
 		}
 		found = append(found, finding(record.SlowSafepoint, share, &late.ThreadRef, fmt.Sprintf(
 			"%s waiting for %s to reach a safepoint, while the %s themselves took %s%s; split its long loop or array copy, or try -XX:+UseCountedLoopSafepoints.",
-			paused(late.Delay, p), units.Late(late), what, units.Duration(rest), lateLoop(late.HotSpot))))
+			paused(late.Delay, p), units.Late(late), what, units.Duration(rest), lateLoop(late))))
 	}
 	share := units.Share(unexplained, p.Duration)
 	if share >= unexplainedSyncShare && unexplained/time.Duration(max(pauses.Count, 1)) >= slowArrival && len(found) < maxPerKind && throttledFor(p) < throttledShare {

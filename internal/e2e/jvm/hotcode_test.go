@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"jvmsight/internal/e2e/harness"
 	"jvmsight/internal/e2e/harness/check"
@@ -20,18 +21,27 @@ func stuckPlace(t *testing.T) string {
 
 func TestHotCode(t *testing.T) {
 	harness.EachJDK(t, func(t *testing.T, jdk harness.JDK) {
-		jvm := jdk.Start(t, harness.LockedDown(jdk))
+		// Inlined, the steps of a request would be one stretch of code of which the JVM records nothing.
+		jvm := jdk.Start(t, harness.LockedDown(jdk, "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Checkout::*"))
 		jvm.Favour()
 		harness.PinToOneCPU(t, jvm.PID)
 		jvm.Call("Checkout.serve", 16)
-		busy := jvm.Watch("--stack-rate", "199", "-d", "1.6s").End().Summary(t, jvm.PID)
-		if check.Known(t, "stacks", busy.Stacks).Samples < 20 {
-			t.Fatalf("only %d samples", busy.Stacks.Samples)
+		summarise := func() *record.Summary {
+			watch := jvm.Watch("--stack-rate", "199", "-i", "200ms")
+			watch.Favour()
+			for watched := time.Duration(0); watched < 1500*time.Millisecond; {
+				watched += watch.NextSample(jvm.PID).Duration
+			}
+			return watch.Stop().Summary(t, jvm.PID)
+		}
+		busy := summarise()
+		if samples := record.Value(busy.Stacks).Samples; samples < 20 {
+			t.Fatalf("only %d samples", samples)
 		}
 		check.NoFindings(t, busy, record.HotCode, record.HotThread)
 
 		jvm.Call("Checkout.poison")
-		stuck := jvm.Watch("--stack-rate", "199", "-d", "1.6s").End().Summary(t, jvm.PID)
+		stuck := summarise()
 		found := check.Finding(t, stuck, record.HotCode, stuckPlace(t), "threads of exec-*", "java.util.regex.Pattern", fmt.Sprint("jvmsight profile -p ", jvm.PID))
 		check.Equal(t, "severity", found.Severity, record.Warning)
 		check.NoFindings(t, stuck, record.HotThread)
@@ -44,8 +54,12 @@ func TestHotThreadSaysWhereAlsoInAReport(t *testing.T) {
 	jvm.Favour()
 	jvm.Call("Checkout.poison")
 	tid := harness.Ask[map[string]int](jvm, "Checkout.serve", 1)["exec-0"]
-	watch := jvm.Watch("-d", "1s")
-	summary := watch.End().Summary(t, jvm.PID)
+	watch := jvm.Watch("-i", "250ms")
+	watch.Favour()
+	for ran := time.Duration(0); ran < time.Second; {
+		ran += watch.NextSample(jvm.PID).CPU.Total
+	}
+	summary := watch.Stop().Summary(t, jvm.PID)
 	check.Blame(t, summary, record.HotThread, tid, "exec-0", stuckPlace(t), "java.util.regex.Pattern")
 
 	// Without its summary, a recording is summed again from its samples.
