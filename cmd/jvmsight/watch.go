@@ -33,7 +33,7 @@ func watchFlags(flags *pflag.FlagSet) *watch {
 	targetFlags(flags, &w.config.Selection)
 	flags.FuncP("interval", "i", "`TIME` between samples: seconds, or 500ms, 2m (default 1s)", parseTime(&w.config.Interval, minInterval))
 	flags.FuncP("duration", "d", "stop after this `TIME`", parseTime(&w.duration, time.Millisecond))
-	flags.BoolVar(&w.config.NoProbes, "no-probes", false, "no probes, so no pauses: for JVMs to be checkpointed")
+	flags.BoolVar(&w.config.NoProbes, "no-probes", false, "totals in place of events: for JVMs to be checkpointed")
 	return w
 }
 

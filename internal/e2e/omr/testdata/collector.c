@@ -122,6 +122,15 @@ static void *worker(void *name)
 	return NULL;
 }
 
+__attribute__((noipa)) static void spin(word millis)
+{
+	word end = nanoseconds(CLOCK_THREAD_CPUTIME_ID) + millis * 1000000;
+
+	while (nanoseconds(CLOCK_THREAD_CPUTIME_ID) < end)
+		for (volatile int i = 0; i < 100000; i++)
+			;
+}
+
 static word obey(char *verb, char *rest)
 {
 	word args[26] = { 0 };
@@ -140,6 +149,8 @@ static word obey(char *verb, char *rest)
 		call_listener(args);
 	} else if (!strcmp(verb, "work")) {
 		usleep(args[0]);
+	} else if (!strcmp(verb, "spin")) {
+		spin(args[0]);
 	} else if (!strcmp(verb, "class") || !strcmp(verb, "cold-class")) {
 		load_class(rest, 0x99669966, verb[1] == 'o');
 	} else if (!strcmp(verb, "bad-class")) {
