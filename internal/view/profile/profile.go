@@ -74,6 +74,7 @@ func (p *Profile) Write(r record.Record) error {
 		p.jvm(r.PID).JVM = r
 	case *record.Sample:
 		p.jvm(r.PID).watched += r.Duration
+		p.cover(r.Time, r.Duration) // An idle interval has no profile record.
 	case *record.Exit:
 		delete(p.running, r.PID)
 	case *record.Profile:
@@ -106,12 +107,7 @@ func (p *Profile) merge(r *record.Profile) {
 	j.profiled += r.Duration
 	j.lost += max(0, r.Lost)
 	j.inlining = cmp.Or(r.Inlining, j.inlining)
-	if start := r.Time.Add(-r.Duration); p.start.IsZero() || start.Before(p.start) {
-		p.start = start
-	}
-	if r.Time.After(p.end) {
-		p.end = r.Time
-	}
+	p.cover(r.Time, r.Duration)
 	p.period = cmp.Or(p.period, r.Period)
 	for _, s := range r.Samples {
 		w, valid := p.Event.weigh(s.Value, r.Period)
@@ -128,6 +124,16 @@ func (p *Profile) merge(r *record.Profile) {
 		}
 		p.weights[key] = p.weights[key].plus(w)
 		j.total, p.total = j.total.plus(w), p.total.plus(w)
+	}
+}
+
+// cover widens the profile's time to include an interval.
+func (p *Profile) cover(end time.Time, length time.Duration) {
+	if start := end.Add(-length); p.start.IsZero() || start.Before(p.start) {
+		p.start = start
+	}
+	if end.After(p.end) {
+		p.end = end
 	}
 }
 

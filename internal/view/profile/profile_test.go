@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 	"unicode"
 
 	"github.com/google/go-cmp/cmp"
@@ -222,4 +225,17 @@ func TestAnyRecordsGiveSoundFiles(t *testing.T) {
 			t.Fatal("a name became markup")
 		}
 	})
+}
+
+func TestIdleIntervalsCountInTheDuration(t *testing.T) {
+	p, stacks := New(Options{Event: CPU, Format: Pprof}), viewtest.Profile(7, viewtest.ShopStacks()...)
+	idle := &record.Sample{Meta: record.Meta{PID: 7, Time: stacks.Time.Add(9 * time.Second)}, Period: record.Period{Duration: 9 * time.Second}}
+	var file bytes.Buffer
+	if err := errors.Join(p.Write(stacks), p.Write(idle), p.Render(&file)); err != nil {
+		t.Fatal(err)
+	}
+	parsed, err := pprof.Parse(&file)
+	if err != nil || time.Duration(parsed.DurationNanos) != 10*time.Second {
+		t.Errorf("%v, %v", parsed, err)
+	}
 }
