@@ -3,6 +3,7 @@ package aggregate
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"jvmsight/internal/record"
 )
@@ -15,6 +16,12 @@ var entryPoints = []string{
 	"main", "run", "call", "execute", "apply", "accept", "invoke", "intercept", "dispatch", "handle", "handleRequest",
 	"service", "_jspService", "doGet", "doPost", "doPut", "doDelete", "doFilter", "doFilterInternal", "filter",
 	"channelRead", "channelRead0", "onMessage",
+}
+
+// isEntryPoint takes a lambda of Java, Kotlin or Scala for the run, call or apply that it implements.
+func isEntryPoint(f *record.Frame) bool {
+	name := f.ShortName()
+	return slices.Contains(entryPoints, name) || strings.Contains(name, "lambda$") || strings.Contains(name, "$anonfun$")
 }
 
 // caller is a method that can be a hot spot. Each line of an entry point counts apart, since
@@ -54,7 +61,7 @@ func digestOf(frames []*record.Frame) (d digest) {
 		return d
 	}
 	first := callerLine{caller{method: nearest.Method}, nearest.File, nearest.Line}
-	if slices.Contains(entryPoints, nearest.ShortName()) {
+	if isEntryPoint(nearest) {
 		first.entryLine = nearest.Line
 	}
 	d.callers = append(d.callers, first)
@@ -63,7 +70,7 @@ func digestOf(frames []*record.Frame) (d digest) {
 			break
 		}
 		repeated := slices.ContainsFunc(d.callers, func(c callerLine) bool { return c.method == f.Method })
-		if !repeated && f.Origin() == record.OriginApplication && !slices.Contains(entryPoints, f.ShortName()) {
+		if !repeated && f.Origin() == record.OriginApplication && !isEntryPoint(f) {
 			d.callers = append(d.callers, callerLine{caller{method: f.Method}, f.File, f.Line})
 		}
 	}

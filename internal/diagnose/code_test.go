@@ -96,9 +96,12 @@ func TestHotCodeAndItsLookAlikes(t *testing.T) {
 		"a busy server with one costly step": {sampled(2, crew{"exec", 16, 2, 1, []string{regex, regex, regex, regex, parsing}}), []string{"note hot_code|took 80%"}},
 		"200 busy workers, seldom sampled":   {sampled(2, crew{"exec", 200, 2, 1, []string{regex, regex, regex, regex, parsing}}), []string{"note hot_code|took 80%"}},
 		"a busy server":                      {sampled(2, crew{"exec", 16, 2, 1, endpoints}), nil},
-		"a busy server with one servlet":     {sampled(2, crew{"exec", 16, 2, 1, inServlet}), nil},
-		"the same code at a light load":      {sampled(2, crew{"exec", 16, 0.5, 0.05, []string{regex}}), nil},
-		"too few samples":                    {sampled(0.1, crew{"exec", 8, 0.1, 1, []string{regex}}), nil},
+		"workers whose loop is a lambda": {sampled(2, crew{"exec", 16, 2, 1, []string{
+			"shop.A.a shop.Main.lambda$main$0:8", "shop.B.b shop.Main.lambda$main$0:8", "shop.C.c shop.Main.lambda$main$0:8"}}), nil},
+		"stuck in a lambda":              {sampled(2, crew{"exec", 16, 2, 1, []string{"java.lang.String.matches shop.Main.lambda$main$0:8"}}), []string{"warning hot_code|lambda$main$0 (Shop.java:8)"}},
+		"a busy server with one servlet": {sampled(2, crew{"exec", 16, 2, 1, inServlet}), nil},
+		"the same code at a light load":  {sampled(2, crew{"exec", 16, 0.5, 0.05, []string{regex}}), nil},
+		"too few samples":                {sampled(0.1, crew{"exec", 8, 0.1, 1, []string{regex}}), nil},
 	} {
 		matches := func(f record.Finding, want string) bool {
 			head, text, _ := strings.Cut(want, "|")
