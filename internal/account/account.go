@@ -22,7 +22,9 @@ type Config struct {
 	Clock  Clock
 	Events record.Events
 	// Inspect is the runtime's method of that name.
-	Inspect        func([]*runtimes.Thread)
+	Inspect func([]*runtimes.Thread)
+	// Looking is nil for a runtime whose threads' states cannot be read.
+	Looking        runtimes.Looking
 	SeesThrottling bool
 	// CPUBefore is the process's CPU time at the attach, if known.
 	CPUBefore *time.Duration
@@ -53,6 +55,7 @@ func New(cfg Config, start Snapshot) *Account {
 	a.totals.collectors = map[string]record.Collector{}
 	a.trouble.shortages = map[record.ShortageKind]int64{}
 	a.Threads = newThreads(cfg.Clock, cfg.Inspect, a.emitThread)
+	a.Threads.looks = newLooks(cfg.Looking, start.At)
 	a.loads.fill(&record.CPU{}, 0, &start)
 	return a
 }

@@ -52,6 +52,7 @@ func (a *Account) Sample(s Snapshot) *record.Sample {
 	p.UntrackedThreads = s.Counters.UntrackedThreads - a.untracked
 	a.lost, a.kernelLost, a.untracked = 0, kernelLost, s.Counters.UntrackedThreads
 
+	p.Waits = a.Threads.takeWaits(a.at)
 	a.Threads.fill(&p)
 	a.totals.fill(&p, &s.Totals)
 	p.Pauses = a.pauses.take(&s, p.Lost > 0)

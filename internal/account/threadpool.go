@@ -8,7 +8,7 @@ import (
 var (
 	uuid = regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
 	// connector starts the names of a Tomcat connector's threads with its protocol, address and port.
-	connector = regexp.MustCompile(`^(https?|ajp)-((jsse|openssl|opensslffm)-)?(nio2?|bio|apr)-(auto-|[[:xdigit:].:]+-)?\d{1,5}-`)
+	connector = regexp.MustCompile(`^(https?|ajp)-((jsse|openssl|opensslffm)-)?(nio2?|bio|apr)-([[:xdigit:].:]+-)?(auto-)?\d{1,5}-`)
 	// product is a name such as log4j2, i18n or c3p0, and short one such as s3, ec2 or G1.
 	product = regexp.MustCompile(`^[A-Za-z]+(\d[A-Za-z]+|\d\d[a-z]|\d[A-Za-z]\d)$`)
 	short   = regexp.MustCompile(`^[A-Za-z]{1,2}\d$`)

@@ -26,6 +26,8 @@ type thread struct {
 	changed, ran          bool   // it is on the list of that name
 	listed                bool   // a sample has shown it
 	inspectedIn           uint32 // a batch
+
+	looked looked
 }
 
 func (t *thread) ref() record.ThreadRef {
@@ -41,6 +43,7 @@ type Threads struct {
 	clock   Clock
 	inspect func([]*runtimes.Thread)
 	emit    emitThread
+	looks   looks
 
 	byKey             map[uint64]*thread
 	byTID, byLocalTID map[uint32]*thread
@@ -65,6 +68,7 @@ func (ts *Threads) SetBaseline(baseline []kernel.Thread) {
 	ts.InspectAll()
 	for _, t := range ts.byKey {
 		t.counted = t.totals()
+		t.looked.cpu, t.looked.allocated, t.looked.progressed = t.CPU, t.Allocated, ts.looks.counted
 		ts.regroup(t)
 	}
 }
@@ -112,7 +116,12 @@ func (ts *Threads) Rename(entry kernel.Thread, name string) {
 }
 
 // InspectAll has the runtime read every thread.
-func (ts *Threads) InspectAll() { ts.refresh(slices.Collect(maps.Values(ts.byKey))...) }
+func (ts *Threads) InspectAll() {
+	ts.refresh(slices.Collect(maps.Values(ts.byKey))...)
+	for _, t := range ts.byKey {
+		ts.looks.ran(t)
+	}
+}
 
 func (ts *Threads) refresh(threads ...*thread) {
 	list := make([]*runtimes.Thread, len(threads))
@@ -181,6 +190,7 @@ func (ts *Threads) report(t *thread) {
 		ts.emit(record.TypeThreadStart, t.Start, t.ref(), nil)
 	}
 	ts.count(t, t.totals())
+	ts.looks.ran(t)
 	if t.Exit == 0 {
 		return
 	}

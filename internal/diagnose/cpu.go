@@ -37,7 +37,7 @@ func cpuStarved(p *record.Period) []scored {
 	own := units.Share(c.Total, p.Duration)
 	others := own * (*c.SystemLoad / *c.HostLoad - 1)
 	if units.Share(c.Wait, p.Duration) < starvedCores || units.Share(c.Wait, c.Total) < starvedOfCPU ||
-		*c.ProcessLoad >= starvedOwnLoad || others < starvedNeighbour {
+		*c.ProcessLoad >= starvedOwnLoad || others < starvedNeighbour || heldUp(p) {
 		return nil
 	}
 	return []scored{finding(record.CPUStarved, min(1-*c.ProcessLoad, units.Share(c.Wait, c.Wait+c.Total)), nil, fmt.Sprintf(

@@ -22,6 +22,8 @@ var rules = []func(*record.Period) []scored{
 
 	diedInPause, safepointStorm,
 
+	lockContention, exhaustedPools, pinnedThreads,
+
 	throttled, cpuStarved, hotCPU, threadChurn,
 
 	allocatingThreads, heapNearLimit, classGrowth,

@@ -11,7 +11,7 @@ import (
 )
 
 // facts are the rules that report what happened, and so hold however short the period is.
-var facts = []func(*record.Period) []scored{died, stopped, outOfMemory, codeCacheFull}
+var facts = []func(*record.Period) []scored{died, stopped, outOfMemory, codeCacheFull, deadlocks}
 
 // shortageTexts gives each OutOfMemoryError as Java words it, and what to do.
 var shortageTexts = map[record.ShortageKind]struct{ message, advice string }{

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"jvmsight/internal/elffile"
+	"jvmsight/internal/hotspot/locks"
 	"jvmsight/internal/hotspot/perfdata"
 	"jvmsight/internal/hotspot/pools"
 	"jvmsight/internal/hotspot/probes"
@@ -44,7 +45,9 @@ type JVM struct {
 	runtimeName      string
 	runtimeNameTries int
 
-	waitReader *waitReader // nil until it is needed
+	waitReader *waitReader      // nil until it is needed
+	deadlocks  [][]locks.Thread // that looks have confirmed
+	holders    holders
 
 	exiting bool
 	final   runtimes.Totals
@@ -52,6 +55,7 @@ type JVM struct {
 
 var _ interface {
 	runtimes.Dumper
+	runtimes.Looking
 	runtimes.Starting
 	runtimes.Probed
 	runtimes.Unwinding
@@ -165,9 +169,10 @@ func (j *JVM) Describe(jvm *record.JVM, blocked runtimes.Blocked) {
 	j.Set.Describe(jvm, blocked)
 	j.describeStacks(jvm)
 
-	fromMemory := map[record.Capability]error{record.CapHeap: j.poolsErr, record.CapThreadNames: nil, record.CapAllocation: nil}
+	fromMemory := map[record.Capability]error{record.CapHeap: j.poolsErr, record.CapThreadNames: nil, record.CapAllocation: nil, record.CapThreadStates: nil}
 	if j.started {
 		fromMemory[record.CapThreadNames], fromMemory[record.CapAllocation] = cmp.Or(j.threads.namesErr, j.objectsErr), j.threads.err
+		fromMemory[record.CapThreadStates] = j.statesErr()
 	}
 	_, unprobed := j.Source(probes.ThreadProbes, blocked)
 	if unprobed != "" && !j.lib.Symbols.HasSymtab {
@@ -179,7 +184,7 @@ func (j *JVM) Describe(jvm *record.JVM, blocked runtimes.Blocked) {
 			jvm.Unavailable[c] = cmp.Or(j.unreadable, errStarting).Error()
 		case err != nil:
 			jvm.Unavailable[c] = err.Error()
-		case unprobed != "" && c != record.CapHeap:
+		case unprobed != "" && c != record.CapHeap && c != record.CapThreadStates:
 			jvm.Sources[c], jvm.Unavailable[c] = record.SourceMemory, "not for threads that exit between samples: "+unprobed
 		default:
 			jvm.Sources[c] = record.SourceMemory

@@ -43,11 +43,17 @@ func SampleOf(s *kernel.Stack) stacks.Sample {
 	}
 }
 
+func (u *unwinder) Refresh() {
+	u.Unwinder.Refresh()
+	u.jvm.holders.monitors = nil
+}
+
 func (u *unwinder) Unwind(s *kernel.Stack, frames []*record.Frame) []*record.Frame {
 	if t := u.jvm.threads.known[s.Thread.LocalTID]; t != nil && t.addr() != s.JavaThread && u.layout.Anchor != 0 {
 		u.jvm.watch.SetJavaThread(s.Thread, t.addr())
 	}
 	frames = u.Sample(new(SampleOf(s)), frames)
+	u.jvm.holders.note(u.jvm.vm, u.Unwinder, s)
 	if frames[len(frames)-1] == &record.StackFrozen && !u.soughtFrozen {
 		u.soughtFrozen = true
 		u.followFrozen()

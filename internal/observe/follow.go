@@ -34,6 +34,7 @@ type follower struct {
 	calls    chan func()
 	done     chan struct{}
 	sampling sampling
+	looks    lookPace
 	// suspended says that the probes are out because the Observer is suspended.
 	suspended atomic.Bool
 
@@ -53,6 +54,7 @@ func (f *follower) start(threads []kernel.Thread) {
 	if cpu, err := f.jvm.Process.CPUTime(); err == nil {
 		cfg.CPUBefore = &cpu
 	}
+	cfg.Looking, _ = f.jvm.Runtime.(runtimes.Looking)
 	now := readMoment()
 	f.readLimits()
 	f.Account = account.New(cfg, account.Snapshot{Moment: now, Limits: f.limits})
@@ -97,12 +99,16 @@ func (f *follower) follow(attached func()) {
 			}
 		}
 	}()
+	f.planLook()
 	var retry <-chan time.Time
 	for {
 		var t tick
 		select {
 		case <-f.wakeups:
 		case <-retry:
+		case <-f.looks.again:
+			f.looks.again = nil
+			f.look(kernel.Now(), false)
 		case function := <-f.calls:
 			function()
 		case t = <-f.ticks:
@@ -123,7 +129,10 @@ func (f *follower) follow(attached func()) {
 		// If the interval is still short, or the sink has yet to take the last sample, the next covers both.
 		if t.At-f.Start() >= f.o.cfg.Interval/2 && f.o.out.done(f.lastSample) {
 			f.sample(t.Moment, false)
+		} else if len(f.batch.Threads) > 0 && f.o.cfg.Interval > drainPeriod {
+			f.look(kernel.Now(), false)
 		}
+		f.planLook()
 		f.limitProfile()
 		f.reviewSampling()
 		f.reviewProbes()
@@ -215,6 +224,7 @@ func (f *follower) sample(now account.Moment, gone bool) {
 		f.readLimits()
 		s.Size, _ = f.jvm.Process.Size() // Zero is unknown.
 		s.StoppedBy = f.stoppedBy()
+		f.look(now.At, true)
 	}
 	s.Limits = f.limits
 	if s.Counters.UntrackedThreads > 0 && !f.warnedOfCount {

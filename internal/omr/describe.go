@@ -78,6 +78,7 @@ func (r *Runtime) Describe(jvm *record.JVM, blocked runtimes.Blocked) {
 	jvm.Unavailable[record.CapAllocation] = "OMR does not report allocation by thread"
 	jvm.Unavailable[record.CapStacks] = "native frames only: jvmsight names only HotSpot's Java frames"
 	jvm.Unavailable[record.CapCompile] = "jvmsight probes only HotSpot's compilers"
+	jvm.Unavailable[record.CapThreadStates] = "jvmsight reads the states of only HotSpot's threads"
 	jvm.Unavailable[record.CapStalls] = "jvmsight probes only HotSpot's stalls"
 }
 

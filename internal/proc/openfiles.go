@@ -5,10 +5,13 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"time"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
+
+const socketThrift, maxSocketRest = 200, 3 * time.Second
 
 // Descriptor is an open file or socket.
 type Descriptor struct {
@@ -21,9 +24,11 @@ type Descriptor struct {
 
 // Descriptors describes a process's descriptors. It is not safe for concurrent use.
 type Descriptors struct {
-	p       *Process
-	sockets map[uint64]Descriptor // by inode
-	fresh   bool
+	p             *Process
+	sockets       map[uint64]Descriptor // by inode
+	fresh, spared bool
+	// restUntil is when the tables have rested for socketThrift times as long as they took to read.
+	restUntil time.Time
 }
 
 // Descriptors returns a reader of the process's descriptors.
@@ -31,7 +36,16 @@ func (p *Process) Descriptors() *Descriptors { return &Descriptors{p: p} }
 
 // Refresh lets Describe read the kernel's tables of sockets once more. It does so only
 // for a socket that it has not met, or that was connecting.
-func (d *Descriptors) Refresh() { d.fresh = false }
+func (d *Descriptors) Refresh() { d.fresh, d.spared = false, false }
+
+// Spare takes back a Refresh that comes too soon. The kernel walks all the host's sockets to give a table.
+func (d *Descriptors) Spare() {
+	d.spared = time.Now().Before(d.restUntil)
+	d.fresh = d.fresh || d.spared
+}
+
+// Spared reports whether Spare did so, and new sockets are therefore described as having no ends.
+func (d *Descriptors) Spared() bool { return d.spared }
 
 // Describe reports false for a descriptor that is not open.
 func (d *Descriptors) Describe(fd int) (Descriptor, bool) {
@@ -53,6 +67,8 @@ func (d *Descriptors) Describe(fd int) (Descriptor, bool) {
 // sockets are in those for IPv6.
 func (d *Descriptors) readSockets() {
 	d.sockets, d.fresh = map[uint64]Descriptor{}, true
+	start := time.Now()
+	defer func() { d.restUntil = start.Add(min(socketThrift*time.Since(start), maxSocketRest)) }()
 	fs, err := procfs.NewFS(d.p.path(""))
 	if err != nil {
 		return

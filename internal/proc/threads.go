@@ -5,6 +5,8 @@ import (
 	"strconv"
 )
 
+const maxLearned = 1 << 17
+
 // TIDs translates the ids that a process has for its threads into those of our PID
 // namespace. It is not safe for concurrent use.
 type TIDs struct {
@@ -25,6 +27,17 @@ func (p *Process) TIDs() *TIDs {
 
 // Refresh lets Ours look for new threads once more.
 func (t *TIDs) Refresh() { t.fresh = false }
+
+// Learn takes a thread's two ids from one who knows them.
+func (t *TIDs) Learn(local uint32, ours int) {
+	if t.ours == nil {
+		return
+	}
+	if len(t.ours) >= maxLearned {
+		clear(t.ours) // Most are of threads that have ended.
+	}
+	t.ours[local] = ours
+}
 
 // Ours returns our id for a thread, or 0 if there is no such thread.
 func (t *TIDs) Ours(local uint32) int {

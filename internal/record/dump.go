@@ -90,6 +90,9 @@ const (
 	WaitFile      WaitKind = "file"     // or a pipe
 )
 
+// IsLock reports whether such a wait is for something that a thread owns.
+func (k WaitKind) IsLock() bool { return k == WaitMonitor || k == WaitLock || k == WaitClassInit }
+
 // Wait is what a thread waits for.
 type Wait struct {
 	Kind WaitKind `json:"kind"`

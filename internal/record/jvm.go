@@ -29,22 +29,23 @@ type Capability string
 
 // The capabilities.
 const (
-	CapCPU         Capability = "cpu"
-	CapPauses      Capability = "pauses"
-	CapPauseCauses Capability = "pause_causes"
-	CapGC          Capability = "gc"
-	CapHeap        Capability = "heap"
-	CapClasses     Capability = "classes"
-	CapThreadNames Capability = "thread_names"
-	CapAllocation  Capability = "allocation"
-	CapCompile     Capability = "compile"
-	CapStalls      Capability = "stalls"
-	CapStacks      Capability = "stacks"
+	CapCPU          Capability = "cpu"
+	CapPauses       Capability = "pauses"
+	CapPauseCauses  Capability = "pause_causes"
+	CapGC           Capability = "gc"
+	CapHeap         Capability = "heap"
+	CapClasses      Capability = "classes"
+	CapThreadNames  Capability = "thread_names"
+	CapAllocation   Capability = "allocation"
+	CapCompile      Capability = "compile"
+	CapStalls       Capability = "stalls"
+	CapThreadStates Capability = "thread_states"
+	CapStacks       Capability = "stacks"
 )
 
 // Capabilities lists every capability in the order in which views show them.
 var Capabilities = []Capability{
-	CapCPU, CapPauses, CapPauseCauses, CapGC, CapHeap, CapClasses, CapThreadNames, CapAllocation, CapCompile, CapStacks, CapStalls,
+	CapCPU, CapPauses, CapPauseCauses, CapGC, CapHeap, CapClasses, CapThreadNames, CapAllocation, CapCompile, CapStacks, CapStalls, CapThreadStates,
 }
 
 // Source is where a capability's data comes from. A capability can have both a

@@ -141,9 +141,10 @@ type LockHolder struct {
 
 // ExhaustedPool is a pool whose workers waited inside their tasks, and so took no others.
 type ExhaustedPool struct {
-	// Name is that of its threads, with only their own numbers folded.
-	Name  string        `json:"name"`
-	Total time.Duration `json:"total_ns"`
+	// Name is that of its ThreadPool, but for an executor with the JDK's default names, whose number it keeps.
+	Name       string        `json:"name"`
+	ThreadPool string        `json:"pool"`
+	Total      time.Duration `json:"total_ns"`
 	// Longest is its longest spell, and Ongoing the age of one that is not over. Either can have begun before the period.
 	Longest time.Duration `json:"longest_ns"`
 	Ongoing time.Duration `json:"ongoing_ns,omitzero"`

@@ -36,11 +36,42 @@ type world interface {
 // A wait with a time limit ends by itself, and so is no part of a deadlock.
 func (r *Reader) Deadlocks(threads []Thread) [][]Thread { return confirm(r, cycles(r, threads)) }
 
+// UpdateDeadlocks returns up to limit deadlocks: the known ones that still hold, and then any new ones that Deadlocks finds.
+func (r *Reader) UpdateDeadlocks(known [][]Thread, threads []Thread, limit int) [][]Thread {
+	return update(r, known, threads, limit)
+}
+
+func update(w world, known [][]Thread, threads []Thread, limit int) [][]Thread {
+	// An interrupt can break one.
+	known = slices.DeleteFunc(known, func(cycle []Thread) bool {
+		return slices.ContainsFunc(cycle, func(was Thread) bool {
+			now, err := w.find(was.identity())
+			return errors.Is(err, ErrEnded) || err == nil && (now.ID != was.ID || now.blocker() != was.blocker())
+		})
+	})
+	fresh := slices.DeleteFunc(cycles(w, threads), func(cycle []Thread) bool {
+		return slices.ContainsFunc(known, func(old []Thread) bool { return old[0].ID == cycle[0].ID })
+	})
+	return append(known, confirm(w, fresh[:min(len(fresh), limit-len(known))])...)
+}
+
+// OwnerOf reads the owner of what a thread waits for. It fails with ErrEnded if there is none.
+func (r *Reader) OwnerOf(t *Thread) (Thread, error) {
+	if t.owner == (identity{}) {
+		return Thread{}, ErrEnded
+	}
+	owner, err := r.find(t.owner)
+	if err == nil && owner.ID != t.owner.id {
+		err = ErrEnded
+	}
+	return owner, err
+}
+
 func (r *Reader) find(who identity) (Thread, error) {
 	if who.java.Thread != 0 {
 		return r.Platform(who.java)
 	}
-	object := r.object(r.reader(), who)
+	object := r.object(r.Fresh(), who)
 	if object.Oop == 0 {
 		return Thread{}, ErrEnded
 	}

@@ -49,12 +49,17 @@ func (t *Thread) identity() identity {
 
 // Reader reads one JVM that has started. It is not safe for concurrent use.
 type Reader struct {
+	// SkipClassWaits leaves out waits for static initialisers, to find which every class is read. Refresh resets it.
+	SkipClassWaits bool
+
 	jvm       *vm.JVM
 	process   *proc.Process
 	nameLimit int
 	lines     *remote.Cache
 	tids      *proc.TIDs
 	files     *proc.Descriptors
+
+	platform *platformIndex // which may be from an earlier round
 
 	round
 	// virtual has the virtual threads met since the count of collections became virtualIn.
@@ -64,7 +69,7 @@ type Reader struct {
 
 // round has what is read at most once between calls of Refresh, and only if it is needed.
 type round struct {
-	platform     *platformIndex
+	indexed      bool                    // the platform threads
 	lockers      map[vm.Monitor]identity // of the monitors with anonymous owners
 	initialising *[]vm.Klass
 	polled       map[int64]vm.Polled
@@ -84,13 +89,23 @@ func New(jvm *vm.JVM, process *proc.Process, nameLimit int) *Reader {
 // Refresh starts a round of reads. It reads nothing itself.
 func (r *Reader) Refresh() {
 	r.round = round{lockers: map[vm.Monitor]identity{}}
+	r.SkipClassWaits = false
 	r.jvm.ForgetClasses()
 	r.tids.Refresh()
 	r.files.Refresh()
 }
 
-// reader returns a reader of memory as it is now, for one thread.
-func (r *Reader) reader() *vm.Reader {
+// Spare keeps the round from naming new sockets, if the kernel's tables of them were read a short while ago.
+func (r *Reader) Spare() { r.files.Spare() }
+
+// Spared reports whether Spare had that effect.
+func (r *Reader) Spared() bool { return r.files.Spared() }
+
+// Learn takes a thread's tid in our namespace, which saves a search.
+func (r *Reader) Learn(local uint32, ours int) { r.tids.Learn(local, ours) }
+
+// Fresh returns a reader of memory as it is now, for one thread. It ends the one before.
+func (r *Reader) Fresh() *vm.Reader {
 	r.lines.Prefetch(nil)
 	return r.jvm.ReaderOf(r.lines)
 }
@@ -98,7 +113,7 @@ func (r *Reader) reader() *vm.Reader {
 // Platform reads one platform thread, in about ten small reads. It can fail while a
 // collection moves objects. The thread then has what is not on the heap: TID, Java and Position.
 func (r *Reader) Platform(java vm.JavaThread) (Thread, error) {
-	m := r.reader()
+	m := r.Fresh()
 	bare := Thread{Java: java, Position: java.Position(m)}
 	bare.TID = r.tids.Ours(java.TID(m))
 	if m.Missing() == nil && (m.Err() != nil || bare.TID == 0) {
@@ -132,7 +147,7 @@ func (r *Reader) Platform(java vm.JavaThread) (Thread, error) {
 
 // Virtual reads one virtual thread, mounted or not.
 func (r *Reader) Virtual(object vm.ThreadOop) (Thread, error) {
-	m := r.reader()
+	m := r.Fresh()
 	t, status := r.newVirtual(m, object), object.Status(m)
 	if carrier := object.Carrier(m); carrier.Oop != 0 {
 		on, err := r.Platform(carrier.Peer(m))

@@ -22,7 +22,7 @@ type indexed struct {
 
 // index reads every platform thread, once in a round. A carrier is also under the id of its virtual thread.
 func (r *Reader) index() *platformIndex {
-	if r.platform != nil {
+	if r.indexed {
 		return r.platform
 	}
 	x := &platformIndex{byID: map[int64]vm.JavaThread{}, known: map[vm.JavaThread]bool{}}
@@ -33,8 +33,19 @@ func (r *Reader) index() *platformIndex {
 		x.byID[java.OwnerID(m)] = java
 	}
 	slices.SortFunc(x.threads, func(a, b indexed) int { return cmp.Compare(a.stack.End, b.stack.End) })
-	r.platform = x
+	r.platform, r.indexed = x, true
 	return x
+}
+
+// lookUp asks the index of an earlier round first, and believes it if the thread is alive and still fits.
+func (r *Reader) lookUp(find func(*platformIndex) vm.JavaThread, fits func(*vm.Reader, vm.JavaThread) bool) vm.JavaThread {
+	if r.platform != nil && !r.indexed {
+		java, m := find(r.platform), r.jvm.ReaderOf(r.lines)
+		if java.Thread != 0 && fits(m, java) && java.Platform(m).Oop != 0 && m.Err() == nil {
+			return java
+		}
+	}
+	return find(r.index())
 }
 
 // at returns the thread that has this address, or has it in its stack.
@@ -64,9 +75,13 @@ func running(m *vm.Reader, java vm.JavaThread) vm.ThreadOop {
 func (r *Reader) monitorOwner(m *vm.Reader, monitor vm.Monitor, object vm.Oop) vm.ThreadOop {
 	switch owner := monitor.Owner(m); {
 	case owner.Address != 0:
-		return running(m, r.index().at(owner.Address))
+		return running(m, r.lookUp(func(x *platformIndex) vm.JavaThread { return x.at(owner.Address) },
+			func(m *vm.Reader, java vm.JavaThread) bool {
+				return uint64(java.Thread) == owner.Address || java.Stack(m).Contains(owner.Address)
+			}))
 	case owner.ID != 0:
-		return r.object(m, identity{owner.ID, r.index().byID[owner.ID]})
+		return r.object(m, identity{owner.ID, r.lookUp(func(x *platformIndex) vm.JavaThread { return x.byID[owner.ID] },
+			func(m *vm.Reader, java vm.JavaThread) bool { return java.OwnerID(m) == owner.ID })})
 	case owner.Anonymous:
 		return r.anonymousOwner(m, monitor, object)
 	}

@@ -28,7 +28,7 @@ func (r *Reader) readWait(m *vm.Reader, t *Thread, status vm.Status) {
 		t.WaitsFor = &record.Wait{Kind: record.WaitSleep}
 	case status&vm.StatusParked != 0:
 		r.readPark(m, t)
-	case t.Position.MayAwaitClass(m):
+	case t.Position.MayAwaitClass(m) && !r.SkipClassWaits:
 		r.readClassWait(m, t)
 	case t.Position.InNative:
 		call := r.process.Call(t.kernelTID())

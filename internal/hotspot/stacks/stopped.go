@@ -9,8 +9,11 @@ import (
 // Frames is Sample with the physical frames. They are valid until the next stack is unwound.
 func (u *Unwinder) Frames(s *Sample) []Frame {
 	u.Sample(s, nil)
-	return u.walk.frames
+	return u.Last()
 }
+
+// Last returns the physical frames of the stack that has just been unwound.
+func (u *Unwinder) Last() []Frame { return u.walk.frames }
 
 // Stopped is Frames for a thread that is stopped in Java code. The kernel tells only its pc
 // and its stack pointer. An interpreter frame's pointer is the nearest that leads to a whole stack.

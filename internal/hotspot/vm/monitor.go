@@ -67,6 +67,13 @@ func (t JavaThread) Position(r *Reader) Position {
 	}
 }
 
+// NeedPositions fails if the JVM lacks a field that Position reads.
+func (r *Reader) NeedPositions() {
+	for _, f := range []Field{threadExecution, threadPending, threadWaiting, monitorObject, monitorOwner} {
+		r.Offset(f)
+	}
+}
+
 // Frameless reports whether the thread is outside Java code and has none on its stack.
 func (p Position) Frameless() bool { return p.anchor.SP == 0 && (p.InNative || p.Blocked) }
 

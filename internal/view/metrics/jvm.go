@@ -30,6 +30,7 @@ func (j *jvm) addSample(s *record.Sample) {
 	add(&j.totals, &lostEvents, &s.Lost)
 	j.addCPU(s)
 	j.addThreads(s)
+	j.addWaits(s.Waits)
 	j.addPauseTotals(s.Pauses)
 	j.addCollectors(s)
 	j.addHeap(s.Heap)

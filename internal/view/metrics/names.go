@@ -35,6 +35,7 @@ type convention struct {
 	used, committed, limit, usedAfterGC     *family
 	gcPause, gcPauseMax, allocated          *family
 	classesLoaded, classesUnloaded, classes *family
+	threadStates                            *family
 	threads, cpuTime, cpuCount              *family
 	processLoad, systemLoad                 *family
 	resident, virtual, uptime, startTime    *family
@@ -103,6 +104,8 @@ func micrometerConvention() *convention {
 		systemLoad:      renamed(*otel.systemLoad, "system.cpu.usage", "system_cpu_usage", ""),
 		resident:        renamed(*otel.resident, "process.memory.rss", "process_memory_rss_bytes", "By"),
 		virtual:         renamed(*otel.virtual, "process.memory.vss", "process_memory_vss_bytes", "By"),
+		threadStates: &family{otlp: "jvm.threads.states", prometheus: "jvm_threads_states_threads", unit: "threads", kind: gauge,
+			labels: []string{"state"}, help: "Platform threads by their Thread.State."},
 		gcPause: &family{otlp: "jvm.gc.pause", prometheus: "jvm_gc_pause_seconds", unit: "s", kind: summary,
 			labels: gc, limit: maxGCCauses, help: "Collections that stopped the application."},
 		gcPauseMax: &family{otlp: "jvm.gc.pause.max", prometheus: "jvm_gc_pause_seconds_max", unit: "s", kind: gauge,

@@ -9,6 +9,9 @@ func (j *jvm) addThreads(s *record.Sample) {
 	add(&j.gauges, j.names.threads, s.ThreadCount)
 	add(&j.totals, &threadsStarted, &s.ThreadsStarted)
 	for _, p := range s.ThreadPools {
+		if p.Threads == 0 && p.CPU == 0 && p.States != nil {
+			continue // It is listed only for its states.
+		}
 		j.threadPools.assignName(p.Role, p.Name, units.Share(p.CPU, s.Duration))
 		role, threadPool := j.threadPools.labels(p.Role, p.Name)
 		add(&j.totals, &threadPoolCPU, &p.CPU, role, threadPool)

@@ -1,0 +1,182 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"jvmsight/internal/record"
+	"jvmsight/internal/units"
+)
+
+// The thresholds of the findings on waiting. Shares are of the time that looks stand for.
+const (
+	// fewestLooks keeps what one or two looks chanced on from being a finding.
+	fewestLooks = 3
+
+	contendedShare = 0.60
+	blockedOfBusy  = 0.25 // of the time in which the waiters' pool was not idle
+	holderShare    = 0.20 // of the blocked time, for a holder to be named
+	// A lock that blocked so many threads for so long matters however long the period is.
+	longContention, longWaiters = 10 * time.Second, 4
+
+	// listedThreads bounds the threads or waits that a sentence lists.
+	listedThreads = 4
+)
+
+const threadsAdvice = "see the stacks with jvmsight threads" + anyPID
+
+func deadlocks(p *record.Period) (found []scored) {
+	all := record.Value(p.Waits).Deadlocks
+	for _, d := range all[:min(len(all), maxPerKind)] {
+		if len(d.Threads) == 0 {
+			continue
+		}
+		var parts []string
+		for _, t := range d.Threads[:min(len(d.Threads), listedThreads)] {
+			parts = append(parts, units.Thread(t.ThreadRef)+" is "+units.Wait(&t.WaitsFor)+units.Prefixed(", in ", placeOf(t.Frame)))
+		}
+		if d.Size > len(parts) {
+			parts = append(parts, "and so on")
+		}
+		cycle, size := strings.Join(parts, "; "), units.Plural(d.Size, "thread")
+		if !d.Ongoing {
+			found = append(found, finding(record.Deadlocked, 0.5, &d.Threads[0].ThreadRef, fmt.Sprintf(
+				"A deadlock of %s has since been broken: %s. Take the locks in one order.", size, strings.ReplaceAll(cycle, " is waiting ", " was waiting "))))
+			continue
+		}
+		behind, others := "", ""
+		if d.Behind > 0 {
+			behind = ", with " + units.Count(d.Behind) + " more behind them"
+		}
+		if len(all) > maxPerKind && len(found) == maxPerKind-1 {
+			others = " The other deadlocks are there too."
+		}
+		found = append(found, finding(record.Deadlocked, 3, &d.Threads[0].ThreadRef, fmt.Sprintf(
+			"Deadlock of %s%s: %s. Only a restart frees them; first save the stacks with jvmsight threads%s.%s", size, behind, cycle, anyPID, others)).as(record.Critical))
+	}
+	return found
+}
+
+func placeOf(f *record.Frame) string {
+	if f == nil {
+		return ""
+	}
+	return units.Text(f.Place())
+}
+
+// shortOfCPU reports whether the JVM's threads want all the cores that it may use. Its locks and
+// pools then have queues because their holders wait for a CPU.
+func shortOfCPU(p *record.Period) bool {
+	return record.Value(p.CPU.ProcessLoad) >= mostCores || throttledFor(p) >= 0.5
+}
+
+// contended returns the locks that are findings.
+func contended(p *record.Period) (locks []record.ContendedLock) {
+	w := record.Value(p.Waits)
+	for _, l := range w.Locks {
+		steady := units.Share(l.Contended, w.Observed) >= contendedShare && units.Share(l.Blocked, busyTime(p, l.Pool)) >= blockedOfBusy
+		long := l.Contended >= longContention && l.Blocked >= longWaiters*l.Contended && holderWaits(l)
+		if l.Looks >= fewestLooks && (steady || long) && len(locks) < maxPerKind {
+			locks = append(locks, l)
+		}
+	}
+	return locks
+}
+
+// holderWaits reports whether threads were mostly blocked by an owner that was not running itself.
+func holderWaits(l record.ContendedLock) bool {
+	var waiting time.Duration
+	for _, h := range l.Holders {
+		if h.WaitsFor != nil || h.Ended {
+			waiting += h.Blocked
+		}
+	}
+	return waiting > l.Blocked/2
+}
+
+// busyTime sums the time in which a pool's threads were not idle.
+func busyTime(p *record.Period, pool string) time.Duration {
+	i := slices.IndexFunc(p.ThreadPools, func(t record.ThreadPool) bool { return t.Name == pool && t.States != nil })
+	if i < 0 {
+		return 0
+	}
+	return p.ThreadPools[i].States.Total() - p.ThreadPools[i].States.Idle
+}
+
+func lockContention(p *record.Period) (found []scored) {
+	for _, l := range contended(p) {
+		waiters := units.Share(l.Blocked, p.Waits.Observed)
+		owner, thread := ownerOf(l)
+		advice := "hold it for less time, or split it"
+		if holderWaits(l) {
+			advice = "do not wait while holding it"
+		}
+		if len(l.Holders) > 0 && l.Holders[0].Ended {
+			advice = "only a restart frees it, so unlock in a finally block"
+		}
+		who := "1 thread"
+		if l.MaxWaiters > 1 {
+			who = "Up to " + units.Plural(l.MaxWaiters, "thread")
+		}
+		f := finding(record.LockContention, min(1, units.Share(l.Blocked, busyTime(p, l.Pool))), thread, fmt.Sprintf(
+			"%s%s lost %s in all %s%s.%s %s; %s.", who, units.Prefixed(" of ", units.Text(l.Pool)), units.Duration(l.Blocked),
+			units.Wait(&record.Wait{Kind: l.Kind, Object: l.Object}), units.Prefixed(" in ", placeOf(l.Frame)), owner,
+			strings.ToUpper(advice[:1])+advice[1:], threadsAdvice))
+		switch {
+		case stuckOnLocks(p, l.Pool):
+			f = f.as(record.Critical)
+		case shortOfCPU(p) && !holderWaits(l) && waiters < 2*units.Share(runningTime(p), p.Waits.Observed):
+			f = f.as(record.Note)
+		}
+		found = append(found, f)
+	}
+	return found
+}
+
+func runningTime(p *record.Period) (running time.Duration) {
+	for _, pool := range p.ThreadPools {
+		running += record.Value(pool.States).Running
+	}
+	return running
+}
+
+// ownerOf gives a sentence on the holder that blocked most, if one stands out. One whose stack was seen goes first.
+func ownerOf(l record.ContendedLock) (text string, thread *record.ThreadRef) {
+	if len(l.Holders) == 0 {
+		return "", nil
+	}
+	h, pool := l.Holders[0], time.Duration(0)
+	several := false
+	for _, other := range l.Holders {
+		if other.Pool != l.Holders[0].Pool {
+			continue
+		}
+		pool += other.Blocked
+		several = several || other.Several || other.Thread.TID != l.Holders[0].Thread.TID
+		if h.Frame == nil && other.Frame != nil && record.Value(other.WaitsFor).Kind == record.Value(h.WaitsFor).Kind {
+			h = other
+		}
+	}
+	if units.Share(pool, l.Blocked) < holderShare {
+		return "", nil
+	}
+	if h.Ended {
+		return " Its owner, " + cmp.Or(units.Text(h.Thread.Name), "a thread") + ", ended without unlocking it.", nil
+	}
+	who := "Threads of " + units.Text(h.Pool) + " held it in turn"
+	if !several {
+		who, thread = units.Thread(h.Thread)+" held it", &h.Thread
+	}
+	where := units.Prefixed(" in ", placeOf(h.Frame))
+	for _, caller := range h.Callers {
+		where += ", called from " + placeOf(&caller)
+	}
+	doing := "running"
+	if h.WaitsFor != nil {
+		doing = units.Wait(h.WaitsFor)
+	}
+	return " " + who + where + ", while " + doing + ".", thread
+}
