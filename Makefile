@@ -149,7 +149,8 @@ screenshots: build build/classes ## Take pictures of each fault in build/screens
 
 bench: build build/classes ## Measure jvmsight beside its peers; wants an idle machine
 	scripts/need /usr/sbin/cpudist=libbpf-tools bpftrace top=procps pidstat=sysstat wrk \
-		/usr/share/java/tomcat10-embed-core.jar=libtomcat10-embed-java /usr/share/java/tomcat10-annotations-api.jar=libtomcat10-java
+		/usr/share/java/tomcat10-embed-core.jar=libtomcat10-embed-java /usr/share/java/tomcat10-annotations-api.jar=libtomcat10-java \
+		/usr/share/java/HikariCP.jar=libhikaricp-java /usr/share/java/h2.jar=libh2-java /usr/share/java/slf4j-nop.jar=libslf4j-java
 	jdks=$$(scripts/fetch-jdks); $(E2E) JVMSIGHT_JDKS=$(JDK):$$jdks $(ROOT_TEST) -v -run '^$$' -bench '$(BENCH)' -benchtime 1x ./internal/bench
 
 build/classes: $(WORKLOADS)

@@ -65,6 +65,29 @@ groups:
         annotations:
           summary: "{{ $labels.service_name }} on {{ $labels.instance }} is kept from running by a {{ $labels.cause }}"
           description: None of its threads runs. jvmsight stat says how to resume it.
+      - alert: JVMDeadlock
+        expr: jvmsight_threads_deadlocked > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.service_name }} on {{ $labels.instance }} has {{ $value }} deadlocked threads"
+          description: Only a restart frees them. First save their stacks with jvmsight threads.
+      - alert: JVMThreadPoolExhausted
+        # A JVM that is short of CPU has queues too, and more threads would not help it.
+        expr: |
+          jvmsight_thread_pool_exhausted_seconds > 0
+          unless ignoring (pool) sum without (role, pool) (rate(jvmsight_thread_cpu_seconds_total[5m])) / jvmsight_cpu_limit_cores > 0.75
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The workers of {{ $labels.pool }} in {{ $labels.service_name }} on {{ $labels.instance }} are waiting inside their tasks"
+          description: New tasks wait too. jvmsight stat says what the workers wait for, and where.
+      - alert: JVMLockContention
+        expr: avg_over_time(jvmsight_threads{state="blocked"}[5m]) >= 4
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanize }} threads of {{ $labels.service_name }} on {{ $labels.instance }} wait for locks, on average"
+          description: jvmsight stat names the lock, its owner and the method that holds it.
       - alert: JVMAllocationStalls
         expr: |
           rate(jvmsight_stalled_seconds_total{kind!="pacing"}[5m]) > 0.01

@@ -131,3 +131,17 @@ func TestIdle(t *testing.T) {
 		}
 	}
 }
+
+func TestAKnownDeadlockIsConfirmedOnceAndCanBreak(t *testing.T) {
+	s := &scene{owners: map[int64]int64{1: 2, 2: 1, 3: 1}, kind: record.WaitLock}
+	known := update(s, nil, []Thread{s.thread(3)}, 4)
+	confirmedAt := s.now
+	known = update(s, known, []Thread{s.thread(2), s.thread(3)}, 4)
+	if len(known) != 1 || s.now != confirmedAt {
+		t.Errorf("%d deadlocks after %v more, want the one at once", len(known), s.now-confirmedAt)
+	}
+	delete(s.owners, 2)
+	if known = update(s, known, nil, 4); len(known) != 0 {
+		t.Error("a deadlock outlasted the wait of one of its threads")
+	}
+}

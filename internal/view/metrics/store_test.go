@@ -121,6 +121,7 @@ func flood(s *Store, pid int) {
 			sample.Heap.Pools = append(sample.Heap.Pools, record.HeapPool{Name: fmt.Sprint(name, p), CommittedBytes: new(mib), MaxBytes: new(mib)})
 		}
 		addEveryTrouble(sample)
+		addEveryWait(sample)
 		gc := youngGC(pid, 0, ms)
 		gc.Collector, gc.Pools[0].Name = name, name
 		write(s, sample, gc, &record.Pause{Meta: at(pid, 0), Operation: name, GC: i%2 == 0, Duration: time.Second, Sync: new(ms)})

@@ -37,8 +37,12 @@ func (j *jvm) addWaits(w *record.Waits) {
 	add(&j.gauges, &deadlockedThreads, &counts.Deadlocked)
 	add(&j.gauges, &pinnedThreads, &counts.Pinned)
 	for _, pool := range w.Exhausted {
+		name := label(pool.ThreadPool)
+		if j.threadPools.rolesOnly {
+			name = ""
+		}
 		if pool.Ongoing > 0 {
-			setMax(&j.gauges, &poolExhausted, &pool.Ongoing, label(pool.Name))
+			setMax(&j.gauges, &poolExhausted, &pool.Ongoing, name)
 		}
 	}
 }

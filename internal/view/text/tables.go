@@ -1,6 +1,8 @@
 package text
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 
 	"jvmsight/internal/record"
@@ -20,7 +22,7 @@ const (
 func summaryTables(p *record.Period, o Options) (tables [][]string) {
 	all := [][]string{threadTable(p, o), ownTimeTable(p, o), pauseTable(p, o), threadPoolTable(p, o), totalTimeTable(p, o)}
 	if o.Full {
-		all = append(all, lateTable(p), memoryPoolTable(p), classTimeTable(p))
+		all = append(all, stateTable(p), lateTable(p), memoryPoolTable(p), classTimeTable(p))
 	}
 	for _, lines := range all {
 		if len(lines) > 1 {
@@ -59,11 +61,27 @@ func threadTable(p *record.Period, o Options) []string {
 
 func threadPoolTable(p *record.Period, o Options) []string {
 	columns := layout.Table{layout.Right("THREADS", 7), layout.Right("CPU", 8), layout.Right("CORE", 5), layout.Right("WAIT", 8), layout.Right("ALLOC", 9), layout.Left(" POOL", 0)}
-	return table(columns, p.ThreadPools, func(t record.ThreadPool) []string {
+	ran := slices.DeleteFunc(slices.Clone(p.ThreadPools), func(t record.ThreadPool) bool { return t.States != nil && t.Threads == 0 && t.CPU == 0 })
+	return table(columns, ran, func(t record.ThreadPool) []string {
 		return []string{
 			units.Count(t.Threads), units.Duration(t.CPU), share(t.CPU, p.Duration), units.Duration(t.Wait),
 			units.Maybe(t.AllocatedBytes, units.Bytes), " " + o.label(orUnknown(t.Name)+roleNote(record.Thread{Role: t.Role}), 43),
 		}
+	})
+}
+
+// stateTable gives the mean number of each pool's threads in each state. The pool with most at work comes first.
+func stateTable(p *record.Period) []string {
+	columns := layout.Table{layout.Right("RUNNING", 7), layout.Right("BLOCKED", 8), layout.Right("IO", 7), layout.Right("WAITING", 8), layout.Right("IDLE", 7), layout.Left(" POOL", 0)}
+	pools := slices.DeleteFunc(slices.Clone(p.ThreadPools), func(t record.ThreadPool) bool { return t.States == nil })
+	slices.SortStableFunc(pools, func(a, b record.ThreadPool) int {
+		return cmp.Compare(b.States.Total()-b.States.Idle, a.States.Total()-a.States.Idle)
+	})
+	return table(columns, pools, func(t record.ThreadPool) (cells []string) {
+		for _, activity := range record.Activities {
+			cells = append(cells, strconv.FormatFloat(units.Share(*t.States.Of(activity), record.Value(p.Waits).Observed), 'f', 1, 64))
+		}
+		return append(cells, " "+orUnknown(t.Name))
 	})
 }
 

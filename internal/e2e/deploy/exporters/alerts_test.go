@@ -93,6 +93,10 @@ func alertFaults() []alertFault {
 			jvm.Send("Faults.collect", 1_000_000, 50)
 		}},
 		{[]string{"JVMOutOfMemory"}, harness.TinyFlags, func(_ *testing.T, jvm *harness.JVM) { jvm.Call("Deaths.fillHeap", "greedy") }},
+		{[]string{"JVMDeadlock", "JVMLockContention", "JVMThreadPoolExhausted"}, nil, func(_ *testing.T, jvm *harness.JVM) {
+			jvm.Call("Waits.deadlocks")
+			jvm.Call("Jams.downstream")
+		}},
 		{[]string{"JVMStopped"}, harness.TinyFlags, func(_ *testing.T, jvm *harness.JVM) { jvm.Signal(syscall.SIGSTOP) }},
 		{[]string{"JVMCodeCacheFull"}, harness.SmallCodeCacheFlags, func(_ *testing.T, jvm *harness.JVM) { jvm.Call("Deaths.fillCodeCache") }},
 		{[]string{"JVMAllocationStalls"}, harness.TinyFlags, func(_ *testing.T, jvm *harness.JVM) { jvm.Send("Stalls.besideCriticalSections", 1_000_000) }},
