@@ -69,7 +69,7 @@ func TestEveryJVMStartsWithItsRecordAndHasOneSummary(t *testing.T) {
 		open := map[int]bool{}
 		for _, r := range got {
 			switch head := r.Head(); head.Type {
-			case record.TypeHeader, record.TypeMemory:
+			case record.TypeHeader, record.TypeMemory, record.TypeThreadDump:
 			case record.TypeJVM:
 				open[head.PID] = true
 			default:
