@@ -13,16 +13,23 @@ import (
 
 const tomcatJars = "/usr/share/java/tomcat10-embed-core.jar:/usr/share/java/tomcat10-annotations-api.jar"
 
+// startServer starts Tomcat. load keeps it busy for a time, and returns its requests a second.
+func startServer(b *testing.B, jdk harness.JDK) (server *harness.Process, load func(time.Duration) float64) {
+	server = harness.Spawn(b, exec.Command(jdk.Tool("java"), "-Xmx512m", "-cp", tomcatJars, "testdata/Server.java", b.TempDir()))
+	url := "http://127.0.0.1:" + server.Stdout.AwaitLine(`^port (\d+)`)[1] + "/"
+	return server, func(d time.Duration) float64 {
+		return number(b, harness.Exec(b, testenv.NeedTool(b, "wrk"), "-t1", "-c16", "-d"+strconv.Itoa(int(d.Seconds())), url), `Requests/sec:\s+([\d.]+)`)
+	}
+}
+
 // BenchmarkServer measures Tomcat's throughput on loopback. Since the difference is
 // usually within the noise, it also adds up what jvmsight is known to have cost.
 func BenchmarkServer(b *testing.B) {
 	const load = 3 * time.Second
 	jdk := begin(b)
-	server := harness.Spawn(b, exec.Command(jdk.Tool("java"), "-Xmx512m", "-cp", tomcatJars, "testdata/Server.java", b.TempDir()))
-	url, pid := "http://127.0.0.1:"+server.Stdout.AwaitLine(`^port (\d+)`)[1]+"/", strconv.Itoa(server.PID)
-	throughput := func() float64 {
-		return number(b, harness.Exec(b, testenv.NeedTool(b, "wrk"), "-t1", "-c16", "-d"+load.String(), url), `Requests/sec:\s+([\d.]+)`)
-	}
+	server, serve := startServer(b, jdk)
+	pid := strconv.Itoa(server.PID)
+	throughput := func() float64 { return serve(load) }
 	attach := func() *harness.Session {
 		watch := harness.Watch(b, "-p", pid)
 		watch.Ready(server.PID)

@@ -56,6 +56,15 @@ func HostBusy(t *testing.T) (busy time.Duration, cpus int) {
 	return (user + nice + system + irq + softirq) * Tick, strings.Count(stat, "\ncpu")
 }
 
+// HostStolen returns the time for which a hypervisor has taken this machine's CPUs away.
+func HostStolen(t *testing.T) time.Duration {
+	t.Helper()
+	const column = 8
+	ticks, err := strconv.ParseInt(strings.Fields(FileText(t, "/proc/stat"))[column], 10, 64)
+	Must(t, err)
+	return time.Duration(ticks) * Tick
+}
+
 // Kibibytes returns, in bytes, the "Name: N kB" lines of a file in /proc.
 func Kibibytes(t *testing.T, path string) map[string]int64 {
 	t.Helper()

@@ -11,14 +11,12 @@ import (
 )
 
 // This file finds the callers of frames whose shape the JVM does not record: at the top of
-// a sample, in stubs, and at calls of the JVM's own functions. Each gives guesses, the
+// a sample, and at calls of the JVM's own functions. Each gives guesses, the
 // likeliest first, and the first from which the rest of the stack can be followed is taken.
 
 const (
 	// maxPushed is how many words generated code may have pushed, as around a call of a barrier.
 	maxPushed = 64
-	// maxStubFrame bounds the search for a stub's return address, in words.
-	maxStubFrame = 512
 	// maxArguments is how far above the stack pointer an adapter's caller can have its own.
 	maxArguments = 256 * 2 * vm.WordSize
 )
@@ -88,7 +86,20 @@ func (w *walk) top(c, anchor cursor) end {
 	if !w.arch.pushesReturn {
 		regs.LR = w.sample.Registers[w.arch.link]
 	}
-	return w.nativeFrames(regs, true, anchor)
+	e := w.nativeFrames(regs, true, anchor)
+	if e == broken && w.atBreakpoint(c.pc) {
+		w.frames = w.frames[:0]
+		regs.PC--
+		return w.nativeFrames(regs, true, anchor)
+	}
+	return e
+}
+
+// atBreakpoint reports whether the kernel may be handling a uprobe on amd64, where the pc
+// is then past the breakpoint although the instruction that it replaces has yet to run.
+func (w *walk) atBreakpoint(pc uint64) bool {
+	const int3 = 0xcc
+	return w.arch.pushesReturn && slices.Equal(w.reader().Bytes(pc-1, 1), []byte{int3})
 }
 
 // interrupted walks from any instruction of generated code.
@@ -201,103 +212,4 @@ func (w *walk) entering(c cursor, framed bool) end {
 		caller.sp = w.slot(c.fp, w.Layout.SenderSP)
 	}
 	return w.first(caller)
-}
-
-// adapted guesses the caller of code that moves a call's arguments, and keeps the
-// caller's stack pointer and perhaps its return address in registers.
-func (w *walk) adapted(c cursor) iter.Seq[cursor] {
-	return func(yield func(cursor) bool) {
-		plain := w.frameless(c, javaCall)
-		var sps []uint64
-		for _, i := range w.arch.senderSP {
-			if sp := w.register(i, c); sp >= c.sp && sp-c.sp < maxArguments {
-				sps = append(sps, sp)
-			}
-		}
-		pcs := []uint64{plain.pc}
-		if w.arch.pushesReturn {
-			if w.word(c.sp) == c.fp { // It has just been pushed.
-				pcs = append(pcs, w.word(c.sp+8))
-			}
-			pcs = append(pcs, w.register(w.arch.link, c))
-		}
-		for _, pc := range pcs {
-			for _, sp := range append(sps, plain.sp, c.sp) {
-				if !yield(cursor{pc: pc, sp: sp, fp: c.fp}) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// stubFrame names a stub and walks on. Most stubs have no recorded size.
-func (w *walk) stubFrame(b *blob, c cursor, interrupted bool) end {
-	w.frames = append(w.frames, Frame{Frame: w.code.stubFrame(b, c.pc)})
-	if interrupted && (b.stub.Method == "I2C/C2I adapters" || b.stub.Method == "MethodHandles adapters") {
-		return w.firstOf(w.adapted(c))
-	}
-	return w.firstOf(func(yield func(cursor) bool) {
-		for guess := range w.stubCallers(b, c, interrupted) {
-			if guess.sp >= c.sp && !yield(guess) {
-				return
-			}
-		}
-	})
-}
-
-func (w *walk) stubCallers(b *blob, c cursor, interrupted bool) iter.Seq[cursor] {
-	var likely []cursor
-	if interrupted {
-		if at, sure := w.arch.caller(w.codeAt(b, c), disasm.Frame{Building: true}); sure {
-			likely = append(likely, w.located(c, at, anyCall))
-		}
-		if b.stub.Method == "vtable chunks" {
-			likely = append(likely, w.frameless(c, javaCall))
-		}
-	}
-	if b.frameSize > 0 && (!interrupted || c.pc >= b.complete) {
-		likely = append(likely, w.above(c.sp+b.frameSize, anyCall))
-	}
-	return func(yield func(cursor) bool) {
-		for _, guess := range likely {
-			if !yield(guess) {
-				return
-			}
-		}
-		// The frame pointer may be that of a much older frame, and the stack holds return
-		// addresses of earlier calls. So these must show that they called this stub.
-		byFP := w.above(c.fp+16, anyCall)
-		for _, guess := range [...]cursor{byFP, w.frameless(c, anyCall)} {
-			if w.called(b, guess.pc) && !yield(guess) {
-				return
-			}
-		}
-		for sp := c.sp + 16; sp < c.sp+vm.WordSize*maxStubFrame; sp += vm.WordSize {
-			pc, _ := w.stack.Word(sp - 8)
-			if w.called(b, pc&addressMask) && !yield(cursor{pc: pc & addressMask, sp: sp, fp: c.fp, evidence: anyCall}) {
-				return
-			}
-		}
-		// Native code calls the call stub and upcall stubs, and any code reaches some stubs by a jump.
-		if !w.code.heaps.Contains(byFP.pc) && !yield(byFP) {
-			return
-		}
-		if interrupted {
-			yield(w.frameless(c, anyCall))
-		}
-	}
-}
-
-// called reports whether pc is the return address of a call in generated code that may have been of b.
-func (w *walk) called(b *blob, pc uint64) bool {
-	if !w.code.heaps.Contains(pc) {
-		return false
-	}
-	caller := w.blobAt(pc)
-	if caller == nil {
-		return false
-	}
-	call := w.code.callAt(caller, pc)
-	return call.ok && (call.target == 0 || b.Contains(call.target))
 }

@@ -68,18 +68,26 @@ func (ms *methods) find(r *vm.Reader, addr vm.Method, count uint32) *method {
 	if known != nil && known.from <= count && count <= known.through {
 		return known
 	}
+	if known != nil && count < known.from {
+		return nil
+	}
 	read := readMethod(r, addr)
 	switch {
 	case read == nil:
 		return nil
-	case known != nil && known.from <= count && read.name == known.name && read.code == known.code:
+	case known != nil && read.name == known.name && read.code == known.code:
 		known.through = count // It was there before and it is there after.
 		return known
-	case ms.countNow() != count:
+	}
+	// What was read is of no use for an older sample, but it lets later ones be named.
+	now := ms.countNow()
+	if now == count || now == ms.count {
+		read.from, read.through = now, now
+		ms.known[addr] = read
+	}
+	if now != count {
 		return nil
 	}
-	read.from, read.through = count, count
-	ms.known[addr] = read
 	return read
 }
 

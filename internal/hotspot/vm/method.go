@@ -39,12 +39,14 @@ func (m Method) Descriptor(r *Reader) string {
 
 // SourceFile returns "" if the class file names none.
 func (m Method) SourceFile(r *Reader) string {
-	_, pool := m.constants(r)
+	// Not the method's own pool: that of a method handle's intrinsic has only its name and descriptor.
+	holder := m.Holder(r)
+	pool := ConstantPool(r.Get(uint64(holder), klassConstants))
 	var index uint64
 	if r.Has(poolSourceFile) {
 		index = r.Get(uint64(pool), poolSourceFile)
 	} else {
-		index = r.Get(uint64(m.Holder(r)), klassSourceFile)
+		index = r.Get(uint64(holder), klassSourceFile)
 	}
 	if index == 0 {
 		return ""
