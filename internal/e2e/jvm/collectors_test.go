@@ -36,6 +36,10 @@ func TestJDKCollectors(t *testing.T) {
 			first, untouched = watch.NextSample(jvm.PID), jvm.Snapshot()
 			jvm.Call("Faults.collect", 1, 0)
 			collected = jvm.Snapshot()
+			if collector.Concurrent() {
+				// A cycle's figures are read after it, and the next cycle overwrites them.
+				harness.Await(watch, "the cycle", func(gc *record.GC) bool { return gc.Kind == record.GCCycle && gc.Cause == "System.gc()" })
+			}
 
 			jvm.Call("Crew.burn", earlyThread, 50)
 			jvm.Call("Crew.allocate", earlyThread, 150, 200)
