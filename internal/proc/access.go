@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -45,7 +46,7 @@ func (p *Process) OpenFile(name string) (*os.File, error) {
 
 // openByName opens a mapped file without the privilege that map_files takes.
 func (p *Process) openByName(image Image) (*os.File, error) {
-	f, err := p.OpenFile(image.Path)
+	f, err := p.openPath(image)
 	if err == nil {
 		var stat unix.Stat_t
 		err = unix.Fstat(int(f.Fd()), &stat)
@@ -56,4 +57,23 @@ func (p *Process) openByName(image Image) (*os.File, error) {
 		f.Close()
 	}
 	return nil, errors.New("it is no longer at its path, and only root can reach it: run jvmsight with sudo")
+}
+
+// openPath opens what is at a mapping's path. A file in memory, such as ZGC's heap,
+// has none, and is found among the process's descriptors.
+func (p *Process) openPath(image Image) (*os.File, error) {
+	if !strings.HasPrefix(image.Path, "/memfd:") {
+		return p.OpenFile(image.Path)
+	}
+	descriptors, err := os.ReadDir(p.path("fd"))
+	if err != nil {
+		return nil, err
+	}
+	for _, descriptor := range descriptors {
+		name := p.path("fd/" + descriptor.Name())
+		if target, _ := os.Readlink(name); strings.HasPrefix(target, image.Path) {
+			return OpenRegular(name)
+		}
+	}
+	return nil, os.ErrNotExist
 }

@@ -31,9 +31,11 @@ type Mapping struct {
 // ResidentMappings lists the address space in ascending order with what is
 // resident of each range. The kernel walks the page tables for this, so it takes
 // time in proportion to the process's memory. It touches no page.
-func (p *Process) ResidentMappings() ([]Mapping, error) {
+func (p *Process) ResidentMappings() ([]Mapping, error) { return p.listMappings("smaps") }
+
+func (p *Process) listMappings(name string) ([]Mapping, error) {
 	var all []Mapping
-	err := p.scanMaps("smaps", func(m Mapping) error {
+	err := p.scanMaps(name, func(m Mapping) error {
 		all = append(all, m)
 		return nil
 	})

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"sort"
+	"time"
 )
 
 // ErrSwapped means that a read would have brought a page back from swap.
@@ -25,7 +26,15 @@ const (
 	// maxGroups and maxOpenFiles bound what Pages keeps.
 	maxGroups    = 1 << 17
 	maxOpenFiles = 16
+	// relistInterval is the least time between two readings of the mappings.
+	relistInterval = 100 * time.Millisecond
 )
+
+// fileKey is shared by the mappings of one file.
+type fileKey struct {
+	path  string
+	inode uint64
+}
 
 // pageGroup has a bit for each page.
 type pageGroup struct{ present, swapped, exclusive [groupPages / 64]uint64 }
@@ -42,8 +51,11 @@ type Pages struct {
 	pagemap  *os.File
 	pageSize uint64
 	groups   map[uint64]*pageGroup
-	files    map[uint64]*os.File // by the start of a mapping
-	entries  [groupPages * 8]byte
+	files    map[fileKey]*os.File
+	// current is Mappings, until an address is not among them. listed is when it was read again.
+	current []Mapping
+	listed  time.Time
+	entries [groupPages * 8]byte
 }
 
 // Pages opens a view of the address space. The caller closes it.
@@ -57,8 +69,8 @@ func (p *Process) Pages() (*Pages, error) {
 		return nil, wrap(p.PID, "read pages of", err)
 	}
 	return &Pages{
-		Mappings: mappings, process: p, memory: p.Memory(), pagemap: pagemap, pageSize: uint64(os.Getpagesize()),
-		groups: map[uint64]*pageGroup{}, files: map[uint64]*os.File{},
+		Mappings: mappings, current: mappings, process: p, memory: p.Memory(), pagemap: pagemap, pageSize: uint64(os.Getpagesize()),
+		groups: map[uint64]*pageGroup{}, files: map[fileKey]*os.File{},
 	}, nil
 }
 
@@ -175,16 +187,24 @@ func has(set *[groupPages / 64]uint64, page uint64) bool {
 
 // readAbsent reads within a page that is neither resident nor in swap.
 func (v *Pages) readAbsent(b []byte, addr uint64) (int, error) {
-	i := sort.Search(len(v.Mappings), func(i int) bool { return v.Mappings[i].End > addr })
-	if i == len(v.Mappings) || v.Mappings[i].Start > addr {
+	m := v.mappingAt(addr)
+	if m == nil && time.Since(v.listed) > relistInterval { // ZGC maps its heap as it grows.
+		mappings, err := v.process.listMappings("maps")
+		if err != nil {
+			return 0, err
+		}
+		v.current, v.listed = mappings, time.Now()
+		m = v.mappingAt(addr)
+	}
+	if m == nil {
 		return 0, fmt.Errorf("address %#x is not mapped", addr)
 	}
-	m := v.Mappings[i]
 	clear(b)
 	if m.Inode == 0 {
 		return len(b), nil
 	}
-	if v.files[m.Start] == nil {
+	key := fileKey{m.Path, m.Inode}
+	if v.files[key] == nil {
 		f, err := v.process.OpenImage(Image{Name: m.Path, Path: m.Path, Inode: m.Inode, Start: m.Start, End: m.End})
 		if err != nil {
 			return 0, err
@@ -192,11 +212,19 @@ func (v *Pages) readAbsent(b []byte, addr uint64) (int, error) {
 		if len(v.files) == maxOpenFiles {
 			v.closeFiles()
 		}
-		v.files[m.Start] = f
+		v.files[key] = f
 	}
 	// The last page of a file is filled up with zeros.
-	if _, err := v.files[m.Start].ReadAt(b, int64(m.Offset+addr-m.Start)); err != nil && !errors.Is(err, io.EOF) {
+	if _, err := v.files[key].ReadAt(b, int64(m.Offset+addr-m.Start)); err != nil && !errors.Is(err, io.EOF) {
 		return 0, err
 	}
 	return len(b), nil
+}
+
+func (v *Pages) mappingAt(addr uint64) *Mapping {
+	i := sort.Search(len(v.current), func(i int) bool { return v.current[i].End > addr })
+	if i == len(v.current) || v.current[i].Start > addr {
+		return nil
+	}
+	return &v.current[i]
 }

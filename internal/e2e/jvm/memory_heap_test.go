@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -40,14 +39,7 @@ var quietFlags = []string{
 func TestJDKMemoryHeapEqualsClassHistogram(t *testing.T) {
 	harness.EachCollector(t, func(t *testing.T, jdk harness.JDK, collector harness.Collector) {
 		if collector.Concurrent() {
-			jvm := jdk.Start(t, harness.Options{Flags: append([]string{"-Xmx64m"}, collector.Flags...)})
-			result := harness.Run(t, "memory", "--heap", "-p", strconv.Itoa(jvm.PID))
-			if result.Code != 1 || result.Stdout != "" || !strings.Contains(result.Stderr, collector.Family+" moves objects at any time") {
-				t.Errorf("want a refusal, got %+v", result)
-			}
-			if m := jvm.Memory(); harness.CategoryBytes(m, "Java heap") == 0 || len(m.Notes) > 0 {
-				t.Errorf("categories: %+v", m)
-			}
+			checkConcurrentHeap(t, jdk, collector)
 			return
 		}
 		// How objects are encoded does not depend on the collector, so each gets a
@@ -59,6 +51,14 @@ func TestJDKMemoryHeapEqualsClassHistogram(t *testing.T) {
 			}
 		}
 	})
+}
+
+// variedChains are the holders of 30,000 carts in stock and those of Shop.vary.
+var variedChains = map[string]int64{
+	harness.CartChain: 30_000,
+	"static Shop.QUEUE → LinkedList.first → Node.item → Cart": 1000,
+	"static Shop.QUEUE → LinkedList.last → Node.item → Cart":  1000,
+	"static Shop.SORTED → TreeMap.root → Entry.value → Cart":  1000,
 }
 
 func checkQuietHeap(t *testing.T, jdk harness.JDK, flags []string) {
@@ -92,12 +92,7 @@ func checkQuietHeap(t *testing.T, jdk harness.JDK, flags []string) {
 	if want["Shop$Cart"].Instances != 33_000 || want["Shop$Plugin"].Instances != 3 || want["Shop$Local"].Instances != 1 {
 		t.Errorf("jcmd does not show what was planted: %+v", harness.ShopClasses(slices.Collect(maps.Values(want))))
 	}
-	check.Chains(t, held, map[string]int64{
-		harness.CartChain: 30_000,
-		"static Shop.QUEUE → LinkedList.first → Node.item → Cart": 1000,
-		"static Shop.QUEUE → LinkedList.last → Node.item → Cart":  1000,
-		"static Shop.SORTED → TreeMap.root → Entry.value → Cart":  1000,
-	})
+	check.Chains(t, held, variedChains)
 	if all := jdk.ClassHistogram(t, jvm.PID, "-all"); all["Shop$Dropped"].Instances == 0 || all["Shop$Faint"].Instances != 3 || all["Shop$Plugin"].Instances != 6 {
 		t.Errorf("the unreachable objects were not there: %+v", harness.ShopClasses(slices.Collect(maps.Values(all))))
 	}

@@ -78,6 +78,14 @@ public class Shop {
         }
     }
 
+    /** Stocks carts between garbage, so that a collector finds them worth moving. */
+    public static void scatter(int carts) {
+        for (int i = 0; i < carts; i++) {
+            stock(1);
+            sink = new byte[400];
+        }
+    }
+
     private static Cart cart(int items) {
         Cart cart = new Cart();
         cart.items = new Item[items];

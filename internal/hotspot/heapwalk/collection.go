@@ -107,7 +107,7 @@ func (w *walker) discardYoung() {
 	for _, s := range w.found {
 		s.dropped = s.generation == young || w.generationOf(s.start) != s.generation
 		if s.dropped {
-			w.segments[(s.start-w.Start)>>segmentShift] = nil
+			*w.segments.at(s.start - w.Start) = nil
 			clear(s.marked[:])
 			w.free, s.marked = append(w.free, s.marked), nil
 		}

@@ -18,6 +18,9 @@ func (j *jvm) collections() (collections, error) {
 		return collections{}, r.Err()
 	}
 	c := collections{active: b[active] != 0, all: uint64(binary.LittleEndian.Uint32(b[all:])), full: uint64(binary.LittleEndian.Uint32(b[all+4:]))}
+	if j.cycles != nil {
+		return j.cycles.observe(r, c), r.Err()
+	}
 	if j.compactions == 0 {
 		return c, nil
 	}
@@ -36,6 +39,8 @@ func (j *jvm) generations() (func(uint64) generation, error) {
 		generationOf = j.regions(r)
 	case vm.Parallel:
 		generationOf = oldWithin(r.PSOldRange())
+	case vm.ZGC, vm.Shenandoah: // Any cycle may move any object.
+		generationOf = oldWithin(vm.Range{})
 	case vm.Epsilon: // It moves nothing.
 		generationOf = oldWithin(j.shape.Range)
 	default:

@@ -21,7 +21,7 @@ var (
 	fakeTypes = []*class{fakeNode, fakeLeaf, fakeArray}
 
 	fakeShape = shape{
-		Range: vm.Range{Start: fakeStart, End: fakeStart + 3*fakeSpace}, alignment: 8,
+		Range: vm.Range{Start: fakeStart, End: fakeStart + 3*fakeSpace}, alignment: 8, capacity: 3 * fakeSpace,
 		Encoding: vm.Encoding{RefSize: 4, RefShift: 3, ClassOffset: 8, ClassSize: 4, LengthOffset: 12},
 	}
 )

@@ -13,7 +13,7 @@ import (
 
 const (
 	// maxHeap bounds the table of segments.
-	maxHeap = 4 << 40
+	maxHeap = 64 << 40
 	// idleAllocation is the most that a JVM may allocate during a walk and still
 	// count as quiet. Timers and monitoring allocate a little in any JVM.
 	idleAllocation = 64 << 10
@@ -21,9 +21,8 @@ const (
 	useJcmd = "leave out --heap and --holders, or use jcmd PID GC.class_histogram, which pauses the JVM"
 )
 
-// Walk counts the strongly reachable objects of a JVM that has started. It refuses a
-// collector that moves objects while the application runs. If ctx ends, it returns
-// what it has as an estimate.
+// Walk counts the strongly reachable objects of a JVM that has started. If ctx ends, it
+// returns what it has as an estimate.
 func Walk(ctx context.Context, target *vm.JVM, o Options) (*Result, error) {
 	j, err := open(target)
 	if err != nil {
@@ -71,6 +70,9 @@ type jvm struct {
 	compactions uint64
 	last        collections
 
+	// cycles is set for ZGC and Shenandoah.
+	cycles *cycles
+
 	classes     map[vm.Klass]*class
 	refRuns     int      // in all of classes
 	objectKlass vm.Klass // java.lang.Object, once seen
@@ -81,9 +83,6 @@ type jvm struct {
 func open(target *vm.JVM) (*jvm, error) {
 	r := target.Reader()
 	j := &jvm{ReaderAt: target.Memory, r: r, collector: r.Collector(), classes: map[vm.Klass]*class{}, unread: map[string]bool{}}
-	if j.collector == vm.ZGC || j.collector == vm.Shenandoah {
-		return nil, fmt.Errorf("%s moves objects at any time, so its heap cannot be walked from outside: %s", j.collector, useJcmd)
-	}
 	if j.collector == "" {
 		return nil, fmt.Errorf("%w: %s", vm.ErrUnknownCollector, useJcmd)
 	}
@@ -91,6 +90,10 @@ func open(target *vm.JVM) (*jvm, error) {
 	j.shape = shape{
 		Range: r.HeapRange(), Encoding: *r.Encoding(), alignment: r.Load(vm.ObjectAlignmentInBytes),
 		mirrorClassOffset: r.Load(vm.MirrorKlass), mirrorWordsOffset: r.Load(vm.MirrorWords), mirrorRefsOffset: r.Load(vm.MirrorStaticRefs),
+	}
+	j.shape.capacity = j.shape.Size()
+	if j.collector == vm.ZGC || j.collector == vm.Shenandoah {
+		j.openConcurrent()
 	}
 	// G1 counts each concurrent marking as a full collection, though it moves nothing.
 	if j.collector == vm.G1 {
@@ -101,7 +104,7 @@ func open(target *vm.JVM) (*jvm, error) {
 	case r.Err() != nil:
 		return nil, fmt.Errorf("read the heap's layout: %w", r.Err())
 	case s.Size() > maxHeap:
-		return nil, errors.New("the heap is reserved at more than 4 TiB, the most that can be walked")
+		return nil, errors.New("the heap is reserved at more than 64 TiB, the most that can be walked")
 	case s.Start == 0 || s.End <= s.Start || s.Start%segmentSize != 0 || s.alignment < granuleSize || s.alignment&(s.alignment-1) != 0:
 		return nil, errors.New("the JVM has no valid heap: if it is starting, try again")
 	}

@@ -19,12 +19,19 @@ type recentClass struct {
 // visit marks what the object at addr refers to, and counts it if asked to. It
 // returns false if there is no whole, valid object there.
 func (w *walker) visit(addr uint64, path pathID, count bool) bool {
+	if w.forwards {
+		mark, _ := w.field(addr, vm.WordSize)
+		if moved := uint64(vm.Forwardee(mark)); moved != addr && w.inHeap(moved) {
+			w.mark(moved, path, link{})
+			return true
+		}
+	}
 	c := w.classOf(addr)
 	if c == nil {
 		return false
 	}
 	size, elements, ok := w.measure(addr, c)
-	if !ok || size < c.size || size > w.End-addr {
+	if !ok || size < c.size || size > min(w.End-addr, w.capacity) {
 		return false
 	}
 	if c.queue && count && len(w.queues) < maxQueues {
@@ -59,7 +66,7 @@ func (w *walker) count(addr uint64, c *class, size uint64, path pathID, first bo
 	if c.name == w.options.Holders {
 		w.tally.hold(path, size)
 	}
-	if w.tally.total.bytes > 2*int64(w.Size()) {
+	if w.tally.total.bytes > 2*int64(w.capacity) {
 		w.stop = errOverlap
 	}
 }
@@ -98,8 +105,13 @@ func (w *walker) reference(addr uint64) uint64 {
 	return w.decode(ref)
 }
 
-// decode returns where a reference that is not 0 leads.
-func (w *walker) decode(ref uint64) uint64 { return w.RefBase + ref<<w.RefShift }
+// decode returns where a reference that is not 0 leads. Generational ZGC colours a null too, and that gives 0.
+func (w *walker) decode(ref uint64) uint64 {
+	if w.uncolour != nil {
+		return w.uncolour(ref)
+	}
+	return w.RefBase + ref<<w.RefShift
+}
 
 // measure gives an object's size in bytes and, of an array, its length.
 func (w *walker) measure(addr uint64, c *class) (size, elements uint64, ok bool) {
@@ -175,6 +187,9 @@ func (w *walker) scan(addr, offset, count uint64, path pathID, through link) boo
 				continue
 			}
 			ref = w.decode(ref)
+			if ref == 0 {
+				continue
+			}
 			if !w.inHeap(ref) {
 				w.tally.skipped++
 				continue

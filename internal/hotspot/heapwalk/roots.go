@@ -69,6 +69,9 @@ func (j *jvm) roots() ([]rootGroup, error) {
 	if mem.bytes > maxRootBytes {
 		return nil, errRootsTooLong
 	}
+	if j.collector == vm.ZGC {
+		j.intoOneView(groups)
+	}
 	return groups, r.Missing()
 }
 

@@ -28,6 +28,25 @@ type segment struct {
 	remembered objectSet
 }
 
+// segmentTable finds a segment by its offset in the heap. It has two levels, since
+// ZGC spreads a heap of any size over terabytes of addresses.
+type segmentTable []*[tableSegments]*segment
+
+const tableSegments = 1 << 14
+
+func newSegmentTable(heapSize uint64) segmentTable {
+	return make(segmentTable, heapSize/segmentSize/tableSegments+1)
+}
+
+// at returns a segment's place, which has nil where nothing has been found.
+func (t segmentTable) at(offset uint64) **segment {
+	index := offset / segmentSize
+	if t[index/tableSegments] == nil {
+		t[index/tableSegments] = new([tableSegments]*segment)
+	}
+	return &t[index/tableSegments][index%tableSegments]
+}
+
 // objectSet is a set of objects in one segment. It has a bitmap only while it
 // is not empty.
 type objectSet struct {

@@ -23,6 +23,12 @@ type shape struct {
 	vm.Range
 	vm.Encoding
 	alignment uint64
+	// capacity is the most that the objects can add up to.
+	capacity uint64
+	// uncolour, if not nil, gives the address that a reference of ZGC's leads to, or 0.
+	uncolour func(ref uint64) uint64
+	// forwards says that a reference can lead to an old copy, as under Shenandoah.
+	forwards bool
 
 	// Hidden fields of a java.lang.Class.
 	mirrorClassOffset, mirrorWordsOffset, mirrorRefsOffset uint64

@@ -25,8 +25,8 @@ type walker struct {
 	options *Options
 	budget  *waitBudget
 
-	segments []*segment // by address; nil where nothing has been found
-	found    []*segment // those that are not nil
+	segments segmentTable
+	found    []*segment // all that are in the table
 	queue    []*segment // those with gray objects
 	level    int        // the gray set that is being filled
 	free     freeBitmaps
@@ -63,7 +63,7 @@ type walker struct {
 
 // run walks until it is done or w.stop says why not.
 func (w *walker) run() {
-	w.segments = make([]*segment, (w.Size()+segmentSize-1)>>segmentShift)
+	w.segments = newSegmentTable(w.Size())
 	w.awaitIdleCollector()
 	for traces := 1; w.stop == nil; traces++ {
 		w.ignoreCollections = w.ignoreCollections || traces == maxYoungTraces
@@ -130,7 +130,7 @@ func (w *walker) isMarked(addr uint64) bool {
 	if !w.inHeap(addr) {
 		return false
 	}
-	s, granule := w.segments[(addr-w.Start)>>segmentShift], (addr-w.Start)%segmentSize/granuleSize
+	s, granule := *w.segments.at(addr - w.Start), (addr-w.Start)%segmentSize/granuleSize
 	return s != nil && s.marked[granule/64]>>(granule%64)&1 != 0
 }
 
@@ -138,7 +138,8 @@ func (w *walker) isMarked(addr uint64) bool {
 // of a path, through a link.
 func (w *walker) mark(addr uint64, from pathID, through link) {
 	offset := addr - w.Start
-	s := w.segments[offset>>segmentShift]
+	slot := w.segments.at(offset)
+	s := *slot
 	if s == nil {
 		start := addr - offset%segmentSize
 		gen := w.generationOf(start)
@@ -147,7 +148,7 @@ func (w *walker) mark(addr uint64, from pathID, through link) {
 			return
 		}
 		s = &segment{start: start, generation: gen, marked: w.free.get()}
-		w.segments[offset>>segmentShift], w.found = s, append(w.found, s)
+		*slot, w.found = s, append(w.found, s)
 	}
 	w.refersYoung = w.refersYoung || s.generation == young
 	granule := offset % segmentSize / granuleSize

@@ -45,6 +45,7 @@ type JVM struct {
 	// knownOffsets is by class and field, for a library without symbols.
 	knownOffsets map[string]map[string]uint64
 	java         javaModel
+	unrelocated  uint64
 }
 
 // ErrNotHotSpot is what OpenLibrary returns for any other process.

@@ -94,15 +94,19 @@ var (
 	G1RegionType    = field("G1HeapRegion::_type", "HeapRegion::_type")
 	G1SpaceSize     = sizeOf("G1OffsetTableContigSpace") // JDK 8
 
-	ShenandoahRegions    = field("ShenandoahHeap::_num_regions")
-	ShenandoahRegionSize = static("ShenandoahHeapRegion::RegionSizeBytes")
-	ShenandoahCommitted  = field("ShenandoahHeap::_committed")
-	ShenandoahUsed       = field("ShenandoahGeneration::_used") // JDK 24 and 25
-	ShenandoahHeapUsed   = field("ShenandoahHeap::_used")
-	ShenandoahGlobal     = field("ShenandoahHeap::_global_generation")
-	ShenandoahFreeSet    = field("ShenandoahHeap::_free_set") // from JDK 26
-	ShenandoahTotalUsed  = field("ShenandoahFreeSet::_total_global_used")
-	ShenandoahGCMode     = flag("ShenandoahGCMode")
+	ShenandoahRegions         = field("ShenandoahHeap::_num_regions")
+	ShenandoahRegionTable     = field("ShenandoahHeap::_regions")
+	ShenandoahRegionState     = field("ShenandoahHeapRegion::_state")
+	ShenandoahEvacuated       = constant("ShenandoahHeapRegion::_cset")
+	ShenandoahPinnedEvacuated = constant("ShenandoahHeapRegion::_pinned_cset")
+	ShenandoahRegionSize      = static("ShenandoahHeapRegion::RegionSizeBytes")
+	ShenandoahCommitted       = field("ShenandoahHeap::_committed")
+	ShenandoahUsed            = field("ShenandoahGeneration::_used") // JDK 24 and 25
+	ShenandoahHeapUsed        = field("ShenandoahHeap::_used")
+	ShenandoahGlobal          = field("ShenandoahHeap::_global_generation")
+	ShenandoahFreeSet         = field("ShenandoahHeap::_free_set") // from JDK 26
+	ShenandoahTotalUsed       = field("ShenandoahFreeSet::_total_global_used")
+	ShenandoahGCMode          = flag("ShenandoahGCMode")
 )
 
 // ZAllocatorLayout describes the page allocator of a ZLayout's heap.

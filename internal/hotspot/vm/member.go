@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -98,19 +99,24 @@ func (o Oop) at(r *Reader, m *member) uint64 {
 // ref returns the object that a member refers to, or 0.
 func (o Oop) ref(r *Reader, m *member) Oop { return r.Ref(o.at(r, m)).Current(r) }
 
-// Current returns the copy of the object that is in use. Shenandoah copies objects while
-// references to them remain, and leaves the new address in the old header
-// (gc/shenandoah/shenandoahForwarding.inline.hpp).
+// Current returns the copy of the object that is in use.
 func (o Oop) Current(r *Reader) Oop {
-	const forwarded = 3 // oops/markWord.hpp, marked_value
 	r.Encoding()
 	if o == 0 || !r.objects.forwards {
 		return o
 	}
-	if mark := r.U64(uint64(o)); mark&forwarded == forwarded && mark != forwarded {
-		return Oop(mark &^ forwarded)
+	return cmp.Or(Forwardee(r.U64(uint64(o))), o)
+}
+
+// Forwardee returns the new copy of an object whose first word is mark, or 0. Shenandoah copies objects
+// while references to them remain, and leaves the new address in the old header
+// (gc/shenandoah/shenandoahForwarding.inline.hpp).
+func Forwardee(mark uint64) Oop {
+	const forwarded = 3 // oops/markWord.hpp, marked_value
+	if mark&forwarded != forwarded {
+		return 0
 	}
-	return o
+	return Oop(mark &^ forwarded)
 }
 
 // Mirrored returns the class that a java.lang.Class stands for, and 0 for another object or a primitive type.

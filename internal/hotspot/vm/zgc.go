@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"errors"
 	"math/bits"
 	"runtime"
 )
@@ -10,7 +11,30 @@ import (
 // address, and a forwarding table has the new one.
 type colouring interface {
 	address(r *Reader, ref uint64) uint64
+	// space returns the addresses that objects have now, and where the mask is that changes with each phase.
+	space(r *Reader) (heap Range, goodMask uint64)
 }
+
+// ZSpace is where ZGC has its objects.
+type ZSpace struct {
+	// Range has a power of two as its size. The ZGC of JDK 11 to 23 maps the heap at several
+	// multiples of that, and this is one of them.
+	Range
+	// GoodMask is the address of a word that changes whenever a relocation starts.
+	GoodMask uint64
+}
+
+// ZSpace fails for a JVM whose forwarding tables cannot be found.
+func (r *Reader) ZSpace() (s ZSpace) {
+	r.Encoding()
+	if r.objects.zgc != nil {
+		s.Range, s.GoodMask = r.objects.zgc.space(r)
+	}
+	return s
+}
+
+// Unrelocated counts the references that were resolved while ZGC had yet to move their objects.
+func (j *JVM) Unrelocated() uint64 { return j.unrelocated }
 
 const (
 	granuleShift = 21 // gc/z/zGlobals.hpp
@@ -50,6 +74,11 @@ func (v *views) address(r *Reader, ref uint64) uint64 {
 	return offset | r.U64(v.goodMask)
 }
 
+func (v *views) space(r *Reader) (Range, uint64) {
+	start := r.U64(v.goodMask)
+	return Range{start, start + v.offsetMask + 1}, v.goodMask
+}
+
 // generations is the generational ZGC, whose colours are in the low 16 bits (gc/z/zAddress.hpp).
 type generations struct {
 	goodMask   uint64 // an address
@@ -81,6 +110,16 @@ func (g *generations) address(r *Reader, ref uint64) uint64 {
 		granules = g.young
 	}
 	return addr&^g.offsetMask | zClasses.forward(r, granules, offset)
+}
+
+var errNoForwardings = errors.New("generational ZGC's forwarding tables cannot be found without the symbols of libjvm.so")
+
+// space starts at ZAddressHeapBase, which is the bit above an offset (gc/z/zAddress.cpp).
+func (g *generations) space(r *Reader) (Range, uint64) {
+	if g.young == 0 || g.old == 0 {
+		r.Fail(errNoForwardings)
+	}
+	return Range{g.offsetMask + 1, 2 * (g.offsetMask + 1)}, g.goodMask
 }
 
 // forwardingMap finds a generation's table, which follows its pointer to the page
@@ -149,5 +188,6 @@ func (r *Reader) findForwarding(entries, length, index, from uint64, split func(
 			return to
 		}
 	}
+	r.unrelocated++
 	return from
 }
