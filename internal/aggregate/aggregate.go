@@ -25,6 +25,7 @@ type Summariser struct {
 	unsampled    record.Pauses
 	unsampledGCs []record.Collector
 	sampled      time.Time
+	episodes     Episodes
 }
 
 // Add takes one record. Types that a summary does not depend on are ignored.
@@ -45,6 +46,9 @@ func (s *Summariser) Add(r record.Record) {
 		s.unsampledGCs = addCollector(s.unsampledGCs, record.Collector{Name: r.Collector, Kind: r.Kind, Count: 1, Total: record.Value(r.Duration)})
 	case *record.Stall:
 		s.stalls.add(r)
+		return
+	case *record.FindingChange:
+		s.episodes.Add(r.Episode)
 		return
 	case *record.Exit:
 		if r.Reason != "" {
@@ -120,7 +124,7 @@ func (s *Summariser) addCPU(c *record.CPU, period time.Duration) {
 // Summary returns the summary so far, without findings. Later calls of Add do
 // not change it.
 func (s *Summariser) Summary() *record.Summary {
-	sum := &record.Summary{Meta: s.meta, Period: s.total, Findings: []record.Finding{}}
+	sum := &record.Summary{Meta: s.meta, Period: s.total, Findings: []record.Finding{}, Episodes: slices.Clone(s.episodes)}
 	sum.Type = record.TypeSummary
 	if sum.CPU.LoadStatus == "" {
 		sum.CPU.LoadStatus = record.LoadNoHistory

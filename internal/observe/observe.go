@@ -94,6 +94,9 @@ func open(cfg Config, load func(kernel.Options) (source, error)) (*Observer, err
 	return o, nil
 }
 
+// Notice passes a message on as the Observer does its own, without waiting for it to be printed.
+func (o *Observer) Notice(message string) { o.notices.add(message) }
+
 // Close returns once everything is detached.
 func (o *Observer) Close() error {
 	for _, jvm := range o.named {
@@ -138,5 +141,5 @@ func Header(version string) *record.Header {
 	if h, err := proc.ReadHost(); err == nil {
 		cpus = h.CPUs
 	}
-	return &record.Header{Meta: record.Meta{Type: record.TypeHeader}, Format: record.Format, Version: version, Host: host, Kernel: kernel.Release(), CPUs: cpus}
+	return &record.Header{Meta: record.Meta{Type: record.TypeHeader}, Format: record.Format, Version: version, Host: host, Kernel: kernel.Release(), CPUs: cpus, Episodes: true}
 }

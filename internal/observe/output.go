@@ -6,6 +6,7 @@ import (
 
 	"jvmsight/internal/aggregate"
 	"jvmsight/internal/diagnose"
+	"jvmsight/internal/episode"
 	"jvmsight/internal/kernel"
 	"jvmsight/internal/record"
 )
@@ -101,6 +102,7 @@ type stream struct {
 
 	mu             sync.Mutex
 	summariser     aggregate.Summariser
+	episodes       *episode.Tracker
 	started, ended bool
 }
 
@@ -114,6 +116,7 @@ func (s *stream) events(records []record.Record) (dropped int) {
 	}
 	for _, r := range records {
 		s.summariser.Add(r)
+		s.episodes.Add(r)
 	}
 	// Some events are gathered even if they are not wanted, since samples and findings need them.
 	dropped, _ = s.out.add(true, slices.DeleteFunc(records, func(r record.Record) bool { return !s.wanted[r.Head().Type] })...)
@@ -128,8 +131,16 @@ func (s *stream) put(r record.Record) (position uint64) {
 		s.started = true
 		s.summariser.Add(r)
 		_, position = s.out.add(false, r)
+		s.putChanges(s.episodes.Add(r))
 	}
 	return position
+}
+
+func (s *stream) putChanges(changes []*record.FindingChange) {
+	for _, change := range changes {
+		s.summariser.Add(change)
+		s.out.add(false, change)
+	}
 }
 
 // end writes the summary and, unless it is nil, the exit.
@@ -141,6 +152,7 @@ func (s *stream) end(exit *record.Exit) {
 	if !open {
 		return
 	}
+	s.putChanges(s.episodes.End(exit))
 	if exit != nil {
 		s.summariser.Add(exit)
 	}

@@ -6,11 +6,12 @@ import (
 	"testing"
 	"time"
 
+	"jvmsight/internal/episode"
 	"jvmsight/internal/record"
 )
 
 func TestStalledSinkLosesEventsButNoSummary(t *testing.T) {
-	s := stream{out: newOutput(), wanted: record.Events{record.TypePause: true}}
+	s := stream{out: newOutput(), wanted: record.Events{record.TypePause: true}, episodes: episode.NewTracker(7)}
 	meta := func(typ record.Type) record.Meta { return record.Meta{Type: typ, Time: time.Unix(1, 0), PID: 7} }
 	position := s.put(&record.JVM{Meta: meta(record.TypeJVM)})
 	events := []record.Record{&record.GC{Meta: meta(record.TypeGC)}}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"jvmsight/internal/discover"
+	"jvmsight/internal/episode"
 	"jvmsight/internal/kernel"
 	"jvmsight/internal/proc"
 	"jvmsight/internal/record"
@@ -127,7 +128,8 @@ func (o *Observer) observe(t *task, jvm *discover.JVM) (watch, error) {
 		return nil, err
 	}
 	t.isJVM = true
-	f := &follower{o: o, jvm: jvm, watch: w, ticks: make(chan tick, 1), wakeups: make(chan struct{}, 1), stream: stream{out: o.out, wanted: o.cfg.Events}}
+	f := &follower{o: o, jvm: jvm, watch: w, ticks: make(chan tick, 1), wakeups: make(chan struct{}, 1)}
+	f.stream = stream{out: o.out, wanted: o.cfg.Events, episodes: episode.NewTracker(jvm.Process.PID)}
 	f.calls, f.done = make(chan func()), make(chan struct{})
 	jvm.Guard(func() {
 		f.start(threads)

@@ -24,6 +24,7 @@ const (
 	TypeExit    Type = "exit"
 
 	TypeThreadDump Type = "thread_dump"
+	TypeFinding    Type = "finding"
 )
 
 // constructors gives an empty record of each type. EventGroups adds the events.
@@ -37,6 +38,7 @@ var constructors = map[Type]func() Record{
 	TypeExit:    func() Record { return &Exit{} },
 
 	TypeThreadDump: func() Record { return &ThreadDump{} },
+	TypeFinding:    func() Record { return &FindingChange{} },
 }
 
 // Record is a pointer to one of the structs in constructors, or to a Profile in
@@ -71,6 +73,8 @@ type Header struct {
 	Host    string `json:"host"`
 	Kernel  string `json:"kernel"`
 	CPUs    int    `json:"cpus"`
+	// Episodes says that the stream has a finding record wherever one is due.
+	Episodes bool `json:"episodes,omitempty"`
 }
 
 // Exit says that a JVM ended. Its pid may name another JVM afterwards.

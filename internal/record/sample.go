@@ -24,6 +24,7 @@ type Summary struct {
 	Meta
 	Period
 	Findings []Finding `json:"findings"`
+	Episodes []Episode `json:"episodes,omitempty"`
 }
 
 // Period is what a sample and a summary share. Counts and times cover the

@@ -64,7 +64,7 @@ func anyRecord(t *rapid.T) record.Record {
 		{record.TypeSummary, &record.Summary{}}, {record.TypeGC, &record.GC{}}, {record.TypeExit, &record.Exit{}},
 		{record.TypeClassLoad, &record.Class{}}, {record.TypeThreadExit, &record.ThreadEvent{}},
 		{record.TypeCompile, &record.Compile{}}, {record.TypeMemory, &record.Memory{}}, {record.TypeStall, &record.Stall{}},
-		{record.TypeThreadDump, &record.ThreadDump{}},
+		{record.TypeThreadDump, &record.ThreadDump{}}, {record.TypeFinding, &record.FindingChange{}},
 	}
 	kind := kinds[rapid.IntRange(0, len(kinds)-1).Draw(t, "type")]
 	v := reflect.ValueOf(kind.blank).Elem()

@@ -18,6 +18,7 @@ type jvm struct {
 	threadPools    threadPoolNames
 	operations     map[labels]bool
 	longestGC      recentMax
+	findings       map[record.FindingKind]record.Severity
 
 	// exited is when the store learned of the exit, and unread says which
 	// readers have yet to see the last values.
@@ -98,6 +99,7 @@ func (j *jvm) addClasses(s *record.Sample) {
 func (j *jvm) series() []series {
 	list := make([]series, 0, len(j.totals.series)+len(j.gauges.series)+1+len(j.info.Unavailable))
 	list = j.gauges.appendTo(j.totals.appendTo(list))
+	list = j.appendFindings(list)
 	about := labels{label(j.info.Runtime), label(j.info.Version), label(j.info.Collector)}
 	list = append(list, series{key: key{&jvmInfo, about}, value: 1})
 	for _, c := range record.Capabilities {

@@ -116,6 +116,8 @@ func (s *Store) update(j *jvm, r record.Record) {
 		j.addPause(r)
 	case *record.GC:
 		j.addGC(r)
+	case *record.FindingChange:
+		j.addFinding(r)
 	case *record.Exit:
 		delete(s.running, r.PID)
 		s.countExit(j.info, r)

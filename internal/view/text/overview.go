@@ -19,15 +19,19 @@ type overview struct {
 
 func (o *overview) add(jvm *record.JVM, s *record.Summary) {
 	o.jvms++
-	if len(s.Findings) == 0 {
+	findings := s.Findings
+	if len(findings) == 0 {
+		findings = pastFindings(s)
+	}
+	if len(findings) == 0 {
 		return
 	}
 	o.withFindings++
 	if len(o.worst) == maxOverview {
 		o.worst = o.worst[1:]
 	}
-	text := fmt.Sprintf("%s (pid %d): %s", orUnknown(jvm.Name), s.PID, units.Text(s.Findings[0].Text))
-	if rest := s.Findings[1:]; len(rest) > 0 {
+	text := fmt.Sprintf("%s (pid %d): %s", orUnknown(jvm.Name), s.PID, units.Text(findings[0].Text))
+	if rest := findings[1:]; len(rest) > 0 {
 		text += " Also: " + kinds(rest) + "."
 	}
 	o.worst = append(o.worst, paragraph{"- ", text})

@@ -18,21 +18,25 @@ func summaryLines(jvm *record.JVM, s *record.Summary, o Options) []string {
 		title += " over " + units.Duration(s.Duration)
 	}
 	head := append([]paragraph{{"", title}}, figures(&s.Period, o)...)
-	tail, tables := findings(jvm, s), summaryTables(&s.Period, o)
+	past, tail, tables := episodes(s, o.Full), findings(jvm, s), summaryTables(&s.Period, o)
 	if o.Full {
-		return slices.Concat(render(head, o.Width), slices.Concat(tables...), []string{""}, render(tail, o.Width))
+		return slices.Concat(render(head, o.Width), slices.Concat(tables...), []string{""}, render(past, o.Width), render(tail, o.Width))
 	}
 	for _, label := range []string{"Classes", "Memory", "GC", "Heap", "Load"} {
-		if rowsOf(head)+rowsOf(tail) >= screenRows {
+		if rowsOf(head)+rowsOf(past)+rowsOf(tail) >= screenRows {
 			head = slices.DeleteFunc(head, func(p paragraph) bool { return strings.HasPrefix(p.label, label) })
 		}
 	}
-	room := screenRows - 1 - rowsOf(head)
+	// The worst finding comes before any episode.
+	if len(past) > 0 && rowsOf(head)+rowsOf(past)+rowsOf(tail[:min(len(tail), 2)])+1 >= screenRows {
+		past = []paragraph{{"", units.Plural(len(s.Episodes), "episode") + ": --full lists them."}}
+	}
+	room := screenRows - 1 - rowsOf(head) - rowsOf(past)
 	for shown := len(s.Findings) - 1; shown >= 1 && rowsOf(tail) > room; shown-- {
 		shown = min(shown, screenRows)
 		tail = append(tail[:1+shown], omitted(s.Findings[shown:]))
 	}
-	return slices.Concat(render(head, o.Width), fit(tables, room-rowsOf(tail)), []string{""}, render(tail, o.Width))
+	return slices.Concat(render(head, o.Width), fit(tables, room-rowsOf(tail)), []string{""}, render(past, o.Width), render(tail, o.Width))
 }
 
 // paragraph is text that wraps beside its label.
@@ -77,6 +81,9 @@ func fit(tables [][]string, rows int) (lines []string) {
 }
 
 func findings(jvm *record.JVM, s *record.Summary) []paragraph {
+	if len(s.Findings) == 0 && slices.ContainsFunc(s.Episodes, isIncident) {
+		return []paragraph{{"", "Over the whole time, nothing else stands out."}}
+	}
 	if len(s.Findings) == 0 {
 		return []paragraph{{"", noFindings(jvm)}}
 	}

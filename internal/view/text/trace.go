@@ -41,6 +41,8 @@ func (v *View) event(r record.Record) {
 	case *record.Stall:
 		detail.add(timed(&r.Duration, string(r.Kind)))
 		detail.add("thread", known(r.Thread, units.Thread))
+	case *record.FindingChange:
+		detail.add(Change(&r.Episode))
 	default:
 		return
 	}

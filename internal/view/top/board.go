@@ -62,7 +62,7 @@ func (b *Board) Write(r record.Record) error {
 	case *record.JVM:
 		if b.trackers[pid] == nil {
 			b.serial++
-			b.trackers[pid] = newTracker(b.serial)
+			b.trackers[pid] = newTracker(b.serial, pid)
 		}
 	}
 	if t := b.trackers[pid]; t != nil {

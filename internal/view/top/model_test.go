@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"jvmsight/internal/episode"
 	"jvmsight/internal/record"
 	"jvmsight/internal/view/viewtest"
 )
@@ -99,7 +100,7 @@ func TestFindingsAreCurrent(t *testing.T) {
 	j := s.faulty(1, "service")
 	j.Hot = false
 	s.shows(`SLOW SAFEPOINT`)
-	for range 2 * window / time.Second {
+	for range 2 * episode.Window / time.Second {
 		j.Sample()
 	}
 	s.shows(`Nothing stands out in the last 13s`, `longest 0`)
@@ -141,7 +142,7 @@ func TestShortPausesDoNotHideALongOne(t *testing.T) {
 	s.shows(`Longest recent pauses`, `304 ms`, `304 ms`)
 	s.keys("3")
 	s.shows(`Latest pauses 200`, `1.00 ms`)
-	for range 2 * window / time.Second {
+	for range 2 * episode.Window / time.Second {
 		j.Pause(0, 2e6)
 		j.Sample()
 	}

@@ -6,15 +6,12 @@ import (
 	"time"
 
 	"jvmsight/internal/aggregate"
-	"jvmsight/internal/diagnose"
+	"jvmsight/internal/episode"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
 )
 
 const (
-	// window is the least time that findings and averages look back over, once
-	// that much has passed. They look back twice as far at most.
-	window     = 10 * time.Second
 	maxHistory = 240
 	maxPauses  = 200
 	maxWorst   = 32
@@ -50,24 +47,22 @@ type point struct {
 // tracker keeps a jvm up to date.
 type tracker struct {
 	jvm
-	// A summariser cannot forget, so two overlap: when the younger has covered a
-	// window it takes the place of the older.
-	older, younger *aggregate.Summariser
-	youngerWorst   []*record.Pause
-	youngerAge     time.Duration
-	stopped        aggregate.Stopped
+	episodes *episode.Tracker
+	// youngerWorst are the longest pauses since the window's last turn, which was its turns'th.
+	youngerWorst []*record.Pause
+	turns        int
+	stopped      aggregate.Stopped
 }
 
-func newTracker(serial int) *tracker {
+func newTracker(serial, pid int) *tracker {
 	return &tracker{
-		jvm:   jvm{serial: serial, last: &record.Period{}, recent: &record.Period{}},
-		older: &aggregate.Summariser{}, younger: &aggregate.Summariser{},
+		jvm:      jvm{serial: serial, last: &record.Period{}, recent: &record.Period{}},
+		episodes: episode.NewTracker(pid),
 	}
 }
 
 func (t *tracker) add(r record.Record) {
-	t.older.Add(r)
-	t.younger.Add(r)
+	t.episodes.Add(r)
 	switch r := r.(type) {
 	case *record.JVM:
 		t.info = r
@@ -80,14 +75,13 @@ func (t *tracker) add(r record.Record) {
 }
 
 func (t *tracker) addSample(s *record.Sample) {
-	t.youngerAge += s.Duration
-	if t.youngerAge >= window {
-		t.older, t.younger, t.youngerAge = t.younger, &aggregate.Summariser{}, 0
+	if t.episodes.Turns() > t.turns {
+		t.turns = t.episodes.Turns()
 		t.worst, t.youngerWorst = t.youngerWorst, nil
 	}
-	summary := t.older.Summary()
+	summary := t.episodes.Recent()
 	t.last, t.recent = &s.Period, &summary.Period
-	t.findings = diagnose.Of(summary)
+	t.findings = summary.Findings
 	t.lost += s.LostEvents()
 
 	pauses := record.Value(s.Pauses)
