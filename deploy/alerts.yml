@@ -2,6 +2,12 @@
 groups:
   - name: jvm
     rules:
+      # This one covers every kind of finding, and has the finding's own severity.
+      - alert: JVMFinding
+        expr: jvmsight_finding{severity!="note"} == 1
+        annotations:
+          summary: "{{ $labels.service_name }} on {{ $labels.instance }} has the finding {{ $labels.kind }}"
+          description: The log of jvmsight serve has its cause in a sentence. jvmsight report /var/lib/jvmsight has the evidence, even when it is over.
       - alert: JVMStuckInPause
         expr: jvmsight_pause_ongoing_seconds > 3
         labels: {severity: critical}

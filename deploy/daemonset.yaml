@@ -36,7 +36,7 @@ spec:
           # What `make image` builds. Push it to your registry and name it here.
           image: localhost/jvmsight:latest
           imagePullPolicy: IfNotPresent
-          args: [serve, --listen, ":10779"]
+          args: [serve, --listen, ":10779", --history, /var/lib/jvmsight, --history-size, 256MB]
           env:
             - name: NODE_NAME
               valueFrom:
@@ -56,9 +56,18 @@ spec:
             privileged: true
             runAsUser: 0
             readOnlyRootFilesystem: true
+          volumeMounts:
+            - name: history
+              mountPath: /var/lib/jvmsight
           resources:
             requests:
               cpu: 20m
               memory: 128Mi
             limits:
               memory: 512Mi
+      volumes:
+        # On the node, so that the history outlives the pod. It is not the systemd unit's directory.
+        - name: history
+          hostPath:
+            path: /var/lib/jvmsight-daemonset
+            type: DirectoryOrCreate

@@ -107,14 +107,14 @@ func (t teeOutput) Write(r record.Record) error { return cmp.Or(t.output.Write(r
 
 func (t teeOutput) Flush() error { return cmp.Or(t.output.Flush(), t.second.Flush()) }
 
-// reportProfile writes the stacks of the recording at source.
-func reportProfile(in *invocation, source string, t *profileTarget) error {
-	if err := cmp.Or(t.chooseFormat(in.stdout), checkReportFile(source, "--profile", t.path, t.force)); err != nil {
+// reportProfile writes the stacks of a recording.
+func reportProfile(in *invocation, source *recording, t *profileTarget) error {
+	if err := cmp.Or(t.chooseFormat(in.stdout), checkReportFile(source.path, "--profile", t.path, t.force)); err != nil {
 		return err
 	}
 	p := profile.New(t.Options)
 	out := &deferredOutput{open: func() (output, error) { return t.open(in.notice, p, in.stdout, nil) }}
-	_, err := play(in, source, out)
+	_, err := source.play(in, out)
 	// A .jfr file keeps what was read before an error. Any other is written only of a whole recording.
 	if out.output != nil && (err == nil && p.Samples() > 0 || t.isJFR()) {
 		err = cmp.Or(err, out.Close())

@@ -31,6 +31,7 @@ func setupRecord(flags *pflag.FlagSet) func(*invocation) error {
 	force := flags.Bool("force", false, "overwrite the file if it exists")
 	w := watchFlags(flags)
 	w.stackRateFlag(flags, backgroundStackRate)
+	w.config.KeepDumps = true
 	eventsFlag(flags, &w.config.Events)
 	return func(in *invocation) error {
 		ext := strings.ToLower(filepath.Ext(*path))

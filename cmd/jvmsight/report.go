@@ -2,9 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -12,25 +9,32 @@ import (
 	"github.com/spf13/pflag"
 
 	"jvmsight/internal/record"
-	"jvmsight/internal/replay"
 	"jvmsight/internal/view/text"
 )
 
 var reportCommand = command{
 	name:     "report",
-	summary:  "Print the summary of a recording",
-	operands: "FILE",
-	about:    "Prints the summary and findings of each JVM in a .jsonl recording, or in stdin\nif FILE is -. The recording may be gzipped. It needs no root.",
+	summary:  "Print the summary of a recording, or the incidents in a history",
+	operands: "FILE | DIR",
+	about: `Prints the summary and findings of each JVM in a .jsonl recording, or in stdin
+if FILE is -. The recording may be gzipped. It needs no root. For the DIR of
+serve --history it lists the incidents, and with a time or a pid it summarises.`,
 	examples: `  jvmsight report incident.jsonl
   jvmsight report incident.jsonl --html incident.html
   jvmsight report incident.jsonl --profile flame.html
-  jvmsight report --full night.jsonl.gz`,
+  jvmsight report --full night.jsonl.gz
+  sudo jvmsight report /var/lib/jvmsight
+  sudo jvmsight report /var/lib/jvmsight --since 14:05 --until 14:10 -p 4242`,
 	setup: setupReport,
 }
 
 func setupReport(flags *pflag.FlagSet) func(*invocation) error {
+	var source recording
+	flags.Func("since", "start at `TIME`: 15m ago, 14:05, or RFC 3339", source.since.Set)
+	flags.Func("until", "stop at `TIME`", source.until.Set)
+	flags.FuncP("pid", "p", "only the JVM with this `PID`; repeat it or give a comma list", parsePIDs(&source.pids))
 	full := flags.Bool("full", false, fullUsage)
-	asJSON := flags.Bool("json", false, "print the header, jvm, summary and exit records, one a line")
+	asJSON := flags.Bool("json", false, "print the header, jvm, summary, dump and exit records")
 	page := flags.String("html", "", "write a page with charts to `OUT`, or to stdout for -")
 	var stacks profileTarget
 	flags.StringVar(&stacks.path, "profile", "", "write the stacks to `OUT`, whose name ends in "+profileEndings+"; for - print the top methods")
@@ -41,12 +45,13 @@ func setupReport(flags *pflag.FlagSet) func(*invocation) error {
 		if len(files) != 1 {
 			return usagef("report takes one recording, as in jvmsight report FILE.jsonl")
 		}
+		source.path = files[0]
 		switch {
 		case flags.Changed("profile") && (*asJSON || flags.Changed("html")):
 			return usagef("--profile writes stacks in place of the summary: leave out --json and --html")
 		case flags.Changed("profile"):
 			stacks.force, stacks.Full = *force, *full
-			return reportProfile(in, files[0], &stacks)
+			return reportProfile(in, &source, &stacks)
 		case flags.Changed("event") || flags.Changed("threads"):
 			return usagef("--event and --threads are for a profile: add --profile FILE")
 		}
@@ -54,10 +59,13 @@ func setupReport(flags *pflag.FlagSet) func(*invocation) error {
 			if *asJSON || *full {
 				return usagef("--html writes a page in place of the summary: leave out --json and --full")
 			}
-			return reportHTML(in, files[0], *page, *force)
+			return reportHTML(in, &source, *page, *force)
+		}
+		if source.isHistory() && !source.chosen() && !*asJSON {
+			return source.listHistory(in, *full)
 		}
 		out := summariesOnly{show(in.stdout, *asJSON, text.NewReport, text.Options{Full: *full})}
-		_, err := play(in, files[0], out)
+		_, err := source.play(in, out)
 		return cmp.Or(err, out.Close())
 	}
 }
@@ -82,36 +90,12 @@ func sameFile(a, b string) bool {
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
-// play replays the recording at path, or on stdin for "-", into sink, and prints the warnings.
-func play(in *invocation, path string, sink record.Sink) (warnings []string, err error) {
-	source, name := io.NopCloser(in.stdin), "stdin"
-	if path != "-" {
-		source, err = os.Open(path)
-		name = path
-	}
-	if err == nil {
-		source = withProgress(source, in.stderr)
-		defer source.Close()
-		warnings, err = replay.Play(source, sink)
-	}
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("cannot read %s: %w; give a readable .jsonl file written by jvmsight record", name, failed.Err)
-	}
-	if err != nil && !errors.As(err, new(writeError)) {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	for _, warning := range warnings {
-		in.notice("warning: " + warning)
-	}
-	return warnings, err
-}
-
 // summariesOnly drops samples and events.
 type summariesOnly struct{ output }
 
 func (s summariesOnly) Write(r record.Record) error {
 	switch r.(type) {
-	case *record.Header, *record.JVM, *record.Summary, *record.Exit:
+	case *record.Header, *record.JVM, *record.Summary, *record.ThreadDump, *record.Exit:
 		return s.output.Write(r)
 	}
 	return nil

@@ -18,11 +18,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"jvmsight/internal/diagnose"
+	"jvmsight/internal/history"
 	"jvmsight/internal/proc"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
 	"jvmsight/internal/view/metrics"
 	"jvmsight/internal/view/profile"
+	"jvmsight/internal/view/text"
 )
 
 const minPushInterval = 100 * time.Millisecond
@@ -33,9 +35,11 @@ var serveCommand = command{
 	operands: watchOperands,
 	about: `Serves /metrics and /healthz. With --otlp-endpoint or the variable
 OTEL_EXPORTER_OTLP_ENDPOINT it also pushes over OTLP/HTTP. With no target it
-watches every JVM, including those that start later.`,
+watches every JVM, including those that start later. With --history it also keeps
+a rolling recording, which jvmsight report DIR explains.`,
 	examples: `  sudo jvmsight serve
   sudo jvmsight serve --listen :10779 --web-config web.yml
+  sudo jvmsight serve --history /var/lib/jvmsight
   sudo jvmsight serve --profiles
   sudo jvmsight serve --listen off --otlp-endpoint http://localhost:4318`,
 	setup: setupServe,
@@ -47,6 +51,7 @@ type serveOptions struct {
 	webConfig string
 	store     metrics.Config
 	push      metrics.PushConfig
+	history   historyOptions
 	// profiles is nil without --profiles.
 	profiles *profile.Handler
 }
@@ -57,6 +62,7 @@ func setupServe(flags *pflag.FlagSet) func(*invocation) error {
 	flags.StringVar(&o.webConfig, "web-config", "", "exporter-toolkit `FILE` for TLS and basic auth")
 	flags.Func("metric-names", "`SET`: otel or micrometer (default otel)", o.store.Names.Set)
 	flags.BoolVar(&o.store.RolesOnly, "no-thread-pools", false, "export roles only, no thread names")
+	o.history.flags(flags)
 	profiles := flags.Bool("profiles", false, fmt.Sprintf("serve CPU profiles at %s, sampled at --stack-rate or else %d Hz", profile.Route, profileStackRate))
 	endpoint := flags.String("otlp-endpoint", "", "push to this OTLP/HTTP `URL`")
 	var interval time.Duration
@@ -71,7 +77,7 @@ func setupServe(flags *pflag.FlagSet) func(*invocation) error {
 		switch {
 		case err != nil:
 			return usageError{err}
-		case o.push.URL == "" && (o.listen == "" || interval != 0):
+		case o.push.URL == "" && (o.listen == "" && o.history.dir == "" || interval != 0):
 			return usagef("--listen off and --otlp-interval need somewhere to push to: add --otlp-endpoint URL")
 		case o.listen == "" && o.webConfig != "":
 			return usagef("--web-config is for the server, which --listen off turns off: leave one of them out")
@@ -82,9 +88,12 @@ func setupServe(flags *pflag.FlagSet) func(*invocation) error {
 				return w.observer.SampleStacks(pid, cmp.Or(w.config.StackRate, profileStackRate))
 			})
 		}
+		if err := o.history.configure(flags, w); err != nil {
+			return err
+		}
 		ctx, abort := context.WithCancel(context.Background())
 		defer abort()
-		return w.run(ctx, in, func() (output, error) { return o.open(in, len(w.config.PIDs) > 0, abort) })
+		return w.run(ctx, in, func() (output, error) { return o.openAll(in, w, abort) })
 	}
 }
 
@@ -99,6 +108,37 @@ type serveOutput struct {
 	readers      sync.WaitGroup
 	serverErr    error
 }
+
+// openAll opens the history first, so that a second serve is told of that and not of the port.
+func (o serveOptions) openAll(in *invocation, w *watch, abort func()) (output, error) {
+	var kept *history.Writer
+	var err error
+	if o.history.dir != "" {
+		kept, err = o.history.open(w)
+		if err != nil {
+			return nil, err
+		}
+	}
+	out, err := o.open(in, len(w.config.PIDs) > 0, abort)
+	switch {
+	case err != nil && kept != nil:
+		return nil, errors.Join(err, kept.Close())
+	case err != nil:
+		return nil, err
+	case kept != nil:
+		in.notice("keeping a history in " + o.history.dir)
+		out = keptOutput{teeOutput{out, kept}, kept}
+	}
+	return teeOutput{out, text.NewEpisodeLog(w.observer.Notice)}, nil
+}
+
+// keptOutput closes a history before an output whose Close may wait for a scrape.
+type keptOutput struct {
+	teeOutput
+	history *history.Writer
+}
+
+func (k keptOutput) Close() error { return cmp.Or(k.history.Close(), k.output.Close()) }
 
 // open starts the server and the pusher. It calls abort if the server stops.
 func (o serveOptions) open(in *invocation, endsWithJVMs bool, abort func()) (output, error) {

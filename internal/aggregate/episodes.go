@@ -15,7 +15,7 @@ type Episodes []record.Episode
 
 // Add takes news of an episode.
 func (list *Episodes) Add(e record.Episode) {
-	i := slices.IndexFunc(*list, func(have record.Episode) bool { return have.Kind == e.Kind && have.Since.Equal(e.Since) })
+	i := slices.IndexFunc(*list, func(have record.Episode) bool { return have.Same(&e) })
 	if i >= 0 {
 		(*list)[i] = e
 		return

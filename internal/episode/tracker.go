@@ -29,7 +29,7 @@ const (
 )
 
 // sudden findings matter even if they are over in seconds, as does any that is critical.
-var sudden = []record.FindingKind{record.SlowSafepoint, "deadlock", "lock_contention", "pool_exhausted", "pinned_threads"}
+var sudden = append([]record.FindingKind{record.SlowSafepoint}, waiting...)
 
 // trends are the findings that take minutes to show.
 var trends = []record.FindingKind{"heap_growth", "direct_memory", "memory_limit"}

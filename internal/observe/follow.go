@@ -237,6 +237,10 @@ func (f *follower) sample(now account.Moment, gone bool) {
 	}
 	f.writeProfile(now.At)
 	f.lastSample = f.stream.put(sample)
+	wanted := f.stream.takeDumpWish()
+	if wanted && f.o.cfg.KeepDumps && !gone {
+		f.writeDump()
+	}
 }
 
 func (f *follower) readLimits() {

@@ -34,6 +34,8 @@ type Config struct {
 	Version string
 	// StackRate is how many times a second a running thread's stack is sampled, or 0.
 	StackRate int
+	// KeepDumps adds a thread dump when threads begin to wait, at a bounded rate.
+	KeepDumps bool
 }
 
 // Observer is one observation.

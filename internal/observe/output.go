@@ -104,6 +104,8 @@ type stream struct {
 	summariser     aggregate.Summariser
 	episodes       *episode.Tracker
 	started, ended bool
+	evidence       episode.Evidence
+	wantsDump      bool
 }
 
 // events takes records in any order, and returns how many were dropped.
@@ -140,7 +142,19 @@ func (s *stream) putChanges(changes []*record.FindingChange) {
 	for _, change := range changes {
 		s.summariser.Add(change)
 		s.out.add(false, change)
+		if s.evidence.WantsDump(change) {
+			s.wantsDump = true
+		}
 	}
+}
+
+// takeDumpWish reports whether an episode has called for a thread dump since the last call.
+func (s *stream) takeDumpWish() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wanted := s.wantsDump
+	s.wantsDump = false
+	return wanted
 }
 
 // end writes the summary and, unless it is nil, the exit.

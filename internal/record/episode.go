@@ -13,8 +13,13 @@ type Episode struct {
 // Over reports whether the episode's end was seen.
 func (e *Episode) Over() bool { return !e.Ended.IsZero() }
 
+// Same reports whether two are words on one episode of a JVM.
+func (e *Episode) Same(other *Episode) bool {
+	return e.Kind == other.Kind && e.Since.Equal(other.Since)
+}
+
 // FindingChange is the finding record. It says that an episode began, got worse, was
-// traced to a thread, or ended. Those of one episode have the same Kind and Since.
+// traced to a thread, or ended.
 type FindingChange struct {
 	Meta
 	Episode

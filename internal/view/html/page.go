@@ -113,7 +113,7 @@ func (s *section) render(id string) (markup, error) {
 		return "", err
 	}
 	return el("section", attrs{"class", "jvm", "id", id},
-		s.heading(), s.findings(), s.tiles(),
+		s.heading(), s.findings(), s.keptDump(), s.tiles(),
 		el("div", class("timeline"), el("noscript", nil, note("The charts need JavaScript.")),
 			el("script", attrs{"type", "application/json"}, markup(data))),
 		s.pauseTables(), s.threadTable(), s.methodTable(), s.threadPoolTable(), s.gaps(),
@@ -141,6 +141,7 @@ func (s *section) findings() markup {
 	for _, f := range first(s.summary.Findings, 3*s.limits.rows) {
 		items = append(items, el("li", nil, el("strong", nil, name(diagnose.Title(f.Kind))), el("span", nil, sentence(f))))
 	}
+	items = append(items, s.pastIncidents()...)
 	if len(items) == 0 {
 		items = append(items, el("li", class("healthy"), el("strong", nil, "No findings"), el("span", nil, "Nothing stands out in what was seen.")))
 	}

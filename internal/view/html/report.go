@@ -61,6 +61,8 @@ func (r *Report) Write(rec record.Record) error {
 		r.section(pid).addPause(rec)
 	case *record.GC:
 		r.section(pid).addGC(rec)
+	case *record.ThreadDump:
+		r.addDump(rec)
 	case *record.Summary:
 		r.section(pid).finish(rec)
 		r.addFinished(pid)

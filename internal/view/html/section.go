@@ -18,6 +18,7 @@ type section struct {
 	jvm     *record.JVM
 	summary *record.Summary
 	exited  bool
+	dump    markup
 	// threads and threadPools count the rows that the summary had before it was cut.
 	threads, threadPools int
 

@@ -15,8 +15,8 @@ import (
 // screenEpisodes is how many episodes a summary lists unless it is full.
 const screenEpisodes = 3
 
-// Change words a finding record as one line, which is safe to print.
-func Change(e *record.Episode) string {
+// change words a finding record as one line, which is safe to print.
+func change(e *record.Episode) string {
 	state := "since " + e.Since.Format(time.TimeOnly)
 	if e.Over() {
 		state = "over, " + span(e, e.Since)

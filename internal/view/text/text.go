@@ -40,6 +40,8 @@ type View struct {
 	mode    mode
 	options Options
 	jvms    map[int]*record.JVM
+	// dumps counts the thread dumps of each JVM.
+	dumps map[int]int
 	// untilTitles counts the lines left before stat's titles are due.
 	untilTitles int
 	// started says that something was printed, and needBlankLine that it was a section.
@@ -57,7 +59,7 @@ func NewTrace(w io.Writer, o Options) *View { return newView(w, modeTrace, o) }
 func NewReport(w io.Writer, o Options) *View { return newView(w, modeReport, o) }
 
 func newView(w io.Writer, m mode, o Options) *View {
-	return &View{out: bufio.NewWriterSize(w, 64<<10), mode: m, options: o, jvms: map[int]*record.JVM{}}
+	return &View{out: bufio.NewWriterSize(w, 64<<10), mode: m, options: o, jvms: map[int]*record.JVM{}, dumps: map[int]int{}}
 }
 
 // Write prints what the view shows of r.
@@ -73,6 +75,10 @@ func (v *View) Write(r record.Record) error {
 		v.sample(r)
 	case *record.Summary:
 		v.summary(r)
+	case *record.ThreadDump:
+		if v.mode == modeReport {
+			return v.keptDump(r)
+		}
 	case *record.Exit:
 		delete(v.jvms, pid)
 	default:
@@ -155,6 +161,7 @@ func (v *View) sample(s *record.Sample) {
 func (v *View) summary(s *record.Summary) {
 	jvm := v.jvm(s.PID)
 	if v.mode == modeReport {
+		v.otherDumps(s.PID)
 		var lines []string
 		if jvm.Caveat != "" {
 			lines = wrap("", "pid "+strconv.Itoa(jvm.PID)+": "+units.Text(jvm.Caveat), v.options.Width)

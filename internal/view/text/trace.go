@@ -42,7 +42,7 @@ func (v *View) event(r record.Record) {
 		detail.add(timed(&r.Duration, string(r.Kind)))
 		detail.add("thread", known(r.Thread, units.Thread))
 	case *record.FindingChange:
-		detail.add(Change(&r.Episode))
+		detail.add(change(&r.Episode))
 	default:
 		return
 	}

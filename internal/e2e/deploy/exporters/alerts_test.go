@@ -97,7 +97,7 @@ func alertFaults() []alertFault {
 			jvm.Call("Waits.deadlocks")
 			jvm.Call("Jams.downstream")
 		}},
-		{[]string{"JVMStopped"}, harness.TinyFlags, func(_ *testing.T, jvm *harness.JVM) { jvm.Signal(syscall.SIGSTOP) }},
+		{[]string{"JVMStopped", "JVMFinding"}, harness.TinyFlags, func(_ *testing.T, jvm *harness.JVM) { jvm.Signal(syscall.SIGSTOP) }},
 		{[]string{"JVMCodeCacheFull"}, harness.SmallCodeCacheFlags, func(_ *testing.T, jvm *harness.JVM) { jvm.Call("Deaths.fillCodeCache") }},
 		{[]string{"JVMAllocationStalls"}, harness.TinyFlags, func(_ *testing.T, jvm *harness.JVM) { jvm.Send("Stalls.besideCriticalSections", 1_000_000) }},
 		{[]string{"JVMStuckInPause", "JVMLongPauses", "JVMSlowSafepoints"}, harness.FaultFlags(), func(_ *testing.T, jvm *harness.JVM) {
