@@ -87,7 +87,7 @@ lint: ## Check the Go code, go.mod and the scripts
 	"$$(scripts/fetch-tool golangci-lint 2.12.2)" run ./...
 
 test: build build/classes ## Run the unit tests, and the end-to-end tests on this machine's JDK
-	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils tmux chromium
+	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils tmux chromium jq
 	$(E2E) go test $(TESTFLAGS) $(UNIT_PACKAGES)
 	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) $(ROOT_PACKAGES) $(E2E_PACKAGES)
 
@@ -148,7 +148,7 @@ screenshots: build build/classes ## Take pictures of each fault in build/screens
 	cp build/screenshots/docs/*.png docs/images/
 
 bench: build build/classes ## Measure jvmsight beside its peers; wants an idle machine
-	scripts/need /usr/sbin/cpudist=libbpf-tools bpftrace top=procps pidstat=sysstat wrk \
+	scripts/need /usr/sbin/cpudist=libbpf-tools bpftrace top=procps pidstat=sysstat wrk /usr/bin/time=time \
 		/usr/share/java/tomcat10-embed-core.jar=libtomcat10-embed-java /usr/share/java/tomcat10-annotations-api.jar=libtomcat10-java \
 		/usr/share/java/HikariCP.jar=libhikaricp-java /usr/share/java/h2.jar=libh2-java /usr/share/java/slf4j-nop.jar=libslf4j-java
 	jdks=$$(scripts/fetch-jdks); $(E2E) JVMSIGHT_JDKS=$(JDK):$$jdks $(ROOT_TEST) -v -run '^$$' -bench '$(BENCH)' -benchtime 1x ./internal/bench

@@ -95,7 +95,7 @@ func (b *byteSize) Set(s string) error {
 }
 
 // listHistory prints the JVMs and incidents of a history.
-func (r *recording) listHistory(in *invocation, full bool) error {
+func (r *reportSource) listHistory(in *invocation, full bool) error {
 	h, err := history.Read(r.path)
 	if err != nil {
 		return r.explain(err)
@@ -113,7 +113,7 @@ func (r *recording) listHistory(in *invocation, full bool) error {
 	return text.History(explainingWriter{in.stdout}, r.path, jvms, time.Now(), text.Options{Width: terminalWidth(in.stdout), Full: full})
 }
 
-func (r *recording) playHistory(in *invocation, sink record.Sink) (warnings []string, err error) {
+func (r *reportSource) playHistory(in *invocation, sink record.Sink) (warnings []string, err error) {
 	h, err := history.Read(r.path)
 	if err != nil {
 		return nil, r.explain(err)
@@ -160,7 +160,7 @@ func damageIn(h *history.History) []string {
 }
 
 // explain adds the fix to an error of reading a history.
-func (r *recording) explain(err error) error {
+func (r *reportSource) explain(err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("cannot read %s: only its owner may read a history; run report with sudo", r.path)

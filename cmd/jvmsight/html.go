@@ -10,7 +10,7 @@ import (
 
 // reportHTML writes a recording as a page at path, or on stdout for
 // "-". It touches path only once the whole recording has been read.
-func reportHTML(in *invocation, source *recording, path string, force bool) error {
+func reportHTML(in *invocation, source *reportSource, path string, force bool) error {
 	if path == "" || path != "-" && strings.HasPrefix(path, "-") {
 		return usagef("--html needs the name of the page, as in jvmsight report incident.jsonl --html incident.html")
 	}

@@ -108,7 +108,7 @@ func (t teeOutput) Write(r record.Record) error { return cmp.Or(t.output.Write(r
 func (t teeOutput) Flush() error { return cmp.Or(t.output.Flush(), t.second.Flush()) }
 
 // reportProfile writes the stacks of a recording.
-func reportProfile(in *invocation, source *recording, t *profileTarget) error {
+func reportProfile(in *invocation, source *reportSource, t *profileTarget) error {
 	if err := cmp.Or(t.chooseFormat(in.stdout), checkReportFile(source.path, "--profile", t.path, t.force)); err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ serve --history it lists the incidents, and with a time or a pid it summarises.`
 }
 
 func setupReport(flags *pflag.FlagSet) func(*invocation) error {
-	var source recording
+	var source reportSource
 	flags.Func("since", "start at `TIME`: 15m ago, 14:05, or RFC 3339", source.since.Set)
 	flags.Func("until", "stop at `TIME`", source.until.Set)
 	flags.FuncP("pid", "p", "only the JVM with this `PID`; repeat it or give a comma list", parsePIDs(&source.pids))

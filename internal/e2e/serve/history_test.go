@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -49,9 +50,11 @@ func (h keptHistory) incident(list, title string, pid int, from, to time.Time, c
 	if len(found) != 1 {
 		h.t.Fatalf("%d incidents of %s in pid %d:\n%s", len(found), title, pid, list)
 	}
+	// An interval can be a little long, and the test hears of things a little late.
+	const late = 1300 * time.Millisecond
 	began, err := time.ParseInLocation(time.DateTime, found[0][1], time.Local)
 	harness.Must(h.t, err)
-	if began.Before(from.Add(-time.Second).Truncate(time.Second)) || began.After(to.Add(time.Second)) {
+	if began.Before(from.Add(-late).Truncate(time.Second)) || began.After(to.Add(time.Second)) {
 		h.t.Errorf("%s is dated %v, and began between %v and %v", title, began, from, to)
 	}
 	check.Text(h.t, found[0][2], cause)
@@ -63,7 +66,7 @@ func TestHistoryExplainsWhatIsOver(t *testing.T) {
 	cgroup := harness.NewCgroup(t)
 	cgroup.SetMemoryLimit(96 << 20)
 	cgroup.ForbidSwap()
-	shop := jdk.Start(t, harness.Options{Namespace: ns, Flags: harness.FaultFlags()})
+	shop := jdk.Start(t, harness.Options{Namespace: ns, Flags: harness.FaultFlags(), Log: true})
 	starved := jdk.Start(t, harness.Options{Namespace: ns, Flags: harness.TinyFlags, Wrap: cgroup.Wrap()})
 	shop.Favour()
 	e := scrape.Start(t, ns, h.command("-i", "1s"))
@@ -79,6 +82,8 @@ func TestHistoryExplainsWhatIsOver(t *testing.T) {
 	killed := time.Now()
 	shop.Call("Faults.holdUpSafepoint", 1000)
 	released := time.Now()
+	longest := slices.MaxFunc(shop.Log().Safepoints(), func(a, b harness.Safepoint) int { return cmp.Compare(a.Total, b.Total) })
+	stopped := released.Add(-longest.Total)
 	e.Stderr.AwaitLine(`slow_safepoint, since .*` + harness.LateMethod)
 	//PILEUP
 	e.Until(shop.OwnPID, "the gauge", func(s scrape.Response) bool { return s.Value("jvmsight_finding", "kind=slow_safepoint") == 1 })
@@ -92,7 +97,7 @@ func TestHistoryExplainsWhatIsOver(t *testing.T) {
 	list := h.report()
 	check.Text(t, list, "History of 2 JVMs", "OOM kill")
 	check.Text(t, h.report(h.incident(list, "Died", starved.OwnPID, leaked, killed, "OOM kill")...), "1. The JVM was killed by the kernel")
-	open := h.incident(list, "Slow safepoint", shop.OwnPID, killed, released, harness.LateMethod)
+	open := h.incident(list, "Slow safepoint", shop.OwnPID, stopped, stopped, harness.LateMethod)
 	check.Text(t, h.report(open...), "waiting for "+harness.LateThread)
 	check.Text(t, h.report(append(open, "--html", "-")...), "<html", harness.LateThread)
 	check.Text(t, h.report(append(open, "--profile", "-")...), harness.LateMethod)

@@ -15,19 +15,19 @@ import (
 	"jvmsight/internal/replay"
 )
 
-// recording is what report reads: a part of a file, of a history's directory, or of stdin for "-".
-type recording struct {
+// reportSource is what report reads: a part of a file, of a history's directory, or of stdin for "-".
+type reportSource struct {
 	path string
 	part
 }
 
-func (r *recording) isHistory() bool {
+func (r *reportSource) isHistory() bool {
 	info, err := os.Stat(r.path)
 	return r.path != "-" && err == nil && info.IsDir()
 }
 
 // play replays the recording into sink, and prints the warnings.
-func (r *recording) play(in *invocation, sink record.Sink) (warnings []string, err error) {
+func (r *reportSource) play(in *invocation, sink record.Sink) (warnings []string, err error) {
 	if r.isHistory() {
 		warnings, err = r.playHistory(in, sink)
 	} else {
@@ -39,7 +39,7 @@ func (r *recording) play(in *invocation, sink record.Sink) (warnings []string, e
 	return warnings, err
 }
 
-func (r *recording) playFile(in *invocation, sink record.Sink) (warnings []string, err error) {
+func (r *reportSource) playFile(in *invocation, sink record.Sink) (warnings []string, err error) {
 	source, name := io.NopCloser(in.stdin), "stdin"
 	if r.path != "-" {
 		source, err = os.Open(r.path)
@@ -59,7 +59,7 @@ func (r *recording) playFile(in *invocation, sink record.Sink) (warnings []strin
 	return warnings, err
 }
 
-func (r *recording) playRecords(records *spanReader, sink record.Sink) (warnings []string, err error) {
+func (r *reportSource) playRecords(records *spanReader, sink record.Sink) (warnings []string, err error) {
 	records.readAhead()
 	cut, err := r.cut(records.from, time.Now())
 	if err != nil {
