@@ -23,7 +23,7 @@ func (j *jvm) classAt(k vm.Klass) *class {
 	if !j.isKlass(r, k) {
 		return nil
 	}
-	c := &class{klass: k, name: sourceName(k.Name(r)), loader: vm.LoaderData(r.Get(uint64(k), vm.KlassLoaderData)), index: len(j.classes)}
+	c := &class{klass: k, name: vm.SourceName(k.Name(r)), loader: vm.LoaderData(r.Get(uint64(k), vm.KlassLoaderData)), index: len(j.classes)}
 	valid := j.readLayout(r, c)
 	if !valid || c.name == "" || r.Err() != nil {
 		return nil

@@ -4,26 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"jvmsight/internal/hotspot/vm"
 )
-
-var primitives = map[string]string{
-	"Z": "boolean", "B": "byte", "C": "char", "S": "short", "I": "int", "J": "long", "F": "float", "D": "double",
-}
-
-// sourceName spells an array class as Java source does: "[[I" is "int[][]".
-func sourceName(name string) string {
-	element := strings.TrimLeft(name, "[")
-	dimensions := len(name) - len(element)
-	if dimensions == 0 {
-		return name
-	}
-	if primitive, ok := primitives[element]; ok {
-		element = primitive
-	} else {
-		element = strings.TrimSuffix(strings.TrimPrefix(element, "L"), ";")
-	}
-	return element + strings.Repeat("[]", dimensions)
-}
 
 // simpleName drops the package and the enclosing classes. An anonymous class or
 // a lambda has no name of its own, and keeps that of its enclosing class.
@@ -44,7 +27,7 @@ func resolve(typed string, loaded []string) (string, error) {
 	// jcmd adds the module after a name, and source code its type arguments.
 	want, _, _ := strings.Cut(strings.TrimPrefix(typed, "class "), " (")
 	want, _, _ = strings.Cut(want, "<")
-	want = sourceName(want)
+	want = vm.SourceName(want)
 	dotted := strings.NewReplacer("/", ".", "$", ".").Replace
 	trimmed := strings.TrimSuffix(strings.TrimSuffix(want, ".class"), ".java")
 	for _, matches := range []func(name string) bool{

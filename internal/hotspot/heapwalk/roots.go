@@ -120,7 +120,7 @@ func (j *jvm) loadedClassNames(ctx context.Context) (names []string) {
 		if ctx.Err() != nil {
 			return nil
 		}
-		names = append(names, sourceName(k.Name(j.reader())))
+		names = append(names, vm.SourceName(k.Name(j.reader())))
 	}
 	j.reader().Fail(list.Missing())
 	return names

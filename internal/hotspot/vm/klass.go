@@ -36,6 +36,25 @@ func ExternalName(name string) string {
 	return name
 }
 
+var primitives = map[string]string{
+	"Z": "boolean", "B": "byte", "C": "char", "S": "short", "I": "int", "J": "long", "F": "float", "D": "double",
+}
+
+// SourceName spells an array class as Java source does: "[[I" is "int[][]".
+func SourceName(name string) string {
+	element := strings.TrimLeft(name, "[")
+	dimensions := len(name) - len(element)
+	if dimensions == 0 {
+		return name
+	}
+	if primitive, ok := primitives[element]; ok {
+		element = primitive
+	} else {
+		element = strings.TrimSuffix(strings.TrimPrefix(element, "L"), ";")
+	}
+	return element + strings.Repeat("[]", dimensions)
+}
+
 // IsInstance tells a class from an array class, whose layout helper is negative (oops/klass.hpp).
 func (k Klass) IsInstance(r *Reader) bool { return r.GetInt(uint64(k), KlassLayoutHelper) > 0 }
 
