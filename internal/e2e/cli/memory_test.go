@@ -2,8 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -12,8 +10,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"jvmsight/internal/e2e/harness"
 	"jvmsight/internal/e2e/harness/check"
@@ -44,7 +40,7 @@ func TestMemoryShowsProgressAndStopsOnInterrupt(t *testing.T) {
 	testenv.NeedRoot(t)
 	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: []string{"-Xmx512m", "-XX:+UseSerialGC"}})
 	jvm.Call("Shop.link", links, true)
-	screen, terminal := openMemoryTerminal(t)
+	screen, terminal := harness.OpenPTY(t)
 	cmd := harness.Command(t, "memory", "--heap", "--json", "-p", strconv.Itoa(jvm.PID))
 	cmd.Stderr = terminal
 	walk := harness.Spawn(t, cmd)
@@ -58,20 +54,6 @@ func TestMemoryShowsProgressAndStopsOnInterrupt(t *testing.T) {
 	if n := harness.ShopClasses(m.Histogram)["Shop$Link"].Instances; m.Consistent || !strings.Contains(m.Estimate, "interrupted") || n >= links {
 		t.Errorf("%d links, estimate %q", n, m.Estimate)
 	}
-}
-
-func openMemoryTerminal(t *testing.T) (screen, terminal *os.File) {
-	fd, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	harness.Must(t, err)
-	screen = os.NewFile(uintptr(fd), "ptmx")
-	t.Cleanup(func() { screen.Close() })
-	harness.Must(t, unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetInt(fd, unix.TIOCGPTN)
-	harness.Must(t, err)
-	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	harness.Must(t, err)
-	t.Cleanup(func() { terminal.Close() })
-	return screen, terminal
 }
 
 func TestMemoryOfAnotherRuntime(t *testing.T) {

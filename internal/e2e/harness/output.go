@@ -35,22 +35,24 @@ func (o *Output) collect(stream *io.Writer) (release func()) {
 	r, w, err := os.Pipe()
 	Must(o.t, err)
 	*stream = w
-	go func() {
-		defer r.Close()
-		buf := make([]byte, 64<<10)
-		for ended := false; !ended; {
-			n, err := r.Read(buf)
-			ended = err != nil
-			o.mu.Lock()
-			o.data, o.ended = append(o.data, buf[:n]...), ended
-			o.mu.Unlock()
-			select {
-			case o.changed <- struct{}{}:
-			default:
-			}
-		}
-	}()
+	go o.readAll(r)
 	return func() { w.Close() }
+}
+
+func (o *Output) readAll(r *os.File) {
+	defer r.Close()
+	buf := make([]byte, 64<<10)
+	for ended := false; !ended; {
+		n, err := r.Read(buf)
+		ended = err != nil
+		o.mu.Lock()
+		o.data, o.ended = append(o.data, buf[:n]...), ended
+		o.mu.Unlock()
+		select {
+		case o.changed <- struct{}{}:
+		default:
+		}
+	}
 }
 
 func (o *Output) state() (data []byte, ended bool) {
