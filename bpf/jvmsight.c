@@ -7,6 +7,8 @@
 #include "hotspot/hotspot.h"
 #include "hotspot/features.h"
 #include "omr.c"
+#include "waits.c"
+#include "faults.c"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -54,6 +56,17 @@ int on_hotspot(void *regs)
 	switch (hit.site->kind) {
 #include "hotspot/features.h"
 	}
+	return 0;
+}
+
+/* Apart from on_hotspot, which would otherwise need the ring of samples. */
+SEC("uprobe")
+int on_allocation(void *regs)
+{
+	struct hit hit = {};
+
+	if (find_site(&hit, regs))
+		sample_allocation(regs, &hit);
 	return 0;
 }
 

@@ -39,6 +39,32 @@ EXPORTED(struct, page_range) {
 	__u64 pages;
 };
 
+/* The kind in a sample's head. */
+EXPORTED(enum, sample_kind) { SAMPLE_TICK, SAMPLE_WAIT, SAMPLE_WAIT_END, SAMPLE_ALLOCATION, SAMPLE_PAGE, SAMPLE_HUGE_PAGE };
+
+/* The lock that a thread is about to wait for. Go checks each class. */
+EXPORTED(struct, blocker) {
+	__u64 monitor; /* 0 if it parks */
+	__u64 klass;
+	__u64 mirrored;
+	__u64 owner; /* the monitor's two words */
+	__u64 locker;
+	__u64 owner_tid; /* local; of a lock of java.util.concurrent */
+};
+
+/* Why a thread leaves the CPU. */
+EXPORTED(struct, wait_cause) {
+	struct blocker blocker;
+	__u64 polls; /* how many descriptors it polls, and the events wanted of the first */
+	__u16 poll_events;
+	__u16 file_mode; /* of that descriptor, or else of the call's first argument */
+	__s32 syscall; /* -1 for none */
+	__u32 odds; /* one in so many such waits is sampled */
+	__u16 socket_state;
+	__u8 runnable;
+	__u8 in_pause;
+};
+
 /* The pages of the stack follow, and then those of the frozen frames. */
 EXPORTED(struct, stack_event) {
 	struct event head;
@@ -55,6 +81,11 @@ EXPORTED(struct, stack_event) {
 	__u8 code[48];
 	__s64 kernel_bytes;
 	__u64 kernel[MAX_KERNEL_FRAMES];
+	/* Each of these is set only in its own kind of sample. */
+	struct wait_cause wait;
+	__u64 allocated_klass;
+	__u64 allocated_bytes;
+	__u64 touched;
 };
 
 /*
@@ -162,6 +193,14 @@ static __always_inline struct stack_event *reserve_pages(const __u64 room, struc
 	return event;
 }
 
+/* The JavaThread of the current thread, if that has left Java code. The JVM's other threads have no such anchor. */
+static __always_inline __u64 anchored_thread(struct jvm *jvm, __u64 descriptor, __u64 sp)
+{
+	__u64 thread = jvm->sampling.thread_slot ? USER(__u64, (descriptor & -8) + jvm->sampling.thread_slot) : 0;
+
+	return thread && USER(__u64, thread + jvm->sampling.anchor) - sp < 1 << 20 ? thread : 0;
+}
+
 /* Copies the current thread's registers and stacks. The caller fills in its own part, and calls submit_stack. */
 static __always_inline struct stack_event *reserve_stack(void *ctx, struct jvm *jvm)
 {
@@ -175,7 +214,7 @@ static __always_inline struct stack_event *reserve_stack(void *ctx, struct jvm *
 	if (!thread)
 		goto lost;
 	known = bpf_map_lookup_elem(&java_threads, &key);
-	java_thread = known ? *known : 0;
+	java_thread = known ? *known : anchored_thread(jvm, thread->descriptor, sp);
 	stack = pages_of(sp, stack_end(task, sp), MAX_STACK_PAGES);
 	frozen = frozen_pages(jvm, java_thread);
 	pages = stack.pages + frozen.pages;
@@ -213,7 +252,7 @@ lost:
 }
 
 /* Wakes Go only if it has stopped polling, or the ring is filling. */
-static __always_inline void submit_stack(struct stack_event *event)
+static __always_inline void submit_stack(void *event)
 {
 	bool wake = state.asleep || bpf_ringbuf_query(&samples, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&samples, BPF_RB_RING_SIZE) / 4;
 

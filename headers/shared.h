@@ -124,6 +124,28 @@ EXPORTED(struct, hotspot_layout) {
 	__u16 pool_size;
 };
 
+/* How to get from a JavaThread to the lock that it waits for, and to that one's owner. */
+EXPORTED(struct, lock_layout) {
+	__u64 klass_base;
+	__u16 class_word; /* in an object */
+	__u8 class_size;
+	__u8 class_shift;
+	__u8 klass_shift;
+	bool coloured; /* references are those of the generational ZGC */
+	bool thread_is_handle;
+	bool object_is_handle;
+	__u16 pending; /* in a JavaThread; 0 if locks cannot be read */
+	__u16 thread;
+	__u16 object; /* in an ObjectMonitor */
+	__u16 owner;
+	__u16 locker;
+	__u16 blocker; /* in a java.lang.Thread */
+	__u16 peer;
+	__u16 lock_owner; /* in a lock of java.util.concurrent */
+	__u16 mirrored; /* in a java.lang.Class */
+	__u16 padding[3];
+};
+
 /* What a sample copies of a HotSpot process beside the stack. An address or offset of 0 is unknown. */
 EXPORTED(struct, sampling) {
 	__u64 compiles; /* the addresses of two counts, by which Go tells what has changed since */
@@ -142,6 +164,18 @@ EXPORTED(struct, sampling) {
 	__u16 reference_size;
 	__u16 reference_shift;
 	__u64 reference_base;
+	__u64 thread_slot; /* where the C library's descriptor of a thread has its JavaThread */
+	struct lock_layout locks;
+};
+
+/* What is sampled beside the CPU. */
+EXPORTED(struct, tracing) {
+	__u64 waits_since; /* 0 unless waits are */
+	__u32 locks_only;
+	__u32 page_bits; /* log2 of the size of a page; 0 unless page faults are */
+	__u64 thinning; /* Go raises it to get fewer samples of waits or of allocations */
+	__u64 heap_start;
+	__u64 heap_size;
 };
 
 EXPORTED(struct, pause_totals) {
@@ -269,6 +303,7 @@ EXPORTED(struct, jvm) {
 	struct sampling sampling;
 	__u64 sample_rate; /* a second; 0 for none */
 	__u64 lost_samples;
+	struct tracing tracing;
 };
 
 /* One cache line for each CPU. */

@@ -9,3 +9,4 @@
 #include "stalls.c"
 #include "shortages.c"
 #include "exits.c"
+#include "allocations.c"

@@ -27,15 +27,20 @@ const (
 
 var profileCommand = command{
 	name:     "profile",
-	summary:  "Show which code uses the CPU, or write a flame graph",
+	summary:  "Show which code uses the CPU, waits or allocates, or write a flame graph",
 	operands: watchOperands,
 	about: `Samples the stacks of running threads until -d is over or Ctrl-C, then prints
 the top methods. With -o it writes a file instead: a flame graph (.html), pprof
 (.pprof, .pb.gz), collapsed stacks (.collapsed) or Flight Recorder (.jfr). With
-no target it watches every JVM, including those that start later.`,
+no target it watches every JVM, including those that start later.
+
+-e measures something else: wall is all of a thread's time, by what it waits
+for; lock is the time blocked, by lock and owner; alloc is the bytes allocated,
+by class; native is the new memory outside the Java heap that stays resident.`,
 	examples: `  sudo jvmsight profile 4242 -d 10
   sudo jvmsight profile --match kafka -d 30 -o flame.html
-  sudo jvmsight profile -o start.pprof -- java -jar app.jar`,
+  sudo jvmsight profile -e lock 4242 -d 10
+  sudo jvmsight profile -e wall -o start.pprof -- java -jar app.jar`,
 	setup: setupProfile,
 }
 
@@ -71,6 +76,7 @@ func setupProfile(flags *pflag.FlagSet) func(*invocation) error {
 		if err := t.chooseFormat(in.display()); err != nil {
 			return err
 		}
+		w.config.StackEvent = t.Event.Name
 		if t.isJFR() {
 			w.config.Events = record.DefaultEvents()
 		}

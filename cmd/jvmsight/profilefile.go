@@ -112,6 +112,9 @@ func reportProfile(in *invocation, source *reportSource, t *profileTarget) error
 	if err := cmp.Or(t.chooseFormat(in.stdout), checkReportFile(source.path, "--profile", t.path, t.force)); err != nil {
 		return err
 	}
+	if t.Event.Name != record.ProfileCPU {
+		return usagef("a recording holds stacks of the CPU alone: run jvmsight profile -e %s on the JVM", t.Event.Name)
+	}
 	p := profile.New(t.Options)
 	out := &deferredOutput{open: func() (output, error) { return t.open(in.notice, p, in.stdout, nil) }}
 	_, err := source.play(in, out)

@@ -14,11 +14,20 @@ type Stacks struct {
 
 // Add keeps a sample of a thread, which the account may not have met yet.
 func (s *Stacks) Add(ts *Threads, entry kernel.Thread, sample record.StackSample) {
+	s.add(ts.meet(entry), sample)
+}
+
+// meet returns the thread of a sample.
+func (ts *Threads) meet(entry kernel.Thread) *thread {
 	t := ts.byKey[entry.Key]
 	if t == nil {
 		t = ts.upsert(entry)
 		ts.markChanged(t)
 	}
+	return t
+}
+
+func (s *Stacks) add(t *thread, sample record.StackSample) {
 	s.samples, s.threads = append(s.samples, sample), append(s.threads, t)
 }
 

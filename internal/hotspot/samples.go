@@ -16,6 +16,7 @@ type unwinder struct {
 	layout kernel.BPFSampling
 	// soughtFrozen says that the classes of virtual threads have been looked for.
 	soughtFrozen bool
+	tracing
 }
 
 // Unwinder implements runtimes.Unwinding.

@@ -13,10 +13,30 @@ import (
 	"github.com/cilium/ebpf"
 )
 
+type BPFAllocator struct {
+	_           structs.HostLayout
+	Attachments uint64
+	JavaThread  uint64
+	Credited    uint64
+	TlabEnd     uint64
+	TlabSize    uint64
+	Missed      uint64
+}
+
 type BPFBaseline struct {
 	_      structs.HostLayout
 	Key    uint64
 	Thread BPFThread
+}
+
+type BPFBlocker struct {
+	_        structs.HostLayout
+	Monitor  uint64
+	Klass    uint64
+	Mirrored uint64
+	Owner    uint64
+	Locker   uint64
+	OwnerTid uint64
 }
 
 type BPFCandidateEvent struct {
@@ -36,6 +56,12 @@ type BPFClassEvent struct {
 	LoaderKnown uint8
 	Padding     uint8
 	Name        BPFText
+}
+
+type BPFClassKey struct {
+	_      structs.HostLayout
+	Serial uint64
+	Klass  uint64
 }
 
 type BPFCollectionEvent struct {
@@ -260,12 +286,35 @@ type BPFJvm struct {
 	Sampling      BPFSampling
 	SampleRate    uint64
 	LostSamples   uint64
+	Tracing       BPFTracing
 }
 
 type BPFLibrary struct {
 	_     structs.HostLayout
 	Table uint64
 	Bias  uint64
+}
+
+type BPFLockLayout struct {
+	_              structs.HostLayout
+	KlassBase      uint64
+	ClassWord      uint16
+	ClassSize      uint8
+	ClassShift     uint8
+	KlassShift     uint8
+	Coloured       bool
+	ThreadIsHandle bool
+	ObjectIsHandle bool
+	Pending        uint16
+	Thread         uint16
+	Object         uint16
+	Owner          uint16
+	Locker         uint16
+	Blocker        uint16
+	Peer           uint16
+	LockOwner      uint16
+	Mirrored       uint16
+	Padding        [3]uint16
 }
 
 type BPFNameEvent struct {
@@ -469,6 +518,22 @@ type BPFRanEntry struct {
 	Epoch uint64
 }
 
+type BPFRegions struct {
+	_      structs.HostLayout
+	Latest [2048]uint64
+}
+
+type BPFSampleKind uint32
+
+const (
+	BPFSampleKindSAMPLE_TICK       BPFSampleKind = 0
+	BPFSampleKindSAMPLE_WAIT       BPFSampleKind = 1
+	BPFSampleKindSAMPLE_WAIT_END   BPFSampleKind = 2
+	BPFSampleKindSAMPLE_ALLOCATION BPFSampleKind = 3
+	BPFSampleKindSAMPLE_PAGE       BPFSampleKind = 4
+	BPFSampleKindSAMPLE_HUGE_PAGE  BPFSampleKind = 5
+)
+
 type BPFSampling struct {
 	_              structs.HostLayout
 	Compiles       uint64
@@ -486,6 +551,8 @@ type BPFSampling struct {
 	ReferenceSize  uint16
 	ReferenceShift uint16
 	ReferenceBase  uint64
+	ThreadSlot     uint64
+	Locks          BPFLockLayout
 }
 
 type BPFSentSignal struct {
@@ -569,30 +636,36 @@ const (
 	BPFSiteKindSITE_CRASH             BPFSiteKind = 24
 	BPFSiteKindSITE_CRASH_OBJECT      BPFSiteKind = 25
 	BPFSiteKindSITE_CRASH_FILE        BPFSiteKind = 26
-	BPFSiteKindSITE_OMR_ACQUIRE       BPFSiteKind = 27
-	BPFSiteKindSITE_OMR_RELEASE       BPFSiteKind = 28
-	BPFSiteKindSITE_OMR_START         BPFSiteKind = 29
-	BPFSiteKindSITE_OMR_END           BPFSiteKind = 30
-	BPFSiteKindSITE_OMR_COLLECT       BPFSiteKind = 31
-	BPFSiteKindSITE_OMR_CLASS         BPFSiteKind = 32
+	BPFSiteKindSITE_NEW_TLAB          BPFSiteKind = 27
+	BPFSiteKindSITE_OUTSIDE_TLAB      BPFSiteKind = 28
+	BPFSiteKindSITE_OMR_ACQUIRE       BPFSiteKind = 29
+	BPFSiteKindSITE_OMR_RELEASE       BPFSiteKind = 30
+	BPFSiteKindSITE_OMR_START         BPFSiteKind = 31
+	BPFSiteKindSITE_OMR_END           BPFSiteKind = 32
+	BPFSiteKindSITE_OMR_COLLECT       BPFSiteKind = 33
+	BPFSiteKindSITE_OMR_CLASS         BPFSiteKind = 34
 )
 
 type BPFStackEvent struct {
-	_           structs.HostLayout
-	Head        BPFEvent
-	Key         uint64
-	Thread      BPFThread
-	LateFor     uint64
-	JavaThread  uint64
-	Anchor      [3]uint64
-	Compiles    uint32
-	Unloads     uint32
-	Stack       BPFPageRange
-	Frozen      BPFPageRange
-	Registers   [33]uint64
-	Code        [48]uint8
-	KernelBytes int64
-	Kernel      [48]uint64
+	_              structs.HostLayout
+	Head           BPFEvent
+	Key            uint64
+	Thread         BPFThread
+	LateFor        uint64
+	JavaThread     uint64
+	Anchor         [3]uint64
+	Compiles       uint32
+	Unloads        uint32
+	Stack          BPFPageRange
+	Frozen         BPFPageRange
+	Registers      [33]uint64
+	Code           [48]uint8
+	KernelBytes    int64
+	Kernel         [48]uint64
+	Wait           BPFWaitCause
+	AllocatedKlass uint64
+	AllocatedBytes uint64
+	Touched        uint64
 }
 
 type BPFStall struct {
@@ -656,6 +729,16 @@ type BPFThread struct {
 	PauseWait    uint64
 }
 
+type BPFTracing struct {
+	_          structs.HostLayout
+	WaitsSince uint64
+	LocksOnly  uint32
+	PageBits   uint32
+	Thinning   uint64
+	HeapStart  uint64
+	HeapSize   uint64
+}
+
 type BPFUsage struct {
 	_         structs.HostLayout
 	Init      uint64
@@ -664,13 +747,48 @@ type BPFUsage struct {
 	Max       uint64
 }
 
+type BPFWaitCause struct {
+	_           structs.HostLayout
+	Blocker     BPFBlocker
+	Polls       uint64
+	PollEvents  uint16
+	FileMode    uint16
+	Syscall     int32
+	Odds        uint32
+	SocketState uint16
+	Runnable    uint8
+	InPause     uint8
+}
+
+type BPFWaitEndEvent struct {
+	_       structs.HostLayout
+	Head    BPFEvent
+	Key     uint64
+	Since   uint64
+	Skipped uint64
+}
+
+type BPFWaiter struct {
+	_          structs.HostLayout
+	Since      uint64
+	Skipped    uint64
+	Descriptor uint64
+	Second     uint32
+	Sampled    uint16
+	Unsure     uint16
+	Hits       [16]uint16
+}
+
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
+	BPFMapAllocators              = "allocators"
+	BPFMapCauses                  = "causes"
 	BPFMapCompilations            = "compilations"
 	BPFMapEvents                  = "events"
 	BPFMapExportedBaseline        = "exported_baseline"
+	BPFMapExportedBlocker         = "exported_blocker"
 	BPFMapExportedCandidateEvent  = "exported_candidate_event"
 	BPFMapExportedClassEvent      = "exported_class_event"
 	BPFMapExportedCollectionEvent = "exported_collection_event"
@@ -686,6 +804,7 @@ const (
 	BPFMapExportedHotspotLayout   = "exported_hotspot_layout"
 	BPFMapExportedJvm             = "exported_jvm"
 	BPFMapExportedLibrary         = "exported_library"
+	BPFMapExportedLockLayout      = "exported_lock_layout"
 	BPFMapExportedNameEvent       = "exported_name_event"
 	BPFMapExportedOmrClassEvent   = "exported_omr_class_event"
 	BPFMapExportedOmrCollection   = "exported_omr_collection"
@@ -704,6 +823,7 @@ const (
 	BPFMapExportedPauseTotals     = "exported_pause_totals"
 	BPFMapExportedPoolEvent       = "exported_pool_event"
 	BPFMapExportedProcessIds      = "exported_process_ids"
+	BPFMapExportedSampleKind      = "exported_sample_kind"
 	BPFMapExportedSampling        = "exported_sampling"
 	BPFMapExportedSentSignal      = "exported_sent_signal"
 	BPFMapExportedSharedState     = "exported_shared_state"
@@ -714,26 +834,35 @@ const (
 	BPFMapExportedStallKind       = "exported_stall_kind"
 	BPFMapExportedStatEvent       = "exported_stat_event"
 	BPFMapExportedText            = "exported_text"
+	BPFMapExportedTracing         = "exported_tracing"
 	BPFMapExportedUsage           = "exported_usage"
+	BPFMapExportedWaitCause       = "exported_wait_cause"
+	BPFMapExportedWaitEndEvent    = "exported_wait_end_event"
 	BPFMapJavaThreads             = "java_threads"
+	BPFMapLockClasses             = "lock_classes"
 	BPFMapOffered                 = "offered"
 	BPFMapRan                     = "ran"
+	BPFMapRegions                 = "regions"
 	BPFMapSamples                 = "samples"
 	BPFMapSites                   = "sites"
 	BPFMapStalls                  = "stalls"
 	BPFMapThreads                 = "threads"
+	BPFMapWaiters                 = "waiters"
 	BPFProgFindRegisters          = "find_registers"
 	BPFProgFlushRunning           = "flush_running"
 	BPFProgIdentify               = "identify"
 	BPFProgListProcesses          = "list_processes"
+	BPFProgOnAllocation           = "on_allocation"
 	BPFProgOnExec                 = "on_exec"
 	BPFProgOnExit                 = "on_exit"
+	BPFProgOnFault                = "on_fault"
 	BPFProgOnFork                 = "on_fork"
 	BPFProgOnHotspot              = "on_hotspot"
 	BPFProgOnOmr                  = "on_omr"
 	BPFProgOnSignal               = "on_signal"
 	BPFProgOnSwitch               = "on_switch"
 	BPFProgOnTick                 = "on_tick"
+	BPFProgOnWaitSwitch           = "on_wait_switch"
 	BPFProgTakeBaselines          = "take_baselines"
 	BPFVarCpuCount                = "cpu_count"
 	BPFVarPcOffset                = "pc_offset"
@@ -786,14 +915,17 @@ type BPFProgramSpecs struct {
 	FlushRunning  *ebpf.ProgramSpec `ebpf:"flush_running"`
 	Identify      *ebpf.ProgramSpec `ebpf:"identify"`
 	ListProcesses *ebpf.ProgramSpec `ebpf:"list_processes"`
+	OnAllocation  *ebpf.ProgramSpec `ebpf:"on_allocation"`
 	OnExec        *ebpf.ProgramSpec `ebpf:"on_exec"`
 	OnExit        *ebpf.ProgramSpec `ebpf:"on_exit"`
+	OnFault       *ebpf.ProgramSpec `ebpf:"on_fault"`
 	OnFork        *ebpf.ProgramSpec `ebpf:"on_fork"`
 	OnHotspot     *ebpf.ProgramSpec `ebpf:"on_hotspot"`
 	OnOmr         *ebpf.ProgramSpec `ebpf:"on_omr"`
 	OnSignal      *ebpf.ProgramSpec `ebpf:"on_signal"`
 	OnSwitch      *ebpf.ProgramSpec `ebpf:"on_switch"`
 	OnTick        *ebpf.ProgramSpec `ebpf:"on_tick"`
+	OnWaitSwitch  *ebpf.ProgramSpec `ebpf:"on_wait_switch"`
 	TakeBaselines *ebpf.ProgramSpec `ebpf:"take_baselines"`
 }
 
@@ -801,9 +933,12 @@ type BPFProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type BPFMapSpecs struct {
+	Allocators              *ebpf.MapSpec `ebpf:"allocators"`
+	Causes                  *ebpf.MapSpec `ebpf:"causes"`
 	Compilations            *ebpf.MapSpec `ebpf:"compilations"`
 	Events                  *ebpf.MapSpec `ebpf:"events"`
 	ExportedBaseline        *ebpf.MapSpec `ebpf:"exported_baseline"`
+	ExportedBlocker         *ebpf.MapSpec `ebpf:"exported_blocker"`
 	ExportedCandidateEvent  *ebpf.MapSpec `ebpf:"exported_candidate_event"`
 	ExportedClassEvent      *ebpf.MapSpec `ebpf:"exported_class_event"`
 	ExportedCollectionEvent *ebpf.MapSpec `ebpf:"exported_collection_event"`
@@ -819,6 +954,7 @@ type BPFMapSpecs struct {
 	ExportedHotspotLayout   *ebpf.MapSpec `ebpf:"exported_hotspot_layout"`
 	ExportedJvm             *ebpf.MapSpec `ebpf:"exported_jvm"`
 	ExportedLibrary         *ebpf.MapSpec `ebpf:"exported_library"`
+	ExportedLockLayout      *ebpf.MapSpec `ebpf:"exported_lock_layout"`
 	ExportedNameEvent       *ebpf.MapSpec `ebpf:"exported_name_event"`
 	ExportedOmrClassEvent   *ebpf.MapSpec `ebpf:"exported_omr_class_event"`
 	ExportedOmrCollection   *ebpf.MapSpec `ebpf:"exported_omr_collection"`
@@ -837,6 +973,7 @@ type BPFMapSpecs struct {
 	ExportedPauseTotals     *ebpf.MapSpec `ebpf:"exported_pause_totals"`
 	ExportedPoolEvent       *ebpf.MapSpec `ebpf:"exported_pool_event"`
 	ExportedProcessIds      *ebpf.MapSpec `ebpf:"exported_process_ids"`
+	ExportedSampleKind      *ebpf.MapSpec `ebpf:"exported_sample_kind"`
 	ExportedSampling        *ebpf.MapSpec `ebpf:"exported_sampling"`
 	ExportedSentSignal      *ebpf.MapSpec `ebpf:"exported_sent_signal"`
 	ExportedSharedState     *ebpf.MapSpec `ebpf:"exported_shared_state"`
@@ -847,14 +984,20 @@ type BPFMapSpecs struct {
 	ExportedStallKind       *ebpf.MapSpec `ebpf:"exported_stall_kind"`
 	ExportedStatEvent       *ebpf.MapSpec `ebpf:"exported_stat_event"`
 	ExportedText            *ebpf.MapSpec `ebpf:"exported_text"`
+	ExportedTracing         *ebpf.MapSpec `ebpf:"exported_tracing"`
 	ExportedUsage           *ebpf.MapSpec `ebpf:"exported_usage"`
+	ExportedWaitCause       *ebpf.MapSpec `ebpf:"exported_wait_cause"`
+	ExportedWaitEndEvent    *ebpf.MapSpec `ebpf:"exported_wait_end_event"`
 	JavaThreads             *ebpf.MapSpec `ebpf:"java_threads"`
+	LockClasses             *ebpf.MapSpec `ebpf:"lock_classes"`
 	Offered                 *ebpf.MapSpec `ebpf:"offered"`
 	Ran                     *ebpf.MapSpec `ebpf:"ran"`
+	Regions                 *ebpf.MapSpec `ebpf:"regions"`
 	Samples                 *ebpf.MapSpec `ebpf:"samples"`
 	Sites                   *ebpf.MapSpec `ebpf:"sites"`
 	Stalls                  *ebpf.MapSpec `ebpf:"stalls"`
 	Threads                 *ebpf.MapSpec `ebpf:"threads"`
+	Waiters                 *ebpf.MapSpec `ebpf:"waiters"`
 }
 
 // BPFVariableSpecs contains global variables before they are loaded into the kernel.
@@ -886,9 +1029,12 @@ func (o *BPFObjects) Close() error {
 //
 // It can be passed to LoadBPFObjects or ebpf.CollectionSpec.LoadAndAssign.
 type BPFMaps struct {
+	Allocators              *ebpf.Map `ebpf:"allocators"`
+	Causes                  *ebpf.Map `ebpf:"causes"`
 	Compilations            *ebpf.Map `ebpf:"compilations"`
 	Events                  *ebpf.Map `ebpf:"events"`
 	ExportedBaseline        *ebpf.Map `ebpf:"exported_baseline"`
+	ExportedBlocker         *ebpf.Map `ebpf:"exported_blocker"`
 	ExportedCandidateEvent  *ebpf.Map `ebpf:"exported_candidate_event"`
 	ExportedClassEvent      *ebpf.Map `ebpf:"exported_class_event"`
 	ExportedCollectionEvent *ebpf.Map `ebpf:"exported_collection_event"`
@@ -904,6 +1050,7 @@ type BPFMaps struct {
 	ExportedHotspotLayout   *ebpf.Map `ebpf:"exported_hotspot_layout"`
 	ExportedJvm             *ebpf.Map `ebpf:"exported_jvm"`
 	ExportedLibrary         *ebpf.Map `ebpf:"exported_library"`
+	ExportedLockLayout      *ebpf.Map `ebpf:"exported_lock_layout"`
 	ExportedNameEvent       *ebpf.Map `ebpf:"exported_name_event"`
 	ExportedOmrClassEvent   *ebpf.Map `ebpf:"exported_omr_class_event"`
 	ExportedOmrCollection   *ebpf.Map `ebpf:"exported_omr_collection"`
@@ -922,6 +1069,7 @@ type BPFMaps struct {
 	ExportedPauseTotals     *ebpf.Map `ebpf:"exported_pause_totals"`
 	ExportedPoolEvent       *ebpf.Map `ebpf:"exported_pool_event"`
 	ExportedProcessIds      *ebpf.Map `ebpf:"exported_process_ids"`
+	ExportedSampleKind      *ebpf.Map `ebpf:"exported_sample_kind"`
 	ExportedSampling        *ebpf.Map `ebpf:"exported_sampling"`
 	ExportedSentSignal      *ebpf.Map `ebpf:"exported_sent_signal"`
 	ExportedSharedState     *ebpf.Map `ebpf:"exported_shared_state"`
@@ -932,21 +1080,30 @@ type BPFMaps struct {
 	ExportedStallKind       *ebpf.Map `ebpf:"exported_stall_kind"`
 	ExportedStatEvent       *ebpf.Map `ebpf:"exported_stat_event"`
 	ExportedText            *ebpf.Map `ebpf:"exported_text"`
+	ExportedTracing         *ebpf.Map `ebpf:"exported_tracing"`
 	ExportedUsage           *ebpf.Map `ebpf:"exported_usage"`
+	ExportedWaitCause       *ebpf.Map `ebpf:"exported_wait_cause"`
+	ExportedWaitEndEvent    *ebpf.Map `ebpf:"exported_wait_end_event"`
 	JavaThreads             *ebpf.Map `ebpf:"java_threads"`
+	LockClasses             *ebpf.Map `ebpf:"lock_classes"`
 	Offered                 *ebpf.Map `ebpf:"offered"`
 	Ran                     *ebpf.Map `ebpf:"ran"`
+	Regions                 *ebpf.Map `ebpf:"regions"`
 	Samples                 *ebpf.Map `ebpf:"samples"`
 	Sites                   *ebpf.Map `ebpf:"sites"`
 	Stalls                  *ebpf.Map `ebpf:"stalls"`
 	Threads                 *ebpf.Map `ebpf:"threads"`
+	Waiters                 *ebpf.Map `ebpf:"waiters"`
 }
 
 func (m *BPFMaps) Close() error {
 	return _BPFClose(
+		m.Allocators,
+		m.Causes,
 		m.Compilations,
 		m.Events,
 		m.ExportedBaseline,
+		m.ExportedBlocker,
 		m.ExportedCandidateEvent,
 		m.ExportedClassEvent,
 		m.ExportedCollectionEvent,
@@ -962,6 +1119,7 @@ func (m *BPFMaps) Close() error {
 		m.ExportedHotspotLayout,
 		m.ExportedJvm,
 		m.ExportedLibrary,
+		m.ExportedLockLayout,
 		m.ExportedNameEvent,
 		m.ExportedOmrClassEvent,
 		m.ExportedOmrCollection,
@@ -980,6 +1138,7 @@ func (m *BPFMaps) Close() error {
 		m.ExportedPauseTotals,
 		m.ExportedPoolEvent,
 		m.ExportedProcessIds,
+		m.ExportedSampleKind,
 		m.ExportedSampling,
 		m.ExportedSentSignal,
 		m.ExportedSharedState,
@@ -990,14 +1149,20 @@ func (m *BPFMaps) Close() error {
 		m.ExportedStallKind,
 		m.ExportedStatEvent,
 		m.ExportedText,
+		m.ExportedTracing,
 		m.ExportedUsage,
+		m.ExportedWaitCause,
+		m.ExportedWaitEndEvent,
 		m.JavaThreads,
+		m.LockClasses,
 		m.Offered,
 		m.Ran,
+		m.Regions,
 		m.Samples,
 		m.Sites,
 		m.Stalls,
 		m.Threads,
+		m.Waiters,
 	)
 }
 
@@ -1018,14 +1183,17 @@ type BPFPrograms struct {
 	FlushRunning  *ebpf.Program `ebpf:"flush_running"`
 	Identify      *ebpf.Program `ebpf:"identify"`
 	ListProcesses *ebpf.Program `ebpf:"list_processes"`
+	OnAllocation  *ebpf.Program `ebpf:"on_allocation"`
 	OnExec        *ebpf.Program `ebpf:"on_exec"`
 	OnExit        *ebpf.Program `ebpf:"on_exit"`
+	OnFault       *ebpf.Program `ebpf:"on_fault"`
 	OnFork        *ebpf.Program `ebpf:"on_fork"`
 	OnHotspot     *ebpf.Program `ebpf:"on_hotspot"`
 	OnOmr         *ebpf.Program `ebpf:"on_omr"`
 	OnSignal      *ebpf.Program `ebpf:"on_signal"`
 	OnSwitch      *ebpf.Program `ebpf:"on_switch"`
 	OnTick        *ebpf.Program `ebpf:"on_tick"`
+	OnWaitSwitch  *ebpf.Program `ebpf:"on_wait_switch"`
 	TakeBaselines *ebpf.Program `ebpf:"take_baselines"`
 }
 
@@ -1035,14 +1203,17 @@ func (p *BPFPrograms) Close() error {
 		p.FlushRunning,
 		p.Identify,
 		p.ListProcesses,
+		p.OnAllocation,
 		p.OnExec,
 		p.OnExit,
+		p.OnFault,
 		p.OnFork,
 		p.OnHotspot,
 		p.OnOmr,
 		p.OnSignal,
 		p.OnSwitch,
 		p.OnTick,
+		p.OnWaitSwitch,
 		p.TakeBaselines,
 	)
 }

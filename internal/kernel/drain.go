@@ -22,8 +22,10 @@ const (
 type Batch struct {
 	// Threads holds the latest totals of those that ran, by key.
 	Threads map[uint64]Thread
-	words   []uint64 // each event's length, then the event
-	stacks  []uint64 // the same for samples of stacks
+	// WaitEnds come after the samples of their waits.
+	WaitEnds []WaitEnd
+	words    []uint64 // each event's length, then the event
+	stacks   []uint64 // the same for samples of stacks
 }
 
 // Events yields the events in the order in which they happened.
@@ -59,7 +61,7 @@ func emptied(words []uint64) []uint64 {
 func (w *Watch) Pending() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return len(w.queued.words)+len(w.queued.stacks)+len(w.queued.Threads) > 0
+	return len(w.queued.words)+len(w.queued.stacks)+len(w.queued.WaitEnds)+len(w.queued.Threads) > 0
 }
 
 // Candidates are the processes that may have become JVMs.

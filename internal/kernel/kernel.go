@@ -33,6 +33,8 @@ const (
 type Options struct {
 	// ManyEvents enlarges the ring buffer, for class and compile events.
 	ManyEvents bool
+	// Tracer, if set, samples waits, allocation or page faults. It is loaded now, with a larger ring for samples.
+	Tracer Program
 	// Discover reports processes that may have become JVMs.
 	Discover bool
 	// Programs are loaded now instead of at their first use, which would take longer in all.
@@ -103,6 +105,10 @@ func (k *Kernel) load(opts Options) error {
 	}
 	tracers := []string{BPFProgOnSwitch, BPFProgOnFork, BPFProgOnExec, BPFProgOnSignal, BPFProgOnExit}
 	others := []string{BPFProgIdentify, BPFProgFlushRunning, BPFProgListProcesses, BPFProgTakeBaselines}
+	if opts.Tracer != "" {
+		l.sizes[BPFMapSamples] = tracingRingSize
+		others = append(others, BPFProgFindRegisters, BPFProgOnTick, string(opts.Tracer))
+	}
 	for _, name := range opts.Programs {
 		others = append(others, string(name))
 	}

@@ -18,8 +18,9 @@ type Program string
 
 // The programs that uprobes run.
 const (
-	HotSpotProbes Program = BPFProgOnHotspot
-	OMRProbes     Program = BPFProgOnOmr
+	HotSpotProbes    Program = BPFProgOnHotspot
+	AllocationProbes Program = BPFProgOnAllocation
+	OMRProbes        Program = BPFProgOnOmr
 )
 
 // loader holds the programs that have been loaded, and the maps that they refer to.
@@ -103,7 +104,7 @@ func (l *loader) require(sizes map[string]uint32, names ...string) (ebpf.Collect
 		}
 		for name, size := range sizes {
 			if l.loaded.Maps[name] == nil {
-				l.sizes[name] = size
+				l.sizes[name] = max(l.sizes[name], size)
 			}
 		}
 		if err := l.load(spec, names...); err != nil {

@@ -3,6 +3,7 @@ package kernel
 import (
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math/bits"
 	"os"
@@ -27,6 +28,11 @@ type sampler struct {
 	rates       map[*Watch]int
 	rate        int // of the timers
 	timers      []int
+
+	// These are attached when a JVM first has its waits or page faults traced.
+	switches             io.Closer
+	waiters, lockClasses *ebpf.Map
+	faults               []int
 }
 
 // SampleStacks samples the JVM's running threads rate times a second on each CPU, or with 0 stops.
@@ -47,9 +53,6 @@ func (w *Watch) SampleStacks(rate int) error {
 		delete(s.rates, w)
 	}
 	atomic.StoreUint64(&w.state.SampleRate, uint64(rate))
-	if errors.Is(err, os.ErrPermission) {
-		return fmt.Errorf("%w (give jvmsight CAP_SYS_ADMIN, and allow that call in its seccomp and SELinux policies)", err)
-	}
 	return err
 }
 
@@ -91,43 +94,55 @@ func (k *Kernel) setTimers(rate int) error {
 		return nil
 	}
 	var timers []int
-	for cpu := 0; rate > 0 && cpu < k.loader.cpus; cpu++ {
-		timer, err := s.openTimer(cpu, time.Second/time.Duration(rate))
+	if rate > 0 {
+		var err error
+		timers, err = k.openCounters(s.tick, unix.PERF_COUNT_SW_CPU_CLOCK, uint64(time.Second)/uint64(rate))
+		if err != nil {
+			return err
+		}
+	}
+	closeCounters(s.timers)
+	s.timers, s.rate = timers, rate
+	atomic.StoreUint32(&k.state.TickRate, uint32(rate))
+	return enableCounters(timers)
+}
+
+// openCounters has a program run after each period of a software event, on every CPU, once they are enabled.
+func (k *Kernel) openCounters(program *ebpf.Program, event, period uint64) (counters []int, err error) {
+	attr := unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Config: event, Sample: period, Bits: unix.PerfBitDisabled}
+	attr.Size = uint32(unsafe.Sizeof(attr))
+	for cpu := range k.loader.cpus {
+		counter, err := unix.PerfEventOpen(&attr, -1, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
 		if errors.Is(err, unix.ENODEV) { // Offline.
 			continue
 		}
-		if err != nil {
-			closeTimers(timers)
-			return fmt.Errorf("start the sampling timer of CPU %d: %w", cpu, err)
+		err = os.NewSyscallError("perf_event_open", err)
+		if err == nil {
+			counters = append(counters, counter)
+			err = unix.IoctlSetInt(counter, unix.PERF_EVENT_IOC_SET_BPF, program.FD())
 		}
-		timers = append(timers, timer)
+		if errors.Is(err, os.ErrPermission) {
+			err = fmt.Errorf("%w (give jvmsight CAP_SYS_ADMIN, and allow that call in its seccomp and SELinux policies)", err)
+		}
+		if err != nil {
+			closeCounters(counters)
+			return nil, fmt.Errorf("start the sampling of CPU %d: %w", cpu, err)
+		}
 	}
-	closeTimers(s.timers)
-	s.timers, s.rate = timers, rate
-	atomic.StoreUint32(&k.state.TickRate, uint32(rate))
+	return counters, nil
+}
+
+func enableCounters(counters []int) error {
 	var errs []error
-	for _, timer := range timers {
-		errs = append(errs, unix.IoctlSetInt(timer, unix.PERF_EVENT_IOC_ENABLE, 0))
+	for _, counter := range counters {
+		errs = append(errs, unix.IoctlSetInt(counter, unix.PERF_EVENT_IOC_ENABLE, 0))
 	}
 	return errors.Join(errs...)
 }
 
-func (s *sampler) openTimer(cpu int, period time.Duration) (int, error) {
-	attr := unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: uint64(period), Bits: unix.PerfBitDisabled}
-	attr.Size = uint32(unsafe.Sizeof(attr))
-	timer, err := unix.PerfEventOpen(&attr, -1, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
-	if err != nil {
-		return 0, os.NewSyscallError("perf_event_open", err)
-	}
-	if err := unix.IoctlSetInt(timer, unix.PERF_EVENT_IOC_SET_BPF, s.tick.FD()); err != nil {
-		return 0, errors.Join(err, unix.Close(timer))
-	}
-	return timer, nil
-}
-
-func closeTimers(timers []int) {
-	for _, timer := range timers {
-		_ = unix.Close(timer) // Nothing was written to it.
+func closeCounters(counters []int) {
+	for _, counter := range counters {
+		_ = unix.Close(counter) // Nothing was written to it.
 	}
 }
 
@@ -135,11 +150,15 @@ func (s *sampler) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
-	closeTimers(s.timers)
-	if samples := s.ring.Load(); samples != nil {
-		return samples.Close()
+	closeCounters(slices.Concat(s.timers, s.faults))
+	var closers []io.Closer
+	if s.switches != nil {
+		closers = append(closers, s.switches)
 	}
-	return nil
+	if samples := s.ring.Load(); samples != nil {
+		closers = append(closers, samples)
+	}
+	return closeAll(closers)
 }
 
 // SetSampling tells BPF what to copy of a HotSpot JVM beside a stack.

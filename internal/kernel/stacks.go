@@ -36,6 +36,9 @@ type Stack struct {
 	Heap      Copy // the pages of Frozen
 }
 
+// Kind says what caused the sample.
+func (s *Stack) Kind() BPFSampleKind { return BPFSampleKind(s.Head.Kind) }
+
 // Stacks yields the samples.
 func (b *Batch) Stacks() iter.Seq[*Stack] {
 	return func(yield func(*Stack) bool) {
@@ -75,8 +78,13 @@ func (k *Kernel) drainStacks() error {
 	}
 	return samples.drain(func(raw []byte) {
 		event := eventOf(raw)
-		e := As[BPFStackEvent](event)
-		if w := k.watch(e.Head.Serial); w != nil {
+		head := As[BPFEvent](event)
+		switch w := k.watch(head.Serial); {
+		case w == nil:
+		case BPFSampleKind(head.Kind) == BPFSampleKindSAMPLE_WAIT_END:
+			w.enqueueWaitEnd(As[BPFWaitEndEvent](event))
+		default:
+			e := As[BPFStackEvent](event)
 			// The rest of the record was only reserved.
 			w.enqueueStack(event.words[:uint64(stackEventWords)+(e.Stack.Pages+e.Frozen.Pages)*pageSize/8])
 		}

@@ -84,6 +84,7 @@ func (w *Watch) Ended() bool { return atomic.LoadUint32(&w.state.Ended) != 0 }
 func (w *Watch) Close() {
 	k := w.k
 	_ = w.SampleStacks(0) // It fails only to start timers, which the next JVM to need them tries again.
+	w.StopTracing()
 	k.mu.Lock()
 	bucket := &k.state.Buckets[w.state.Tgid%uint32(len(k.state.Buckets))]
 	if uint32(*bucket) == w.slot+1 {

@@ -64,6 +64,7 @@ func (f *follower) start(threads []kernel.Thread) {
 		f.probed.Bind(w, f)
 	}
 	f.Threads.SetBaseline(threads)
+	f.sampling.measure = f.newMeasure()
 }
 
 // follow returns after the summary. It calls attached once the probes are in.
@@ -167,6 +168,7 @@ func (f *follower) end(now account.Moment) {
 		f.flush(true)
 		exit = f.exit(now.At)
 	}
+	f.endMeasure(now.At)
 	f.sample(now, gone)
 	f.stream.end(exit)
 }
@@ -187,9 +189,9 @@ func (f *follower) processBatch(last bool) (waiting bool) {
 		}
 		waiting = f.probed.Flush(last)
 	}
-	f.unwindStacks()
+	samplesWaiting := f.unwindStacks()
 	threadsWaiting := f.flush(last)
-	return waiting || threadsWaiting
+	return waiting || samplesWaiting || threadsWaiting
 }
 
 func (f *follower) processEvent(e kernel.Event) {

@@ -36,6 +36,8 @@ type Config struct {
 	StackRate int
 	// KeepDumps adds a thread dump when threads begin to wait, at a bounded rate.
 	KeepDumps bool
+	// StackEvent is what the stacks are samples of. The default is the CPU.
+	StackEvent record.ProfileEvent
 }
 
 // Observer is one observation.
@@ -75,6 +77,7 @@ func open(cfg Config, load func(kernel.Options) (source, error)) (*Observer, err
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
+	cfg.StackEvent = cmp.Or(cfg.StackEvent, record.ProfileCPU)
 	messages := newNotices(cfg.Notice)
 	cfg.Notice = messages.add
 	o := &Observer{cfg: cfg, detector: discover.New(cfg.Config), out: newOutput(), ended: make(chan struct{}, 1), tasks: map[int]*task{}}
@@ -83,7 +86,10 @@ func open(cfg Config, load func(kernel.Options) (source, error)) (*Observer, err
 	var loadErr, namedErr error
 	var loading sync.WaitGroup
 	loading.Go(func() {
-		o.kernel, loadErr = load(kernel.Options{ManyEvents: cfg.Events.Frequent(), Discover: !cfg.OnlyPIDs(), Programs: cfg.Programs(), StackRate: cfg.StackRate})
+		o.kernel, loadErr = load(kernel.Options{
+			ManyEvents: cfg.Events.Frequent(), Tracer: tracers[cfg.StackEvent],
+			Discover: !cfg.OnlyPIDs(), Programs: cfg.Programs(), StackRate: cfg.StackRate,
+		})
 	})
 	o.named, namedErr = o.detector.OpenNamed()
 	loading.Wait()

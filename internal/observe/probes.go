@@ -6,6 +6,7 @@ import (
 
 	"jvmsight/internal/kernel"
 	"jvmsight/internal/proc"
+	"jvmsight/internal/record"
 	"jvmsight/internal/runtimes"
 	"jvmsight/internal/units"
 )
@@ -46,6 +47,9 @@ func (f *follower) attachProbes() {
 	p := &f.probes
 	var all []kernel.ProbeGroup
 	for _, g := range f.probed.Probes() {
+		if g.Name == runtimes.AllocationProbes && f.o.cfg.StackEvent != record.ProfileAlloc {
+			continue // Not even its program is loaded.
+		}
 		all = append(all, g.ProbeGroup)
 		if blocked.All == "" && (g.OnRequest == "" || f.o.cfg.Events[g.OnRequest]) {
 			p.wanted = append(p.wanted, &probeGroup{ProbeGroup: g})

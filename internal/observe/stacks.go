@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -22,6 +23,9 @@ type sampling struct {
 	requests []int
 	rate     int
 	err      error // why no samples can be taken
+	measure  measure
+	// gap says what the samples miss, once they miss something.
+	gap string
 
 	native   *native.Process   // nil until the first sample
 	unwinder runtimes.Unwinder // nil where only native frames are named
@@ -92,17 +96,44 @@ func (f *follower) reviewSampling() {
 		f.processBatch(false)
 	}
 	now := kernel.Now()
+	f.endMeasure(now)
 	f.writeProfile(now)
 	s.rate, s.since = rate, now
-	if err := f.watch.SampleStacks(rate); err != nil {
+	if err := s.measure.setRate(rate); err != nil {
 		s.rate, s.err = 0, fmt.Errorf("stacks cannot be sampled: %w", proc.WithFix(err))
 	}
 }
 
+// endMeasure comes before the last profile record at a rate.
+func (f *follower) endMeasure(now time.Duration) {
+	if f.sampling.rate != 0 {
+		f.sampling.measure.settle(now, true)
+	}
+}
+
 func (f *follower) describeSampling(jvm *record.JVM) {
-	if f.sampling.err != nil {
+	s, event := &f.sampling, f.o.cfg.StackEvent
+	_, unwinds := f.jvm.Runtime.(runtimes.Unwinding)
+	needsJava := event != record.ProfileCPU && event != record.ProfileNative
+	reason := ""
+	switch {
+	case s.err != nil:
+		reason = s.err.Error()
+	case needsJava && !unwinds:
+		reason = fmt.Sprintf("-e %s needs a HotSpot JVM", event)
+	case needsJava && jvm.Unavailable[record.CapStacks] != "":
+		reason = fmt.Sprintf("-e %s needs Java frames, and this JVM shows %s", event, jvm.Unavailable[record.CapStacks])
+	case event == record.ProfileAlloc:
+		reason = f.whyNoAllocations()
+		if runtime, ok := f.jvm.Runtime.(runtimes.Allocating); ok {
+			s.gap = cmp.Or(s.gap, runtime.UnseenAllocations())
+		}
+	}
+	if reason != "" {
 		delete(jvm.Sources, record.CapStacks)
-		jvm.Unavailable[record.CapStacks] = f.sampling.err.Error()
+	}
+	if reason != "" || s.gap != "" {
+		jvm.Unavailable[record.CapStacks] = cmp.Or(reason, s.gap)
 	}
 }
 
@@ -113,23 +144,25 @@ func (f *follower) prepareUnwinding() {
 		s.native = native.NewProcess(f.jvm.Process, &f.o.files)
 	}
 	runtime, ok := f.jvm.Runtime.(runtimes.Unwinding)
-	if !ok || s.asked || !f.jvm.Ready {
-		return
+	if ok && !s.asked && f.jvm.Ready {
+		s.asked = true
+		unwinder, err := runtime.Unwinder(s.native)
+		if err == nil {
+			s.unwinder = unwinder
+		} else if !f.gone() {
+			f.Redescribe()
+		}
 	}
-	s.asked = true
-	unwinder, err := runtime.Unwinder(s.native)
-	if err == nil {
-		s.unwinder = unwinder
-	} else if !f.gone() {
-		f.Redescribe()
+	if tracer := f.tracer(); tracer != nil && f.o.cfg.StackEvent != record.ProfileCPU {
+		tracer.PrepareTracing()
 	}
 }
 
-// unwindStacks takes the samples of the batch.
-func (f *follower) unwindStacks() {
+// unwindStacks takes the samples of the batch. It returns true to be called again soon.
+func (f *follower) unwindStacks() (again bool) {
 	s := &f.sampling
 	if s.rate == 0 {
-		return
+		return false
 	}
 	f.prepareUnwinding()
 	if s.unwinder != nil && f.batch.HasStacks() {
@@ -142,15 +175,19 @@ func (f *follower) unwindStacks() {
 			s.lost++
 			continue
 		}
-		s.stacks.Add(f.Threads, stack.Thread, record.StackSample{Time: f.o.clock.Wall(stack.Time), Frames: slices.Clone(frames), Value: 1, LateFor: stack.LateFor})
+		s.measure.add(stack, frames)
 	}
+	return s.measure.review()
 }
 
 func (f *follower) unwind(stack *kernel.Stack) []*record.Frame {
 	s := &f.sampling
 	s.frames = s.frames[:0]
-	for _, pc := range stack.KernelPCs {
-		s.frames = append(s.frames, f.o.files.Kernel(pc))
+	// The kernel's frames of any other event are those that took the sample.
+	if f.o.cfg.StackEvent == record.ProfileCPU {
+		for _, pc := range stack.KernelPCs {
+			s.frames = append(s.frames, f.o.files.Kernel(pc))
+		}
 	}
 	switch {
 	case len(stack.User.Bytes) == 0:
@@ -180,9 +217,13 @@ func (f *follower) writeProfile(now time.Duration) {
 	if s.rate == 0 {
 		return
 	}
+	s.measure.settle(now, false)
 	profile := &record.Profile{
-		Meta: f.Meta(record.TypeProfile, now), Duration: max(0, now-s.since), Event: record.ProfileCPU,
-		Period: time.Second / time.Duration(s.rate), Lost: s.lost + f.watch.TakeLostSamples(), Samples: s.stacks.Take(),
+		Meta: f.Meta(record.TypeProfile, now), Duration: max(0, now-s.since), Event: f.o.cfg.StackEvent,
+		Lost: s.lost + f.watch.TakeLostSamples(), Samples: s.stacks.Take(),
+	}
+	if profile.Event == record.ProfileCPU {
+		profile.Period = time.Second / time.Duration(s.rate)
 	}
 	s.since, s.lost = now, 0
 	if s.unwinder != nil {

@@ -72,15 +72,28 @@ func parseCall(line string, mem *remote.Reader) Call {
 
 // polled reads poll's array of struct pollfd: a descriptor, and then the events wanted.
 func polled(mem *remote.Reader, array, length uint64) (operation string, fd int) {
-	if length > 1 {
-		return OpSelect, 0
+	if length != 1 {
+		return Operation(unix.SYS_PPOLL, length, 0), 0
 	}
 	fd, events := int(int32(mem.U32(array))), mem.U16(array+4)
-	switch {
-	case length == 0 || mem.Err() != nil:
+	if mem.Err() != nil {
 		return "", 0
-	case events&unix.POLLIN != 0:
-		return OpRead, fd
 	}
-	return OpWrite, fd
+	return Operation(unix.SYS_PPOLL, length, events), fd
+}
+
+// Operation returns that of a system call, or "". A poll's depends on how many descriptors
+// it has, and on the events wanted of the first.
+func Operation(call, polls uint64, events uint16) string {
+	switch operation := operations[call]; {
+	case operation != opPoll:
+		return operation
+	case polls == 0:
+		return ""
+	case polls > 1:
+		return OpSelect
+	case events&unix.POLLIN != 0:
+		return OpRead
+	}
+	return OpWrite
 }

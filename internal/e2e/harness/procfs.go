@@ -77,7 +77,7 @@ func Kibibytes(t *testing.T, path string) map[string]int64 {
 	return sizes
 }
 
-func FileText(t *testing.T, path string) string {
+func FileText(t testing.TB, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	Must(t, err)

@@ -108,7 +108,7 @@ public class Deaths {
     }
 
     /** Calls a method of sun.misc.Unsafe whose parameters are longs, and perhaps a last byte. */
-    private static Object unsafe(String method, Object... args) throws ReflectiveOperationException {
+    static Object unsafe(String method, Object... args) throws ReflectiveOperationException {
         Field instance = Class.forName("sun.misc.Unsafe").getDeclaredField("theUnsafe");
         instance.setAccessible(true);
         Class<?>[] types = new Class<?>[args.length];

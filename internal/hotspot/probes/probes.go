@@ -4,6 +4,7 @@
 package probes
 
 import (
+	"cmp"
 	"slices"
 
 	"jvmsight/internal/elffile"
@@ -17,7 +18,7 @@ import (
 // features are decoded in this order.
 var features = []*feature{
 	&threadFeature, &pauseFeature, &arrivalFeature, &collectionFeature, &classFeature, &compileFeature,
-	&zStallFeature, &shenandoahStallFeature, &lockerStallFeature, &shortageFeature, &exitFeature,
+	&zStallFeature, &shenandoahStallFeature, &lockerStallFeature, &shortageFeature, &exitFeature, &allocationFeature,
 }
 
 // feature is one group of probes. Its first fields are explained at runtimes.ProbeGroup.
@@ -25,6 +26,8 @@ type feature struct {
 	name, needs string
 	onRequest   record.Type
 	stopsWorld  bool
+	// program, if set, runs its sites in place of the usual one.
+	program kernel.Program
 
 	// capability, if set, is what its events give.
 	capability record.Capability
@@ -151,7 +154,7 @@ func (s *Set) Probes() (list []runtimes.ProbeGroup) {
 		if _, reason := s.Source(g.name, runtimes.Blocked{}); reason != "" || !s.applies(g.feature) {
 			continue
 		}
-		probes := kernel.ProbeGroup{Name: g.name, Program: kernel.HotSpotProbes, File: s.lib.File, Bias: s.lib.Bias}
+		probes := kernel.ProbeGroup{Name: g.name, Program: cmp.Or(g.program, kernel.HotSpotProbes), File: s.lib.File, Bias: s.lib.Bias}
 		for _, found := range g.found {
 			probes.Sites = append(probes.Sites, found.Site)
 		}

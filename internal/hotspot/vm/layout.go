@@ -27,6 +27,7 @@ var (
 	UseCompressedClassPointers = flagOr(1, "UseCompressedClassPointers") // always on from JDK 27
 	useCompactObjectHeaders    = flagOr(0, "UseCompactObjectHeaders")
 	UseJVMCICompiler           = flagOr(0, "UseJVMCICompiler")
+	FastTLABRefill             = flagOr(0, "FastTLABRefill") // until JDK 10
 	CRaCCheckpointTo           = flag("CRaCCheckpointTo")
 	PrintSafepointStatistics   = flag("PrintSafepointStatistics")
 	zGenerational              = flag("ZGenerational")

@@ -39,8 +39,10 @@ type Class struct {
 func (j *JVM) ForgetClasses() { clear(j.java.classes) }
 
 // Class returns the object's class. It fails for what is no object, as a collection leaves behind.
-func (o Oop) Class(r *Reader) *Class {
-	k := o.Klass(r)
+func (o Oop) Class(r *Reader) *Class { return o.Klass(r).Class(r) }
+
+// Class returns the class with its superclasses. It fails for an address that is no class's.
+func (k Klass) Class(r *Reader) *Class {
 	if known := r.java.classes[k]; known != nil && r.Err() == nil {
 		return known
 	}
@@ -49,7 +51,7 @@ func (o Oop) Class(r *Reader) *Class {
 		c.names = append(c.names, super.InternalName(r))
 	}
 	if len(c.names) == 0 || c.names[len(c.names)-1] != "java/lang/Object" {
-		r.Fail(fmt.Errorf("no object is at %#x", uint64(o)))
+		r.Fail(fmt.Errorf("no object is there: no class is at %#x", uint64(k)))
 	}
 	if r.Err() != nil {
 		return &Class{}

@@ -29,10 +29,20 @@ type Owner struct {
 
 // Owner reads the monitor's owner (runtime/objectMonitor.hpp).
 func (m Monitor) Owner(r *Reader) Owner {
+	var locker uint64
+	owner := r.Get(uint64(m), monitorOwner)
+	if r.Has(monitorLocker) {
+		locker = r.Get(uint64(m), monitorLocker)
+	}
+	return r.OwnerOf(owner, locker)
+}
+
+// OwnerOf takes the words at a LockLayout's Owner and Locker.
+func (r *Reader) OwnerOf(owner, locker uint64) Owner {
 	const anonymous, deflating = 1, 2 // Until JDK 20 the latter is -1.
-	switch owner := r.Get(uint64(m), monitorOwner); {
-	case owner == anonymous && r.Has(monitorLocker) && r.Get(uint64(m), monitorLocker) != 0:
-		return Owner{Address: r.Get(uint64(m), monitorLocker)}
+	switch {
+	case owner == anonymous && r.Has(monitorLocker) && locker != 0:
+		return Owner{Address: locker}
 	case owner == anonymous:
 		return Owner{Anonymous: true}
 	case int64(owner) <= deflating && !r.Has(threadOwnerID), owner == deflating:

@@ -10,6 +10,9 @@ import (
 // MaxThreads bounds a walk of the list of threads.
 const MaxThreads = 1 << 18
 
+// descriptorSize is how much of the C library's descriptor of a thread is searched.
+const descriptorSize = 0x600
+
 // Thread is any thread of the JVM. Once it has ended its address is that of freed
 // memory, and then often of another thread.
 type Thread uint64
@@ -44,7 +47,7 @@ func (r *Reader) JavaThreads() iter.Seq[JavaThread] {
 // thread pointer, and the JVM keeps its Thread among them.
 // The JVM's own threads are on no list that JDK 8 has.
 func (r *Reader) ThreadByDescriptor(descriptor uint64, tid uint32) Thread {
-	var raw [0x600]byte
+	var raw [descriptorSize]byte
 	n, _ := r.Memory.ReadAt(raw[:], int64(descriptor&^7)) // With musl the mapping ends sooner.
 	for at := 0; at+WordSize <= n; at += WordSize {
 		word := binary.LittleEndian.Uint64(raw[at:])
@@ -53,6 +56,19 @@ func (r *Reader) ThreadByDescriptor(descriptor uint64, tid uint32) Thread {
 		plausible := word >= 1<<16 && word < 1<<56 && word%WordSize == 0
 		if t := Thread(word); plausible && r.Library.Contains(t.Vtable(r)) && t.TID(r) == tid {
 			return t
+		}
+	}
+	return 0
+}
+
+// DescriptorSlot returns how far from its descriptor the thread is kept, which is the same
+// for all of a JVM's threads. It returns 0 if it is not there.
+func (t Thread) DescriptorSlot(r *Reader, descriptor uint64) uint64 {
+	var raw [descriptorSize]byte
+	n, _ := r.Memory.ReadAt(raw[:], int64(descriptor&^7)) // With musl the mapping ends sooner.
+	for at := 0; at+WordSize <= n; at += WordSize {
+		if Thread(binary.LittleEndian.Uint64(raw[at:])) == t {
+			return uint64(at)
 		}
 	}
 	return 0

@@ -85,8 +85,10 @@ func (t ThreadOop) Blocker(r *Reader) Oop { return t.ref(r, threadBlocker) }
 
 // IsLock reports whether the object is a synchronizer that can have an owner. Latches and
 // semaphores are of that class too, but never have one.
-func (o Oop) IsLock(r *Reader) bool {
-	c := o.Class(r)
+func (o Oop) IsLock(r *Reader) bool { return o.Class(r).IsLock() }
+
+// IsLock is Oop.IsLock for the class's instances.
+func (c *Class) IsLock() bool {
 	return c.extends(ownableClass) && !c.extends(latchClass) && !c.extends(semaphoreClass)
 }
 

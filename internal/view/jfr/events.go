@@ -102,6 +102,12 @@ func activityEvents() []typeDef {
 			byID(optionalAmountType, "codeSize", "Compiled Code Size"), byID(optionalAmountType, "inlinedBytes", "Inlined Code Size")),
 		event(executionSampleEvent, "jdk.ExecutionSample", "Method Profiling Sample", []string{jvmCategory, "Profiling"},
 			byID(threadType, "sampledThread", "Thread"), stackTraceField, byID(threadStateType, "state", "Thread State")),
+		event(monitorEnterEvent, "jdk.JavaMonitorEnter", "Java Monitor Blocked", []string{applicationCategory},
+			durationField, eventThreadField, stackTraceField, byID(classType, "monitorClass", "Monitor Class"),
+			byID(threadType, "previousOwner", "Previous Monitor Owner"), byID(optionalAddressType, "address", "Monitor Address"),
+			text("owner", "Owner").described("The thread that held the lock when this one began to wait")),
+		event(allocationSampleEvent, "jdk.ObjectAllocationSample", "Object Allocation Sample", []string{applicationCategory},
+			eventThreadField, stackTraceField, byID(classType, "objectClass", "Object Class"), amount("weight", "Sample Weight")),
 	}
 }
 
@@ -119,6 +125,8 @@ func ownEvents() []typeDef {
 			byID(optionalIntType, "haltedThreads", "Halted Threads"), timespan("meanIdle", "Mean Idle Time"),
 			timespan("cpuTime", "CPU Time"), timespan("waitTime", "CPU Wait"), timespan("throttledTime", "Throttled Time")),
 		event(stallEvent, "jvmsight.Stall", "Stall", own, durationField, eventThreadField, text("kind", "Kind")),
+		event(wallTimeEvent, "jvmsight.WallTime", "Wall Time", own, durationField, eventThreadField, stackTraceField, text("reason", "Reason")),
+		event(nativeMemoryEvent, "jvmsight.NativeMemory", "New Native Memory", own, eventThreadField, stackTraceField, amount("resident", "Resident")),
 		event(unavailableEvent, "jvmsight.Unavailable", "Unavailable Capability", own,
 			text("capability", "Capability"), text("reason", "Reason")),
 		event(lostEvent, "jvmsight.EventsLost", "Events Lost", own, durationField, plain(longType, "count", "Count")),

@@ -2,6 +2,9 @@ package jfr
 
 import (
 	"cmp"
+	"slices"
+	"strings"
+	"time"
 
 	"jvmsight/internal/record"
 )
@@ -25,11 +28,8 @@ var frameKinds = map[record.FrameKind]frameKind{
 	record.FrameMarker:      {5, "Unknown"},
 }
 
-// profile writes a jdk.ExecutionSample for each CPU sample that has a Java frame, and counts the others.
+// profile writes an event for each sample. It only counts the CPU samples that have no Java frame.
 func (r *recording) profile(p *record.Profile) {
-	if p.Event != record.ProfileCPU {
-		return
-	}
 	stacks := stackEncoder{constants: &r.constants, frames: map[*record.Frame]buffer{}}
 	var withoutJava int64
 	for i := range p.Samples {
@@ -37,12 +37,47 @@ func (r *recording) profile(p *record.Profile) {
 		stack := stacks.stack(s.Frames)
 		if stack == null {
 			withoutJava++
-			continue
 		}
-		state := r.constants.intern(threadStateType, buffer{}.text("STATE_RUNNABLE"))
-		r.add(r.instantEvent(executionSampleEvent, s.Time).ref(r.thread(&s.Thread)).ref(stack).ref(state))
+		if stack != null || p.Event != record.ProfileCPU {
+			r.stackSample(p.Event, s, stack)
+		}
 	}
 	r.add(r.durationEvent(samplingEvent, ending(p.Time, p.Duration)).span(p.Period).text(string(p.Inlining)).long(withoutJava).long(p.Lost))
+}
+
+func (r *recording) stackSample(event record.ProfileEvent, s *record.StackSample, stack id) {
+	thread, length := r.thread(&s.Thread), ending(s.Time, time.Duration(s.Value))
+	label := func(kind record.FrameKind) string {
+		i := slices.IndexFunc(s.Frames, func(f *record.Frame) bool { return f.Kind == kind })
+		if i < 0 {
+			return ""
+		}
+		return s.Frames[i].Method
+	}
+	switch event {
+	case record.ProfileCPU:
+		state := r.constants.intern(threadStateType, buffer{}.text("STATE_RUNNABLE"))
+		r.add(r.instantEvent(executionSampleEvent, s.Time).ref(thread).ref(stack).ref(state))
+	case record.ProfileWall:
+		r.add(r.durationEvent(wallTimeEvent, length).ref(thread).ref(stack).text(strings.Trim(label(record.FrameReason), "[]")))
+	case record.ProfileLock:
+		const previousOwner, address = null, null
+		class := r.labelledClass(label(record.FrameClass))
+		r.add(r.durationEvent(monitorEnterEvent, length).ref(thread).ref(stack).ref(class).ref(previousOwner).ref(address).text(label(record.FrameOwner)))
+	case record.ProfileAlloc:
+		class := r.labelledClass(label(record.FrameClass))
+		r.add(r.instantEvent(allocationSampleEvent, s.Time).ref(thread).ref(stack).ref(class).long(s.Value))
+	case record.ProfileNative:
+		r.add(r.instantEvent(nativeMemoryEvent, s.Time).ref(thread).ref(stack).long(s.Value))
+	}
+}
+
+// labelledClass leaves out "[unknown class]", which the JDK's tools would take for an array.
+func (r *recording) labelledClass(name string) id {
+	if name == "" || name[0] == '[' {
+		return null
+	}
+	return r.constants.class(name, "", null)
 }
 
 // stackEncoder adds stacks to the constants of one chunk.

@@ -72,6 +72,10 @@ const (
 	findingEvent
 	samplingEvent
 	stallEvent
+	monitorEnterEvent
+	allocationSampleEvent
+	wallTimeEvent
+	nativeMemoryEvent
 )
 
 // typeDef declares a type. Values are written in the order of its fields.

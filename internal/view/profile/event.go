@@ -11,13 +11,14 @@ import (
 
 // unit is what an amount is counted in. Its name is the one that pprof uses.
 type unit struct {
-	name  string
-	spell func(int64) string
+	name, heading string
+	spell         func(int64) string
 }
 
 var (
-	count       = unit{"count", func(n int64) string { return units.Plural(n, "sample") }}
-	nanoseconds = unit{"nanoseconds", func(n int64) string { return units.Duration(time.Duration(n)) }}
+	count       = unit{"count", "SAMPLES", func(n int64) string { return units.Plural(n, "sample") }}
+	nanoseconds = unit{"nanoseconds", "TIME", func(n int64) string { return units.Duration(time.Duration(n)) }}
+	byteCount   = unit{"bytes", "BYTES", units.Bytes}
 )
 
 // Event holds the names and units of one thing that a profile can measure.
@@ -29,12 +30,22 @@ type Event struct {
 	unit      unit
 	// periodic says that a sample's value counts periods of its record. Otherwise it is an amount.
 	periodic bool
+	// subject is what the label at the top of its stacks names, if they have one.
+	subject string
+	// none says what it means that there is no sample.
+	none string
 }
 
 // CPU is the default event.
-var CPU = Event{Name: record.ProfileCPU, measure: "CPU time", pprofType: "cpu", unit: nanoseconds, periodic: true}
+var CPU = Event{Name: record.ProfileCPU, measure: "CPU time", pprofType: "cpu", unit: nanoseconds, periodic: true, none: "No sample found a thread of this JVM at work."}
 
-var events = []Event{CPU}
+var events = []Event{
+	CPU,
+	{Name: record.ProfileWall, measure: "wall time", pprofType: "wall", unit: nanoseconds, subject: "reason", none: "No thread of this JVM had Java code on its stack."},
+	{Name: record.ProfileLock, measure: "waiting for locks", pprofType: "delay", unit: nanoseconds, subject: "lock", none: "No thread of this JVM left the CPU to wait for a lock."},
+	{Name: record.ProfileAlloc, measure: "allocation", pprofType: "alloc_space", unit: byteCount, subject: "class", none: "No thread of this JVM allocated enough for a sample."},
+	{Name: record.ProfileNative, measure: "new native memory", pprofType: "inuse_space", unit: byteCount, none: "No sampled page outside the Java heap became resident and stayed so."},
+}
 
 // EventNames lists the events for a message.
 func EventNames() string {

@@ -53,9 +53,9 @@ func (j *jvm) notes(e Event) []string {
 			share(j.endings[record.StackCut.Method]), share(j.endings[record.StackBroken.Method]), share(j.endings[record.StackFrozen.Method]),
 			units.Percent(units.Share(j.lost, j.total.samples+j.lost))))
 	} else if j.sampled() {
-		notes = append(notes, "No sample found a thread of this JVM at work.")
+		notes = append(notes, e.none)
 	}
-	if rule, known := inliningRules[j.inlining]; known && j.total.samples > 0 {
+	if rule, known := inliningRules[j.inlining]; known && j.total.samples > 0 && e.periodic {
 		notes = append(notes, "Inlining rule: "+rule)
 	}
 	if j.overflowed > 0 {

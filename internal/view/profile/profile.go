@@ -146,14 +146,14 @@ func (p *Profile) place(j *jvm, s record.StackSample) (key stack, whole bool) {
 	if !known {
 		key.thread = p.threads.index(thread{jvm: j})
 	}
-	key.node, whole = p.tree.add(s.Frames, p.Format.reduce, p.limits)
+	key.node, whole = p.tree.add(s.Frames, p.Event.placeIn(s.Frames), p.Format.reduce, p.limits)
 	if whole && p.hasRoom(key, p.limits.stacks) {
 		return key, true
 	}
 	reserve := limits{frames: 2 * p.limits.frames, nodes: math.MaxInt}
-	key.node, whole = p.tree.add([]*record.Frame{s.Frames[0], &overflow}, p.Format.reduce, reserve)
+	key.node, whole = p.tree.add([]*record.Frame{s.Frames[0], &overflow}, 0, p.Format.reduce, reserve)
 	if !whole || !p.hasRoom(key, 2*p.limits.stacks) {
-		key.node, _ = p.tree.add([]*record.Frame{&overflow}, p.Format.reduce, limits{frames: math.MaxInt, nodes: math.MaxInt})
+		key.node, _ = p.tree.add([]*record.Frame{&overflow}, 0, p.Format.reduce, limits{frames: math.MaxInt, nodes: math.MaxInt})
 	}
 	return key, false
 }

@@ -38,6 +38,8 @@ func (p *Profile) writeText(w io.Writer) error {
 		case len(stacks[j]) == 0:
 		case p.Threads:
 			lines = append(lines, p.threadTables(stacks[j], p.Event.value(j.total))...)
+		case !p.Event.periodic:
+			lines = append(lines, p.amountTables(stacks[j])...)
 		default:
 			lines = append(lines, p.methodTables(stacks[j])...)
 		}
@@ -72,7 +74,11 @@ func (p *Profile) threadTables(stacks []stack, whole int64) (lines []string) {
 	for _, t := range threads[:listed] {
 		methods, value := p.methods(byThread[t])
 		title := fmt.Sprintf("%s: %s, %s of the JVM", p.threads.list[t].label(), p.Event.valueUnit().spell(value), units.Percent(units.Share(value, whole)))
-		lines = slices.Concat(lines, []string{""}, p.wrap(title), p.table(byOwn(methods), p.rows(threadRows), value))
+		table := p.table(byOwn(methods), p.rows(threadRows), value)
+		if !p.Event.periodic {
+			table = p.placeTable(byThread[t], p.rows(threadRows))
+		}
+		lines = slices.Concat(lines, []string{""}, p.wrap(title), table)
 	}
 	if listed < len(threads) {
 		lines = append(lines, "", "Not listed: "+units.Plural(len(threads)-listed, "more thread")+".")

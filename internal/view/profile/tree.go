@@ -46,10 +46,11 @@ type tree struct {
 }
 
 // add returns the node of a stack, and false if that would take more than limit frames or nodes.
-func (t *tree) add(frames []*record.Frame, reduce func(record.Frame, bool) record.Frame, limit limits) (int32, bool) {
+// The frame at the index place keeps its line as a leaf does.
+func (t *tree) add(frames []*record.Frame, place int, reduce func(record.Frame, bool) record.Frame, limit limits) (int32, bool) {
 	at := int32(noCallers)
 	for i, f := range slices.Backward(frames) {
-		frame, fits := t.frames.indexWithin(reduce(*f, i == 0), limit.frames)
+		frame, fits := t.frames.indexWithin(reduce(*f, i == 0 || i == place || frames[i-1].IsLabel()), limit.frames)
 		if !fits {
 			return 0, false
 		}

@@ -5,6 +5,7 @@ const kinds = new Map([
   ["c2", ["C2", "#6fd06f"]], ["c1", ["C1", "#c3e077"]], ["interpreted", ["interpreted", "#cdf0c9"]], ["inlined", ["inlined", "#74d3d3"]],
   ["jni", ["native method", "#9dbcf5"]], ["stub", ["stub", "#cdb6ec"]], ["jvm", ["JVM", "#ebd566"]], ["native", ["native", "#f29a94"]],
   ["kernel", ["kernel", "#f5ad5c"]], ["marker", ["not known", "#b4b9c1"]],
+  ["reason", ["reason", "#f7c9df"]], ["class", ["class", "#f7c9df"]], ["owner", ["owner", "#e3cdb5"]],
 ]);
 const plain = ["other", "#d8dce2"];
 const matchColour = "#f266e4";

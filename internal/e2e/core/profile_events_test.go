@@ -1,0 +1,56 @@
+package core
+
+import (
+	"testing"
+	"time"
+
+	"jvmsight/internal/e2e/harness"
+	"jvmsight/internal/e2e/harness/check"
+)
+
+// These show that the program of each event runs on a kernel. Those in jvm and cli show how exact the figures are.
+
+func TestCoreWallProfile(t *testing.T) {
+	var network map[string]time.Duration
+	jvm := harness.DefaultJDK(t).Start(t, harness.Options{})
+	jvm.Favour()
+	jvm.Call("Blocking.useNetwork", 1, 1) // It loads the classes.
+	stacks := jvm.Profile("wall", func() {
+		network = harness.Ask[map[string]time.Duration](jvm, "Blocking.useNetwork", 400, 400)
+	})
+	for _, operation := range []string{"connect", "read"} {
+		got := stacks.Sum(`;Blocking\.useNetwork;.*;\[socket ` + operation + `\]$`)
+		check.Near(t, operation, time.Duration(got), network[operation], 0.1, 50*time.Millisecond)
+	}
+}
+
+func TestCoreLockProfile(t *testing.T) {
+	var blocked map[string]time.Duration
+	jvm := harness.DefaultJDK(t).Start(t, harness.Options{})
+	jvm.Favour()
+	stacks := jvm.Profile("lock", func() {
+		blocked = harness.Ask[map[string]time.Duration](jvm, "Blocking.contend", true, 1, 20_000, 500)
+	})
+	got := stacks.Sum(`^\[pay-1 tid.*;Blocking\.pay;.*;Blocking\$Till$`)
+	check.Near(t, "blocked", time.Duration(got), blocked["pay-1"], 0.1, 40*time.Millisecond)
+	if stacks.Sum(`;\[held by pay-hog\];`) == 0 {
+		t.Errorf("the owner is missing from %v", stacks)
+	}
+}
+
+func TestCoreAllocationProfile(t *testing.T) {
+	var oracle map[string]int64
+	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: []string{"-Xmx64m", "-XX:+UseG1GC"}})
+	stacks := jvm.Profile("alloc", func() {
+		oracle = harness.Ask[map[string]int64](jvm, "Hoarding.allocate", "32:0.001,4096:100", 100, 200, true)
+	})
+	check.Near(t, "bytes", stacks.Sum(`;Hoarding\.site1;byte\[\]$`), oracle["site1"], 0.15, 0)
+}
+
+func TestCoreNativeProfile(t *testing.T) {
+	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: []string{"-Xmx64m"}})
+	stacks := jvm.Profile("native", func() {
+		jvm.Call("Hoarding.leak", 50, 64<<10)
+	})
+	check.Near(t, "leaked", stacks.Sum(`;Hoarding\.leak;`), 50<<20, 0.1, 0)
+}
