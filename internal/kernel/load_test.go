@@ -38,7 +38,7 @@ func TestAProgramAndItsMapsAreLoadedWhenAskedFor(t *testing.T) {
 	}
 	_, _, err = k.loader.program(BPFProgOnHotspot, "")
 	must(t, err)
-	expect(BPFMapSites, BPFMapCompilations)
+	expect(BPFMapSites, BPFMapCompilations, BPFMapStalls)
 	if _, _, err := k.loader.program("absent", ""); err == nil {
 		t.Error("a program that does not exist was loaded")
 	}
