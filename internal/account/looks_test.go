@@ -155,6 +155,9 @@ func TestLocksAndDeadlocks(t *testing.T) {
 	s.owner = &runtimes.Owner{LockHolder: record.LockHolder{Thread: record.ThreadRef{TID: 9, Name: "hog-1"}}, Chain: []int{9, 1}}
 	lock := s.second().Waits.Locks[0]
 	equal(t, "the lock", fmt.Sprint(lock.Class, " ", lock.Blocked, lock.Contended, lock.Holders[0].Blocked, " ", lock.Holders[0].Pool), "Till 5s 1s 5s hog-*")
+	equal(t, "slow waiters", s.second().Waits.Locks[0].SlowWaiters, 5)
+	s.work()
+	equal(t, "slow waiters after all had a turn", s.second().Waits.Locks[0].SlowWaiters, 0)
 
 	s.owner.Leading = true
 	equal(t, "locks that a leader holds", len(s.second().Waits.Locks), 0)

@@ -91,6 +91,7 @@ func sumLocks(was, now record.ContendedLock) record.ContendedLock {
 	was.Blocked += now.Blocked
 	was.Contended += now.Contended
 	was.Looks += now.Looks
+	was.SlowWaiters = max(was.SlowWaiters, now.SlowWaiters)
 	if now.MaxWaiters > was.MaxWaiters {
 		was.MaxWaiters, was.Pool, was.Frame = now.MaxWaiters, now.Pool, now.Frame
 	}

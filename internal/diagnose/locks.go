@@ -21,6 +21,8 @@ const (
 	holderShare    = 0.20 // of the blocked time, for a holder to be named
 	// A lock that blocked so many threads for so long matters however long the period is.
 	longContention, longWaiters = 10 * time.Second, 4
+	// A pile-up can be over in two looks. That a waiter stood still between them rules chance out.
+	pileUpTime, pileUpWaiters, pileUpShare = 1500 * time.Millisecond, 4, 0.15
 
 	// listedThreads bounds the threads or waits that a sentence lists.
 	listedThreads = 4
@@ -79,11 +81,18 @@ func contended(p *record.Period) (locks []record.ContendedLock) {
 	for _, l := range w.Locks {
 		steady := units.Share(l.Contended, w.Observed) >= contendedShare && units.Share(l.Blocked, busyTime(p, l.Pool)) >= blockedOfBusy
 		long := l.Contended >= longContention && l.Blocked >= longWaiters*l.Contended && holderWaits(l)
-		if l.Looks >= fewestLooks && (steady || long) && len(locks) < maxPerKind {
+		often := l.Looks >= fewestLooks && (steady || long)
+		if (often || piledUp(l, &w)) && len(locks) < maxPerKind {
 			locks = append(locks, l)
 		}
 	}
 	return locks
+}
+
+// piledUp reports whether threads queued behind a lock that did not let them through.
+func piledUp(l record.ContendedLock, w *record.Waits) bool {
+	lasted := l.Looks >= 2 && l.Contended >= pileUpTime && units.Share(l.Contended, w.Observed) >= pileUpShare
+	return lasted && l.MaxWaiters >= pileUpWaiters && l.SlowWaiters > 0
 }
 
 // holderWaits reports whether threads were mostly blocked by an owner that was not running itself.

@@ -62,6 +62,14 @@ func TestFindingsOnWaiting(t *testing.T) {
 		s.Waits.Carriers = carriers * sec
 		s.Waits.Pinned = []record.Pinning{{Frame: dao, Monitor: &forTill.Object, WaitsFor: fromDB, Total: 2 * sec, Looks: 1}}
 	}
+	pileUp := func(seconds, waiters int) func(int, *record.Sample) {
+		return func(second int, s *record.Sample) {
+			if second < seconds {
+				s.Waits.Locks = till(waiters, hog)
+				s.Waits.Locks[0].SlowWaiters = waiters
+			}
+		}
+	}
 	const neighbours = "warning cpu_starved"
 	for name, c := range map[string]struct {
 		look func(second int, s *record.Sample)
@@ -80,6 +88,9 @@ func TestFindingsOnWaiting(t *testing.T) {
 				s.Waits.Locks = till(31, hog)
 			}
 		}, neighbours},
+		"a pile-up of two seconds":           {pileUp(2, 8), "warning lock_contention: Up to 8 threads of exec-* lost 16.0 s in all"},
+		"a pile-up that one look saw":        {pileUp(1, 8), neighbours},
+		"two threads that wait a while":      {pileUp(2, 2), neighbours},
 		"a few of many busy threads blocked": {func(_ int, s *record.Sample) { s.Waits.Locks = till(2, hog) }, neighbours},
 		"a pool stuck behind a lock": {func(second int, s *record.Sample) {
 			s.Waits.Locks, s.Waits.Exhausted = till(32, hog), exhausted(second, 32, forTill)

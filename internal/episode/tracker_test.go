@@ -72,6 +72,25 @@ func TestShortIncidentIsDatedWhereverInTheWindowItFalls(t *testing.T) {
 	}
 }
 
+func TestPileUpOfTwoLooksIsAnEpisode(t *testing.T) {
+	look := func(locks ...record.ContendedLock) func(*record.Sample) {
+		return func(s *record.Sample) { s.Waits = &record.Waits{Observed: time.Second, Looks: 1, Locks: locks} }
+	}
+	till := record.ContendedLock{Kind: record.WaitMonitor, Object: record.Object{Class: "Till"}, Blocked: 8 * time.Second, Contended: time.Second, Looks: 1, MaxWaiters: 8}
+	still := till
+	still.SlowWaiters = 8
+	for quiet := 30; quiet < 40; quiet++ {
+		s := newScene()
+		s.run(quiet, look())
+		s.run(1, look(till))
+		s.run(1, look(still))
+		s.run(60, look())
+		s.run(2, look(till)) // These waiters get their turns.
+		s.run(60, look())
+		wantEpisode(t, s.of(record.LockContention), quiet, quiet+2)
+	}
+}
+
 func TestFindingThatBuildsUpIsDatedFromItsFirstSign(t *testing.T) {
 	s := newScene()
 	s.run(100)

@@ -118,6 +118,8 @@ type ContendedLock struct {
 	MaxWaiters int    `json:"max_waiters"`
 	Pool       string `json:"pool,omitempty"`
 	Frame      *Frame `json:"frame,omitempty"`
+	// SlowWaiters is the most at once that had done nothing for about a second.
+	SlowWaiters int `json:"slow_waiters,omitzero"`
 	// Holders splits the part of Blocked for which an owner was found.
 	Holders []LockHolder `json:"holders,omitempty"`
 }

@@ -85,9 +85,10 @@ func TestHistoryExplainsWhatIsOver(t *testing.T) {
 	longest := slices.MaxFunc(shop.Log().Safepoints(), func(a, b harness.Safepoint) int { return cmp.Compare(a.Total, b.Total) })
 	stopped := released.Add(-longest.Total)
 	e.Stderr.AwaitLine(`slow_safepoint, since .*` + harness.LateMethod)
-	//PILEUP
+	piled := harness.Ask[[]int64](shop, "PileUp.once", 2200)
+	e.Stderr.AwaitLine(`lock_contention, since .*PileUp.restock`)
 	e.Until(shop.OwnPID, "the gauge", func(s scrape.Response) bool { return s.Value("jvmsight_finding", "kind=slow_safepoint") == 1 })
-	harness.Eventually(t, "the incident's record", func() bool { return strings.Contains(h.report(), harness.LateMethod) })
+	harness.Eventually(t, "the thread dump", func() bool { return strings.Contains(h.report("--since", "5m"), "A thread dump was kept") })
 	e.Signal(syscall.SIGKILL)
 	e.Wait()
 	harness.Eventually(t, "the end of serve", func() bool { return exec.Command("flock", "-n", h.dir, "true").Run() == nil })
@@ -101,9 +102,10 @@ func TestHistoryExplainsWhatIsOver(t *testing.T) {
 	check.Text(t, h.report(open...), "waiting for "+harness.LateThread)
 	check.Text(t, h.report(append(open, "--html", "-")...), "<html", harness.LateThread)
 	check.Text(t, h.report(append(open, "--profile", "-")...), harness.LateMethod)
-	//KEPT
+	open = h.incident(list, "Lock contention", shop.OwnPID, time.UnixMilli(piled[0]), time.UnixMilli(piled[0]), "restocker held it in PileUp.restock")
+	check.Text(t, h.report(open...), "A thread dump was kept", "order-1")
 	const sum = `set -o pipefail; zcat "$0"/* | "$1" -r .type | sort -u`
-	check.Text(t, harness.Exec(t, "bash", "-c", sum, h.dir, testenv.NeedTool(t, "jq")), "exit", "finding", "gc", "pause", "profile", "sample")
+	check.Text(t, harness.Exec(t, "bash", "-c", sum, h.dir, testenv.NeedTool(t, "jq")), "exit", "finding", "gc", "pause", "profile", "sample", "thread_dump")
 }
 
 func TestHistoryHasTheFiguresOfARecording(t *testing.T) {

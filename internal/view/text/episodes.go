@@ -18,7 +18,10 @@ const screenEpisodes = 3
 // change words a finding record as one line, which is safe to print.
 func change(e *record.Episode) string {
 	state := "since " + e.Since.Format(time.TimeOnly)
-	if e.Over() {
+	switch {
+	case e.Ended.Equal(e.Since):
+		state = span(e, e.Since)
+	case e.Over():
 		state = "over, " + span(e, e.Since)
 	}
 	return units.Text(fmt.Sprintf("%s %s, %s: %s", e.Severity, e.Kind, state, e.Text))
