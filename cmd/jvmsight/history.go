@@ -149,7 +149,21 @@ func (r *reportSource) playHistory(in *invocation, sink record.Sink) (warnings [
 	if err != nil && !errors.As(err, new(writeError)) {
 		return nil, r.explain(err)
 	}
-	return damageIn(h), err
+	return append(damageIn(h), gapsIn(jvms, cut)...), err
+}
+
+// gapsIn tells of the JVM of which most is missing.
+func gapsIn(jvms []*history.JVM, cut replay.Cut) (warnings []string) {
+	var most time.Duration
+	for _, j := range jvms {
+		total, first := j.Unrecorded(cut)
+		if total > most {
+			most = total
+			warnings = []string{fmt.Sprintf("the figures leave out %s in which pid %d was not recorded, the first of it at %s",
+				units.Duration(total), j.Info.PID, first.Format(time.DateTime))}
+		}
+	}
+	return warnings
 }
 
 func damageIn(h *history.History) []string {

@@ -3,6 +3,7 @@ package episode
 import (
 	"time"
 
+	"jvmsight/internal/diagnose"
 	"jvmsight/internal/record"
 )
 
@@ -119,6 +120,7 @@ func (c *course) news() *record.Episode {
 func (c *course) end() *record.Episode {
 	e := c.open
 	e.Ended, c.ended = c.last, c.last
+	e.Text = diagnose.InHindsight(e.Text)
 	c.open, c.told = nil, nil
 	return e
 }

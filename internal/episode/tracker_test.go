@@ -87,7 +87,11 @@ func TestPileUpOfTwoLooksIsAnEpisode(t *testing.T) {
 		s.run(60, look())
 		s.run(2, look(till)) // These waiters get their turns.
 		s.run(60, look())
-		wantEpisode(t, s.of(record.LockContention), quiet, quiet+2)
+		changes := s.of(record.LockContention)
+		wantEpisode(t, changes, quiet, quiet+2)
+		if !strings.HasSuffix(changes[0].Text, "jvmsight threads -p 7.") || strings.Contains(changes[1].Text, "jvmsight") {
+			t.Errorf("only the start should advise a look: %q, then %q", changes[0].Text, changes[1].Text)
+		}
 	}
 }
 

@@ -172,6 +172,26 @@ func TestRestartCarriesOnAndAReusedPIDIsAnotherJVM(t *testing.T) {
 	}
 }
 
+func TestTimeWithNoWriterIsAGap(t *testing.T) {
+	dir := t.TempDir()
+	for _, start := range []int{0, 2, 30, 60} {
+		s := newTestStore(t, dir, 1<<20)
+		s.add(&record.JVM{Meta: meta(record.TypeJVM, 7, start)})
+		s.add(&record.Sample{Meta: meta(record.TypeSample, 7, start+1), Period: record.Period{Duration: time.Second}})
+		must(t, s.close())
+	}
+	h, err := Read(dir)
+	must(t, err)
+	jvms, err := h.JVMs(replay.Cut{})
+	must(t, err)
+	for _, c := range []struct{ since, until, seconds, first int }{{0, 99, 56, 3}, {10, 40, 29, 10}, {30, 99, 29, 31}} {
+		total, first := jvms[0].Unrecorded(replay.Cut{Since: second(c.since), Until: second(c.until)})
+		if total != time.Duration(c.seconds)*time.Second || !first.Equal(second(c.first)) {
+			t.Errorf("%+v: got %v from %v", c, total, first)
+		}
+	}
+}
+
 func TestLimitIsKeptAtTheNoisyJVMsCost(t *testing.T) {
 	const limit = 128 << 10
 	dir := t.TempDir()

@@ -21,6 +21,8 @@ const (
 	tailWait  = 2 * time.Millisecond
 	// sameStart is how far two readings of one process's start time can differ.
 	sameStart = 2 * time.Second
+	// leastGap is more than a quick restart of serve leaves out.
+	leastGap = 2 * time.Second
 )
 
 // ErrEmpty says that a directory has no file of a history.
@@ -41,9 +43,30 @@ type JVM struct {
 	// Exit is nil unless its end was seen.
 	Exit      *record.Exit
 	Incidents []Incident
+	Gaps      []Gap
 	// Bytes is the size of the files that a cut needs.
 	Bytes int64
 	files []file
+}
+
+// Gap is a time between two files of a JVM, of which there is no record.
+type Gap struct{ From, To time.Time }
+
+// Unrecorded sums the gaps that lie in a cut, and gives the start of the first.
+func (j *JVM) Unrecorded(cut replay.Cut) (total time.Duration, first time.Time) {
+	for _, gap := range j.Gaps {
+		if gap.From.Before(cut.Since) {
+			gap.From = cut.Since.In(gap.From.Location())
+		}
+		if !cut.Until.IsZero() && gap.To.After(cut.Until) {
+			gap.To = cut.Until
+		}
+		if total == 0 {
+			first = gap.From
+		}
+		total += max(0, gap.To.Sub(gap.From))
+	}
+	return total, first
 }
 
 // Incident is an episode, and the last time at which it is known not to have been over.
@@ -120,6 +143,9 @@ func (h *History) JVMs(cut replay.Cut) (jvms []*JVM, err error) {
 }
 
 func (j *JVM) add(x *index) {
+	if j.Info != nil && x.From.Sub(j.To) >= leastGap {
+		j.Gaps = append(j.Gaps, Gap{j.To, x.From})
+	}
 	j.Info, j.To, j.Exit = x.JVM, x.To, x.Exit
 	for _, e := range x.Episodes {
 		incident := Incident{e, x.To}

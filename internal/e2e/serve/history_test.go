@@ -36,7 +36,9 @@ func (h keptHistory) command(args ...string) *exec.Cmd {
 func (h keptHistory) report(args ...string) string {
 	h.t.Helper()
 	result := harness.Run(h.t, append([]string{"report", h.dir}, args...)...)
-	if result.Code != 0 || result.Stderr != "" {
+	// On a busy machine, a restart of serve takes long enough to be a gap.
+	gap := regexp.MustCompile(`^jvmsight: warning: the figures leave out .*\n`)
+	if result.Code != 0 || gap.ReplaceAllString(result.Stderr, "") != "" {
 		h.t.Fatalf("report %q: %+v", args, result)
 	}
 	return result.Stdout

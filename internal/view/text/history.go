@@ -13,6 +13,7 @@ import (
 	"jvmsight/internal/diagnose"
 	"jvmsight/internal/history"
 	"jvmsight/internal/record"
+	"jvmsight/internal/replay"
 	"jvmsight/internal/units"
 	"jvmsight/internal/view/layout"
 )
@@ -91,15 +92,25 @@ func lastSeen(j *history.JVM, now time.Time) time.Time {
 func jvmTable(jvms []*history.JVM, now time.Time, o Options) []string {
 	const layoutOfTime = "01-02 15:04:05"
 	columns := layout.Table{layout.Left("PID", 0), layout.Left("NAME", 0), layout.Left("FROM", 0), layout.Left("TO", 0), layout.Left("END", 0), layout.Left("CONTAINER", 0)}
+	const gapColumn = 4
+	hasGaps := slices.ContainsFunc(jvms, func(j *history.JVM) bool { return j.Gaps != nil })
+	if hasGaps {
+		columns = slices.Insert(columns, gapColumn, layout.Left("NOT RECORDED", 0))
+	}
 	var rows [][]string
 	for i, j := range jvms {
 		if i >= listedJVMs && !o.Full && !running(j, now) {
 			return append(columns.Fitted(rows), fmt.Sprintf("And %s older: --full lists all.", units.Count(len(jvms)-i)))
 		}
-		rows = append(rows, []string{
+		row := []string{
 			strconv.Itoa(j.Info.PID), o.name(orUnknown(j.Info.Name), 60), j.From.Format(layoutOfTime), j.To.Format(layoutOfTime),
 			orUnknown(endOf(j.Exit)), orUnknown(j.Info.ShortContainer()),
-		})
+		}
+		if hasGaps {
+			unrecorded, _ := j.Unrecorded(replay.Cut{})
+			row = slices.Insert(row, gapColumn, units.Duration(unrecorded))
+		}
+		rows = append(rows, row)
 	}
 	return columns.Fitted(rows)
 }
@@ -119,13 +130,14 @@ func endOf(exit *record.Exit) string {
 }
 
 func (i listedIncident) lines(dir string, now time.Time, o Options) []string {
-	when := span(&i.Episode, time.Time{})
+	when, text := span(&i.Episode, time.Time{}), i.Text
 	switch {
 	case i.Over():
 	case i.Last.Equal(i.jvm.To) && running(i.jvm, now):
 		when += ", no end yet"
 	default:
 		when += ", its end not recorded"
+		text = diagnose.InHindsight(text)
 	}
 	heading := fmt.Sprintf("%s: %s (%s) in %s, pid %d", strings.TrimPrefix(strings.TrimPrefix(when, "at "), "from "),
 		diagnose.Title(i.Kind), units.Text(string(i.Severity)), orUnknown(i.jvm.Info.Name), i.jvm.Info.PID)
@@ -138,7 +150,7 @@ func (i listedIncident) lines(dir string, now time.Time, o Options) []string {
 	}
 	// The command is on one line, however long, so that it can be copied.
 	command := fmt.Sprintf("  jvmsight report %s -p %d --since %s --until %s", shellWord(dir), i.jvm.Info.PID, since.Format(time.RFC3339), until.Format(time.RFC3339))
-	return slices.Concat(wrap("", heading, o.Width), wrap("  ", units.Text(i.Text), o.Width), []string{command})
+	return slices.Concat(wrap("", heading, o.Width), wrap("  ", units.Text(text), o.Width), []string{command})
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:@%+=,-]+$`)
