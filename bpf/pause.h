@@ -2,6 +2,7 @@
 /* A pause of any runtime: its totals, and what the scheduler saw during it. */
 #pragma once
 
+#include "blocked.h"
 #include "maps.h"
 
 static __always_inline void begin_pause(struct jvm *jvm, __u64 now)
@@ -64,6 +65,7 @@ static __always_inline void pause_switch_in(struct jvm *jvm, struct cpu *cpu, __
 {
 	cpu->since = bpf_ktime_get_ns();
 	cpu->runtime = task->se.sum_exec_runtime;
+	end_block(&jvm->pause, task, cpu->since);
 	if (jvm->pause.unarmed && (__u32)jvm->vm_thread == task->pid) {
 		jvm->pause.unarmed = 0;
 		jvm->pause.armed = cpu->since - begin;

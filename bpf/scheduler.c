@@ -82,6 +82,8 @@ static __always_inline void switch_out(struct jvm *jvm, struct cpu *cpu, struct 
 	begin = jvm->pause.begin;
 	if (begin)
 		pause_switch_out(jvm, cpu, begin, task);
+	if (begin && !preempted && run_state != TASK_RUNNING && works_in_pause(jvm, task))
+		begin_block(&jvm->pause, task);
 	/* A quota holds nobody back if the thread is going to sleep; in a pause someone always has work. */
 	if (queue && !jvm->throttled_since && (begin || preempted || run_state == TASK_RUNNING)) {
 		jvm->throttled_before = jvm->throttled_total;

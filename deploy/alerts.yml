@@ -49,6 +49,30 @@ groups:
         annotations:
           summary: "{{ $labels.service_name }} on {{ $labels.instance }} has a heap that is {{ $value | humanizePercentage }} full after GC"
           description: jvmsight memory --heap shows what fills it.
+      - alert: JVMHeapGrowth
+        # What collections leave rises and falls, so this follows its low points.
+        expr: |
+          min_over_time(jvmsight_heap_after_gc_bytes[5m]) / jvmsight_heap_max_bytes > 0.5
+          and predict_linear(jvmsight_heap_after_gc_bytes[1h], 4 * 3600) > jvmsight_heap_max_bytes
+          and min_over_time(jvmsight_heap_after_gc_bytes[5m]) > 1.05 * min_over_time(jvmsight_heap_after_gc_bytes[1h])
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The heap of {{ $labels.service_name }} on {{ $labels.instance }} is {{ $value | humanizePercentage }} full after GC, and will be full within 4 hours"
+          description: jvmsight memory --heap shows what holds it.
+      - alert: JVMDirectMemory
+        expr: min_over_time(jvmsight_direct_memory_used_bytes[5m]) / jvmsight_direct_memory_max_bytes > 0.9
+        labels: {severity: warning}
+        annotations:
+          summary: "Direct buffers of {{ $labels.service_name }} on {{ $labels.instance }} stay at {{ $value | humanizePercentage }} of their limit"
+          description: At the limit the JDK forces collections, and then throws OutOfMemoryError. jvmsight memory --heap shows what holds them.
+      - alert: JVMMemoryLimit
+        expr: jvmsight_memory_unreclaimable_bytes / jvmsight_memory_limit_bytes > 0.9
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The cgroup of {{ $labels.service_name }} on {{ $labels.instance }} holds {{ $value | humanizePercentage }} of its memory limit"
+          description: The kernel cannot reclaim this memory, and kills a process at the limit. jvmsight stat names the part that grows.
       - alert: JVMDied
         expr: time() - jvmsight_last_death_timestamp_seconds < 600
         labels: {severity: critical}

@@ -213,6 +213,12 @@ EXPORTED(struct, pause) {
 	__u16 unarmed; /* the thread that began it left the CPU before telling the others to stop */
 	__u16 released; /* they run again, although it has yet to end */
 	__u32 inherited; /* it began before the attach */
+	__u64 write_wait;
+	__u64 fault_wait;
+	__u64 blocked_since;
+	__u32 blocked_tid; /* the kernel's id of the thread that is blocked now, or 0 */
+	__u16 blocked_in_write;
+	__u16 evacuation_failed;
 };
 
 /* A collection whose statistics the JVM had not finished when we saw it end. */

@@ -5,6 +5,7 @@ EVENT(COLLECTION)
 EVENT(STAT)
 EVENT(POOL)
 SITE(GC_END, on_gc_end(&hit)) /* manager, whether it counts, cause */
+SITE(EVACUATION_FAILED, hit.jvm->pause.evacuation_failed = 1)
 SITE(POOL_BEGIN, on_pool(&hit, 0)) /* manager's name, pool's name, used, committed, max */
 SITE(POOL_END, on_pool(&hit, 1)) /* likewise */
 #else

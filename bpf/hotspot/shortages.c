@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: (MIT OR GPL-2.0)
-/* The JVM runs out of room for objects, classes, threads or compiled code. */
+/* The JVM runs out of room for objects, classes, threads, direct buffers or compiled code. */
 #ifdef SITE
 EVENT(OUT_OF_MEMORY)
 EVENT(CODE_CACHE_FULL)
+EVENT(DIRECT_LIMIT)
 SITE(OUT_OF_MEMORY, send_shortage(hit.jvm, EVENT_OUT_OF_MEMORY, operand(&hit, 0))) /* the message, or 0 for a thread */
 SITE(CODE_CACHE_FULL, send_shortage(hit.jvm, EVENT_CODE_CACHE_FULL, 0))
+SITE(DIRECT_LIMIT, send_shortage(hit.jvm, EVENT_DIRECT_LIMIT, 0))
 #else
 
 EXPORTED(struct, shortage_event) {

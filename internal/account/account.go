@@ -28,6 +28,8 @@ type Config struct {
 	SeesThrottling bool
 	// CPUBefore is the process's CPU time at the attach, if known.
 	CPUBefore *time.Duration
+	// Started is when the process started, if known.
+	Started time.Time
 }
 
 // Account is the sums of one JVM. It is for one goroutine.
@@ -36,6 +38,7 @@ type Account struct {
 	cfg         Config
 	pauses      pauses
 	collections collections
+	afterGC     afterGC
 	totals      totals
 	loads       loads
 	trouble     trouble
@@ -67,6 +70,7 @@ func (a *Account) SetBaseline(base *runtimes.Totals, probed bool) {
 		base = &runtimes.Totals{Pauses: &record.Pauses{}, Classes: &record.Classes{Time: &record.ClassTimes{}}}
 	}
 	a.totals.fill(&record.Period{}, base)
+	a.afterGC.fill(&record.Heap{}, base.LastGC, true)
 	a.pauses.probed, a.pauses.fromJVM = probed || a.pauses.probed && !a.pauses.hasBaseline, base.Pauses
 	if base.Pauses != nil && base.Ongoing.Begin != 0 {
 		// The JVM counted this pause as it began, and will add its time as it ends.
@@ -102,6 +106,7 @@ func (a *Account) AddPause(p kernel.Pause, explain func(*record.Pause)) {
 		r.BeforeAttach = min(gain(a.pauses.attachedAt, p.Begin), r.Duration)
 	} else {
 		r.CPU, r.Wait = new(p.CPU), new(p.Wait)
+		r.WriteWait, r.FaultWait = min(p.WriteWait, r.Duration), min(p.FaultWait, r.Duration)
 		if a.cfg.SeesThrottling {
 			r.Throttled = new(p.Throttled)
 		}
@@ -140,6 +145,7 @@ func (a *Account) Flush(last bool) (events []record.Record, waiting bool) {
 	for _, r := range events {
 		if gc, ok := r.(*record.GC); ok {
 			a.collections.add(gc)
+			a.afterGC.add(gc)
 		}
 	}
 	return events, waiting

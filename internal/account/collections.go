@@ -8,13 +8,6 @@ import (
 	"jvmsight/internal/record"
 )
 
-// Young collections leave old garbage behind, so one alone says little about
-// how full the heap is. The least of the last few does.
-const (
-	recentCollections = 5
-	enoughYoung       = 3
-)
-
 // maxHistory covers the seconds for which a cycle's record can wait for its statistics.
 const maxHistory = 64
 
@@ -25,9 +18,6 @@ type collections struct {
 
 	history    []allocatedAt
 	atCycleEnd *int64
-
-	usedAfter []int64 // in use after each recent collection
-	hasFull   bool    // one of them was a full collection
 }
 
 // allocatedAt is what the threads had allocated by some time.
@@ -42,8 +32,7 @@ func (c *collections) addAllocated(at time.Time, bytes int64) {
 
 // add sets the bytes allocated since the last collection, unless the runtime has.
 func (c *collections) add(gc *record.GC) {
-	_, after, ok := gc.HeapBytes()
-	if !ok {
+	if _, _, ok := gc.HeapBytes(); !ok {
 		return
 	}
 	var allocated *int64
@@ -53,14 +42,6 @@ func (c *collections) add(gc *record.GC) {
 		allocated = c.fromMemoryPools(gc)
 	}
 	gc.AllocatedBytes = cmp.Or(gc.AllocatedBytes, allocated)
-
-	switch gc.Kind {
-	case record.GCCyclePause:
-		return
-	case record.GCFull:
-		c.usedAfter, c.hasFull = nil, true
-	}
-	c.usedAfter = append(c.usedAfter[max(0, len(c.usedAfter)-recentCollections+1):], after)
 }
 
 // fromMemoryPools takes the growth of the memory pools, less the unused ends of TLABs.
@@ -109,12 +90,4 @@ func (c *collections) fromThreads(gc *record.GC) *int64 {
 		return nil
 	}
 	return new(*c.atCycleEnd - *was)
-}
-
-// afterGC is what recent collections left in use, or nil if too few have run.
-func (c *collections) afterGC() *int64 {
-	if len(c.usedAfter) == 0 || !c.hasFull && len(c.usedAfter) < enoughYoung {
-		return nil
-	}
-	return new(slices.Min(c.usedAfter))
 }

@@ -47,17 +47,3 @@ func TestAllocationBetweenCyclesIncludesWhatWasAllocatedDuringThem(t *testing.T)
 		t.Error(diff)
 	}
 }
-
-func TestHeapAfterGCNeedsAFullCollectionOrSeveralYoungOnes(t *testing.T) {
-	var l collections
-	var got []*int64
-	for _, gc := range []*record.GC{
-		collection(record.GCYoung, 1, 99, 90), collection(record.GCYoung, 2, 99, 40), collection(record.GCYoung, 3, 99, 95), collection(record.GCFull, 4, 99, 80),
-	} {
-		l.add(gc)
-		got = append(got, l.afterGC())
-	}
-	if diff := cmp.Diff([]*int64{nil, nil, new(int64(40)), new(int64(80))}, got); diff != "" {
-		t.Error(diff)
-	}
-}

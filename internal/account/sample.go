@@ -59,6 +59,9 @@ func (a *Account) Sample(s Snapshot) *record.Sample {
 	a.fillCPU(&p, &s)
 	a.fillHeap(&p, &s.Totals)
 	a.trouble.fill(&p, &s)
+	if !a.cfg.Started.IsZero() {
+		p.SinceStart.Uptime = new(max(0, a.cfg.Clock.Wall(a.at).Sub(a.cfg.Started)))
+	}
 	return &record.Sample{Meta: a.Meta(record.TypeSample, a.at), Period: p}
 }
 
@@ -69,6 +72,9 @@ func (s *Snapshot) memory() *record.ProcessMemory {
 	m := &record.ProcessMemory{VirtualBytes: s.Size.Virtual, ResidentBytes: s.Size.Resident, PrivateBytes: s.Size.Private}
 	if s.Limits.MemoryBytes > 0 {
 		m.LimitBytes = new(s.Limits.MemoryBytes)
+	}
+	if s.Limits.UnreclaimableBytes > 0 {
+		m.UnreclaimableBytes = new(s.Limits.UnreclaimableBytes)
 	}
 	if s.HostErr == nil {
 		m.HostFreeBytes, m.HostAvailableBytes = new(s.Host.FreeBytes), new(s.Host.AvailableBytes)
@@ -90,7 +96,7 @@ func (a *Account) fillCPU(p *record.Period, s *Snapshot) {
 
 func (a *Account) fillHeap(p *record.Period, now *runtimes.Totals) {
 	heap := record.Value(now.Heap)
-	heap.AfterGCBytes = a.collections.afterGC()
+	a.afterGC.fill(&heap, now.LastGC, now.Ongoing.Begin != 0)
 	if now.Allocated != nil {
 		heap.AllocatedBytes = new(gain(*now.Allocated, a.allocated))
 		a.allocated = *now.Allocated

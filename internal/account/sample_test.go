@@ -96,5 +96,5 @@ func TestHeap(t *testing.T) {
 	f.Emit(collection(record.GCFull, 1, 90, 30))
 	f.batch()
 	got := f.sample(Snapshot{Totals: runtimes.Totals{Heap: &record.Heap{UsedBytes: new(int64(55))}, Allocated: new(int64(1000))}})
-	equal(t, "heap", got.Heap, &record.Heap{UsedBytes: new(int64(55)), AllocatedBytes: new(int64(300)), AfterGCBytes: new(int64(30))})
+	equal(t, "heap", got.Heap, &record.Heap{UsedBytes: new(int64(55)), AllocatedBytes: new(int64(300)), AfterGCBytes: new(int64(30)), RetainedBytes: new(int64(30))})
 }

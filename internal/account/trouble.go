@@ -1,16 +1,19 @@
 package account
 
 import (
+	"slices"
+
 	"jvmsight/internal/kernel"
 	"jvmsight/internal/record"
 )
 
 // trouble holds the totals of what harms a JVM outside its pauses, as of the last sample.
 type trouble struct {
-	stalls        [len(record.StallKinds)]kernel.StallTotals
-	missedStalls  bool // they could not be seen then
-	shortages     map[record.ShortageKind]int64
-	codeCacheFull int64
+	stalls          [len(record.StallKinds)]kernel.StallTotals
+	missedStalls    bool // they could not be seen then
+	shortages       map[record.ShortageKind]int64
+	codeCacheFull   int64
+	directLimitHits int64
 }
 
 // fill needs the period's CPU time.
@@ -27,6 +30,12 @@ func (t *trouble) fill(p *record.Period, s *Snapshot) {
 	if now := s.Totals.CodeCache; now != nil {
 		p.CodeCache = &record.CodeCache{FullCount: gain(now.FullCount, t.codeCacheFull), CompilerStopped: now.CompilerStopped}
 		t.codeCacheFull = now.FullCount
+	}
+	p.Buffers = slices.Clone(s.Totals.Buffers)
+	for i, pool := range p.Buffers {
+		if hits := s.Totals.DirectLimitHits; hits != nil && pool.Name == record.DirectBuffers {
+			p.Buffers[i].LimitHits, t.directLimitHits = new(gain(*hits, t.directLimitHits)), *hits
+		}
 	}
 	switch {
 	case s.StoppedBy == "":

@@ -19,6 +19,7 @@ type Summariser struct {
 	stacks  stackTotals
 	stalls  stallTotals
 	waits   Waits
+	memory  memoryTotals
 	loads   [3]weightedMean // process, host, system
 	// unsampled sums the pauses since the last sample, which a recording that
 	// was cut off has no sample for.
@@ -39,10 +40,12 @@ func (s *Summariser) Add(r record.Record) {
 		s.addSample(r)
 	case *record.Pause:
 		s.pauses.add(r)
+		s.memory.addPause(r, s.total.Duration)
 		addPauses(&s.unsampled, totalsOf(r))
 	case *record.Profile:
 		s.stacks.add(r, &s.pauses.samples)
 	case *record.GC:
+		s.pauses.addGC(r)
 		s.unsampledGCs = addCollector(s.unsampledGCs, record.Collector{Name: r.Collector, Kind: r.Kind, Count: 1, Total: record.Value(r.Duration)})
 	case *record.Stall:
 		s.stalls.add(r)
@@ -74,6 +77,7 @@ func (s *Summariser) addSample(r *record.Sample) {
 	t.ThreadCount = cmp.Or(r.ThreadCount, t.ThreadCount)
 	t.Memory = cmp.Or(r.Memory, t.Memory)
 	t.SinceStart.CPU = cmp.Or(r.SinceStart.CPU, t.SinceStart.CPU)
+	t.SinceStart.Uptime = cmp.Or(r.SinceStart.Uptime, t.SinceStart.Uptime)
 	t.SinceStart.ClassesLoaded = cmp.Or(r.SinceStart.ClassesLoaded, t.SinceStart.ClassesLoaded)
 	t.SinceStart.ClassesUnloaded = cmp.Or(r.SinceStart.ClassesUnloaded, t.SinceStart.ClassesUnloaded)
 	if r.SinceStart.Collectors != nil {
@@ -83,6 +87,7 @@ func (s *Summariser) addSample(r *record.Sample) {
 	s.threads.add(r)
 	s.stalls.addSample(r.Stalls)
 	s.waits.Add(r.Waits)
+	s.memory.addSample(r, t.Duration)
 	addTrouble(t, &r.Period)
 	for _, c := range r.Collectors {
 		t.Collectors = addCollector(t.Collectors, c)
@@ -131,6 +136,7 @@ func (s *Summariser) Summary() *record.Summary {
 	}
 	sum.Threads, sum.ThreadPools = s.threads.lists()
 	s.stacks.describe(&sum.Period)
+	s.memory.describe(&sum.Period)
 	sum.Stalls = s.stalls.summary()
 	sum.Waits = s.waits.Sum()
 	sum.Collectors = slices.Clone(sum.Collectors)
@@ -170,6 +176,7 @@ func addHeap(t record.Heap, h *record.Heap) *record.Heap {
 	t.CommittedBytes = cmp.Or(h.CommittedBytes, t.CommittedBytes)
 	t.MaxBytes = cmp.Or(h.MaxBytes, t.MaxBytes)
 	t.AfterGCBytes = cmp.Or(h.AfterGCBytes, t.AfterGCBytes)
+	t.RetainedBytes = cmp.Or(h.RetainedBytes, t.RetainedBytes)
 	Sum(&t.AllocatedBytes, h.AllocatedBytes)
 	if h.Pools != nil {
 		t.Pools = h.Pools

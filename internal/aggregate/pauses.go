@@ -47,6 +47,35 @@ type pauseTotals struct {
 	samples   lateSamples
 	// unobserved sums the samples that say nothing of pauses.
 	unobserved time.Duration
+	// fullIn is the pause of the latest full collection, whose record comes first.
+	fullIn uint64
+}
+
+func (t *pauseTotals) addGC(gc *record.GC) {
+	if gc.Kind == record.GCFull {
+		t.fullIn = gc.PauseID
+	}
+}
+
+// longIdle is far more than a pause's CPU time and wait can miss: its last wait for a CPU, and what a hypervisor took.
+const longIdle = 100 * time.Millisecond
+
+// groupOf returns the group of one pause.
+func (t *pauseTotals) groupOf(p *record.Pause) record.PauseGroup {
+	g := record.PauseGroup{
+		Count: 1, Total: p.SinceAttach(p.Duration), Max: p.Duration, Sync: p.SinceAttach(record.Value(p.Sync)), Throttled: record.Value(p.Throttled),
+		CPU: record.Value(p.CPU), Wait: record.Value(p.Wait), Blocked: p.WriteWait + p.FaultWait, WriteWait: p.WriteWait, FaultWait: p.FaultWait,
+	}
+	if idle := g.Total - max(g.Sync, g.Throttled) - g.CPU - g.Wait; p.CPU != nil && idle >= longIdle {
+		g.Blocked = max(g.Blocked, idle)
+	}
+	if p.ID != 0 && p.ID == t.fullIn {
+		g.FullCount, g.FullTotal = 1, g.Total
+	}
+	if p.EvacuationFailed {
+		g.EvacuationFailures = 1
+	}
+	return g
 }
 
 func (t *pauseTotals) add(p *record.Pause) {
@@ -63,11 +92,7 @@ func (t *pauseTotals) add(p *record.Pause) {
 		g = &group{record.PauseGroup{Operation: key.operation, Cause: key.cause, GC: key.gc, Unfinished: key.unfinished}, map[record.ThreadRef]int64{}}
 		t.groups[key] = g
 	}
-	g.Count++
-	g.Total += p.SinceAttach(p.Duration)
-	g.Max = max(g.Max, p.Duration)
-	g.Sync += p.SinceAttach(record.Value(p.Sync))
-	g.Throttled += record.Value(p.Throttled)
+	g.Add(t.groupOf(p))
 	if p.RequestedBy != nil {
 		addBounded(g.requests, *p.RequestedBy, 1)
 	}

@@ -36,7 +36,9 @@ func hotCPU(p *record.Period) []scored {
 		return threads
 	}
 	f := hotCode(p, &spot, running)
-	if stuck == 0 && len(others) == len(threads) {
+	warned := func(f scored) bool { return f.Severity != record.Note }
+	replacesWarning := slices.ContainsFunc(threads, warned) && !slices.ContainsFunc(others, warned)
+	if stuck == 0 && !replacesWarning || len(running) == 1 && running[0].Name == mainThread {
 		f = f.as(record.Note)
 	}
 	return append(others, f)

@@ -9,6 +9,8 @@ import (
 	"jvmsight/internal/units"
 )
 
+const mainThread = "main"
+
 func throttledFor(p *record.Period) float64 {
 	return min(1, units.Share(record.Value(p.CPU.Throttled), p.Duration))
 }
@@ -27,22 +29,45 @@ func throttled(p *record.Period) []scored {
 		units.Duration(*p.CPU.Throttled), units.Percent(share), quota, inPauses))}
 }
 
-// cpuStarved is about neighbours. A JVM whose own threads fill its CPUs also
-// waits, but that is only being busy.
-func cpuStarved(p *record.Period) []scored {
+// neighbours is how many cores other processes used, or 0 if that is not known.
+func neighbours(p *record.Period) float64 {
 	c := p.CPU
-	if c.ProcessLoad == nil || c.HostLoad == nil || c.SystemLoad == nil || *c.HostLoad <= 0 || throttledFor(p) >= throttledShare {
+	if c.ProcessLoad == nil || c.HostLoad == nil || c.SystemLoad == nil || *c.HostLoad <= 0 {
+		return 0
+	}
+	return units.Share(c.Total, p.Duration) * (*c.SystemLoad / *c.HostLoad - 1)
+}
+
+// hasNeighbours reports whether other processes explain a wait for a CPU. A JVM
+// whose own threads fill its CPUs also waits, but that is only being busy.
+func hasNeighbours(p *record.Period) bool {
+	return neighbours(p) >= starvedNeighbour && record.Value(p.CPU.ProcessLoad) < starvedOwnLoad && throttledFor(p) < throttledShare
+}
+
+func cpuStarved(p *record.Period) []scored {
+	c, all := p.CPU, sumOf(p, func(record.PauseGroup) bool { return true })
+	inPauses := starved(all, p)
+	waits := units.Share(c.Wait, p.Duration) >= starvedCores && units.Share(c.Wait, c.Total) >= starvedOfCPU
+	// Waiting for a CPU kills no JVM.
+	if !hasNeighbours(p) || !waits && units.Share(inPauses, p.Duration) < gcPauseShare/2 || heldUp(p) || p.Exit != nil && p.Exit.Died() {
 		return nil
 	}
-	own := units.Share(c.Total, p.Duration)
-	others := own * (*c.SystemLoad / *c.HostLoad - 1)
-	if units.Share(c.Wait, p.Duration) < starvedCores || units.Share(c.Wait, c.Total) < starvedOfCPU ||
-		*c.ProcessLoad >= starvedOwnLoad || others < starvedNeighbour || heldUp(p) {
-		return nil
+	longer := ""
+	if units.Share(inPauses, p.Duration) >= explicitGCShare {
+		longer = ", which made pauses " + units.Duration(inPauses) + " longer"
 	}
-	return []scored{finding(record.CPUStarved, min(1-*c.ProcessLoad, units.Share(c.Wait, c.Wait+c.Total)), nil, fmt.Sprintf(
-		"Threads waited %s for a CPU and ran for %s, while other processes used %.1f cores; move the neighbours or give the JVM more CPUs or weight.",
-		units.Duration(c.Wait), units.Duration(c.Total), others))}
+	// Threads that wait still get their turns, which those of a paused JVM do not.
+	running := 1 - min(1, units.Share(all.Total, p.Duration))
+	harm := starvedHarm * running * min(1-*c.ProcessLoad, units.Share(c.Wait, c.Wait+c.Total))
+	return []scored{finding(record.CPUStarved, harm, nil, fmt.Sprintf(
+		"Threads waited %s for a CPU and ran for %s, while other processes used %.1f cores%s; move the neighbours or give the JVM more CPUs or weight.",
+		units.Duration(c.Wait), units.Duration(c.Total), neighbours(p), longer))}
+}
+
+// doesItsJob tells a thread that is meant to be busy from one that may be stuck: the main
+// thread of a batch job, and a worker that rests or ends and has no pool to stand out from.
+func doesItsJob(t record.Thread, peers int, p *record.Period) bool {
+	return t.Name == mainThread || (peers == 0 || t.Exited) && units.Share(t.CPU+t.Wait, p.Duration) < neverRestsShare
 }
 
 // hotThreads finds application threads that stand out: from the median of their
@@ -68,9 +93,13 @@ func hotThreads(p *record.Period) (found []scored) {
 			contrast = fmt.Sprintf(", against a median of %s for the rest of %s", units.Duration(time.Duration(median)), units.Text(t.Pool))
 		}
 		share := units.Share(t.CPU, p.Duration)
-		found = append(found, finding(record.HotThread, 0.15*min(share, 1), &t.ThreadRef, fmt.Sprintf(
+		f := finding(record.HotThread, 0.15*min(share, 1), &t.ThreadRef, fmt.Sprintf(
 			"%s (tid %d) used %s of CPU, %s of a core%s%s; %s.",
-			subject(t), t.TID, units.Duration(t.CPU), units.Percent(share), contrast, units.Prefixed("; ", whereHot(t.HotSpot)), profileAdvice)))
+			subject(t), t.TID, units.Duration(t.CPU), units.Percent(share), contrast, units.Prefixed("; ", whereHot(t.HotSpot)), profileAdvice))
+		if doesItsJob(t, peers, p) {
+			f = f.as(record.Note)
+		}
+		found = append(found, f)
 	}
 	return found
 }

@@ -15,7 +15,20 @@ import (
 type scored struct {
 	record.Finding
 	harm float64
+	// Of the findings that share a cause, only the first is given.
+	cause cause
 }
+
+// cause is a shortage or an event that several rules can see a sign of.
+type cause string
+
+const (
+	heapCause      cause = "heap"
+	metaspaceCause cause = "metaspace"
+	codeCacheCause cause = "code cache"
+	directCause    cause = "direct buffers"
+	stopCause      cause = "stop"
+)
 
 var rules = []func(*record.Period) []scored{
 	slowSafepoint, nonGCPauses, explicitGC, gcOverhead, allocationStall,
@@ -26,7 +39,7 @@ var rules = []func(*record.Period) []scored{
 
 	throttled, cpuStarved, hotCPU, threadChurn,
 
-	allocatingThreads, heapNearLimit, classGrowth,
+	allocatingThreads, fullHeap, directMemory, memoryLimit, classGrowth,
 }
 
 // anyPID stands in a finding's command for the option that picks its JVM.
@@ -56,7 +69,15 @@ func Findings(p *record.Period) []record.Finding {
 	slices.SortStableFunc(found, func(a, b scored) int {
 		return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), cmp.Compare(b.harm, a.harm))
 	})
+	given := map[cause]bool{}
 	for _, f := range found {
+		if f.cause != "" && given[f.cause] {
+			continue
+		}
+		given[f.cause] = true
+		if p.Exit != nil {
+			f.Text = forNextRun(f.Text)
+		}
 		findings = append(findings, f.Finding)
 	}
 	return findings
@@ -64,7 +85,7 @@ func Findings(p *record.Period) []record.Finding {
 
 // finding makes a warning.
 func finding(kind record.FindingKind, harm float64, thread *record.ThreadRef, text string) scored {
-	return scored{record.Finding{Kind: kind, Severity: record.Warning, Text: text, Thread: thread}, harm}
+	return scored{Finding: record.Finding{Kind: kind, Severity: record.Warning, Text: text, Thread: thread}, harm: harm}
 }
 
 // as gives a finding another severity.
@@ -72,3 +93,25 @@ func (s scored) as(severity record.Severity) scored {
 	s.Severity = severity
 	return s
 }
+
+// of gives a finding its cause.
+func (s scored) of(c cause) scored {
+	s.cause = c
+	return s
+}
+
+// duringStop leaves pauses that were long because the process was stopped to the finding on that.
+func (s scored) duringStop(g record.PauseGroup, p *record.Period) scored {
+	if p.Stopped != nil && mostlyBlocked(g) && adviceOn(g, "") == "" {
+		return s.as(record.Note).of(stopCause)
+	}
+	return s
+}
+
+// starting reports whether the JVM was young at the end of the period.
+func starting(p *record.Period) bool {
+	return p.SinceStart.Uptime != nil && *p.SinceStart.Uptime < startingAge
+}
+
+// forNextRun rewords the commands in a text for a JVM that has ended, which each would refuse.
+func forNextRun(text string) string { return strings.ReplaceAll(text, anyPID, " on its next run") }

@@ -23,7 +23,10 @@ type jvm struct{ record.Period }
 func idle() *jvm {
 	j := &jvm{record.Period{
 		Duration: 10 * sec, Pauses: &record.Pauses{},
-		Heap:    &record.Heap{MaxBytes: new(int64(1 << 30)), AfterGCBytes: new(int64(100 << 20)), AllocatedBytes: new(int64(0))},
+		Heap: &record.Heap{
+			MaxBytes: new(int64(1 << 30)), AfterGCBytes: new(int64(100 << 20)), AllocatedBytes: new(int64(0)),
+			Pools: []record.HeapPool{{Name: "G1 Eden Space"}},
+		},
 		Classes: &record.Classes{Unloaded: new(int64(0))},
 	}}
 	for i := range 16 {
@@ -99,7 +102,7 @@ func TestEachFault(t *testing.T) {
 			j.pauses(record.PauseGroup{GC: true, Cause: "System.gc()", Count: 300, Total: 9 * ms})
 		}},
 		{record.NonGCPauses, 50, "20 ThreadDump pauses, requested by monitor", 0, func(j *jvm) { j.pauses(record.PauseGroup{Operation: "ThreadDump", Count: 20, Total: 4 * ms}) }},
-		{record.NonGCPauses, 50, "1 HeapDumper pause", 0, func(j *jvm) { j.pauses(record.PauseGroup{Operation: "HeapDumper", Count: 1, Total: 900 * ms}) }},
+		{record.NonGCPauses, 50, "1 pause for heap dumps", 0, func(j *jvm) { j.pauses(record.PauseGroup{Operation: "HeapDumper", Count: 1, Total: 900 * ms}) }},
 		{record.GCOverhead, 0, "Paused 3.00 s (30%) collecting garbage in 300 pauses", 0, func(j *jvm) { j.pauses(record.PauseGroup{GC: true, Count: 300, Total: 3 * sec}) }},
 		{record.GCOverhead, 0, "Paused 3.00 s (30%)", 0, func(j *jvm) { j.Pauses, j.Collectors = nil, []record.Collector{{Count: 9, Total: 3 * sec}} }},
 		{record.GCOverhead, 0, "GC threads used 8.00 s", 0, func(j *jvm) { j.Threads[0].Role, j.Threads[0].CPU = record.RoleGC, 8*sec }},

@@ -51,7 +51,7 @@ func Ended(p *record.Period) string {
 
 // Obituary says in a line which JVM ended, and how.
 func Obituary(jvm *record.JVM, p *record.Period) string {
-	return fmt.Sprintf("%s (pid %d) %s", cmp.Or(units.Text(jvm.Name), "JVM"), jvm.PID, Ended(p)) + units.Prefixed("; ", afterDeath(p))
+	return fmt.Sprintf("%s (pid %d) %s", cmp.Or(units.Text(jvm.Name), "JVM"), jvm.PID, Ended(p)) + units.Prefixed("; ", forNextRun(afterDeath(p)))
 }
 
 func signal(e *record.Ending) string {
@@ -119,10 +119,13 @@ func afterDeath(p *record.Period) string {
 	switch {
 	case e.Reason != record.ReasonOOMKill:
 		return ""
+	case growingUse(p).name != "":
+		growth, advice := cgroupGrowth(p)
+		return "before that, the cgroup's memory " + growth + units.Prefixed("; ", advice)
 	case units.Share(record.Value(peakResident(p)), limit) < tookTheLimit:
 		return "the kernel's log (dmesg) shows what else held memory"
 	case units.Share(heap, limit) >= heapCrowdsLimit:
 		return "its heap may grow to " + units.Bytes(heap) + ", which leaves no room under the limit, so lower -Xmx or raise the limit"
 	}
-	return "raise the limit, or see what grows with jvmsight memory once it runs again"
+	return "raise the limit, or see what grows with " + memoryCommand
 }

@@ -27,6 +27,9 @@ var titles = map[record.FindingKind]string{
 	record.Throttled:        "Throttled",
 	record.CPUStarved:       "CPU starved",
 	record.HeapNearLimit:    "Heap near limit",
+	record.HeapGrowth:       "Heap growth",
+	record.DirectMemory:     "Direct memory",
+	record.MemoryLimit:      "Memory limit",
 	record.ClassGrowth:      "Class growth",
 
 	record.Deadlocked:     "Deadlock",
@@ -77,6 +80,15 @@ func Explain(p *record.Pause) string {
 	}
 	if wait := record.Value(p.Wait); !notable(throttled) && !notable(sync) && notable(wait) && wait > record.Value(p.CPU) {
 		parts = append(parts, "threads waited "+units.Duration(wait)+" for a CPU")
+	}
+	if notable(p.WriteWait) {
+		parts = append(parts, "blocked on a write for "+units.Duration(p.WriteWait))
+	}
+	if notable(p.FaultWait) {
+		parts = append(parts, "blocked on page faults for "+units.Duration(p.FaultWait))
+	}
+	if p.EvacuationFailed {
+		parts = append(parts, "evacuation failed")
 	}
 	if p.RequestedBy != nil {
 		parts = append(parts, "requested by "+units.Thread(*p.RequestedBy))

@@ -8,6 +8,7 @@ import (
 	"jvmsight/internal/units"
 )
 
+// allocatingThreads is a note. Where allocation does harm, a finding on the collector says so.
 func allocatingThreads(p *record.Period) []scored {
 	total := record.Value(record.Value(p.Heap).AllocatedBytes)
 	allocated := func(t record.Thread) int64 { return record.Value(t.AllocatedBytes) }
@@ -22,22 +23,12 @@ func allocatingThreads(p *record.Period) []scored {
 		}
 		return []scored{finding(record.AllocatingThread, 0.08*share, &t.ThreadRef, fmt.Sprintf(
 			"%s (tid %d) allocated %s at %s, %s of the JVM's allocation; profile what it allocates.",
-			subject(t), t.TID, units.Bytes(n), units.Rate(n, p.Duration), units.Percent(min(1, share))))}
+			subject(t), t.TID, units.Bytes(n), units.Rate(n, p.Duration), units.Percent(min(1, share)))).as(record.Note)}
 	}
 	return nil
 }
 
-func heapNearLimit(p *record.Period) []scored {
-	heap := record.Value(p.Heap)
-	left, limit := record.Value(heap.AfterGCBytes), record.Value(heap.MaxBytes)
-	share := units.Share(left, limit)
-	if share < heapFullShare {
-		return nil
-	}
-	return []scored{finding(record.HeapNearLimit, share, nil, fmt.Sprintf(
-		"Collections leave %s of the %s heap in use (%s); see what holds it with jvmsight memory --heap, or raise -Xmx.",
-		units.Bytes(left), units.Bytes(limit), units.Percent(share)))}
-}
+const classAdvice = "see what loads classes with jvmsight trace --events class" + anyPID
 
 func classGrowth(p *record.Period) []scored {
 	c := record.Value(p.Classes)
@@ -45,9 +36,11 @@ func classGrowth(p *record.Period) []scored {
 	if c.Unloaded == nil || growth < classGrowthCount || c.Growing < classGrowthPeriod || units.Share(c.Growing, p.Duration) < classGrowthShare {
 		return nil
 	}
-	return []scored{finding(record.ClassGrowth, 0.05, nil, fmt.Sprintf(
-		"The class count rose steadily by %s in %s, with %s unloaded; unless the application is starting, see what loads them with jvmsight trace --events class.",
-		units.Count(growth), units.Duration(p.Duration), units.Count(*c.Unloaded)))}
+	text := fmt.Sprintf("The class count rose steadily by %s in %s, with %s unloaded; ", units.Count(growth), units.Duration(p.Duration), units.Count(*c.Unloaded))
+	if starting(p) {
+		return []scored{finding(record.ClassGrowth, 0.05, nil, text+"that is usual while an application starts, but if it goes on, "+classAdvice+".").as(record.Note).of(metaspaceCause)}
+	}
+	return []scored{finding(record.ClassGrowth, 0.05, nil, text+classAdvice+".").of(metaspaceCause)}
 }
 
 // peerMedian returns the median of a figure over the other threads of t's pool,

@@ -86,9 +86,9 @@ func safepointStorm(p *record.Period) []scored {
 	cause := "none was probed, so what they were for is not known; the safepoint log of the JVM (-Xlog:safepoint) would name it"
 	who, thread := requester(most)
 	if seen > 0 {
-		cause = fmt.Sprintf("of the %s that were probed, %s were for %s%s; find what triggers that and do it less often",
-			units.Count(seen), units.Count(most.Count), Purpose(most.Operation, most.Cause, most.GC), who)
+		cause = fmt.Sprintf("of the %s that were probed, %s were for %s%s%s",
+			units.Count(seen), units.Count(most.Count), Purpose(most.Operation, most.Cause, most.GC), who, units.Prefixed("; ", record.Value(choreOf(most)).advice))
 	}
-	return []scored{finding(record.SafepointStorm, share, thread, fmt.Sprintf("Paused %s (%s) in %s, %s a second; %s.",
+	return []scored{pauseFinding(record.SafepointStorm, share, thread, fmt.Sprintf("Paused %s (%s) in %s, %s a second; %s.",
 		units.Duration(pauses.Total), units.Percent(share), units.Plural(pauses.Count, "pause"), units.Count(int64(float64(pauses.Count)/observed.Seconds())), cause))}
 }

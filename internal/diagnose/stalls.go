@@ -51,8 +51,12 @@ func allocationStall(p *record.Period) []scored {
 	if throttledFor(p) >= throttledShare {
 		harm = throttledFor(p) / 2
 	}
-	return []scored{finding(record.AllocationStall, harm, thread, fmt.Sprintf("%s had %s%s for %s%s, %s.",
-		who, atLeast, units.Plural(s.Count, "allocation stall"), units.Duration(s.Total), longest, stallCause(p, kind)))}
+	f := finding(record.AllocationStall, harm, thread, fmt.Sprintf("%s had %s%s for %s%s, %s.",
+		who, atLeast, units.Plural(s.Count, "allocation stall"), units.Duration(s.Total), longest, stallCause(p, kind)))
+	if kind != record.StallGCLocker {
+		f = f.of(heapCause)
+	}
+	return []scored{f}
 }
 
 func stallCause(p *record.Period, kind record.StallKind) string {

@@ -22,22 +22,48 @@ const (
 	explicitGCLong  = 100 * time.Millisecond
 	explicitGCCount = 3
 
-	gcPauseShare  = 0.10
-	gcCPUCores    = 0.25
-	gcShareOfCPU  = 0.50
-	heapFullShare = 0.85
+	gcPauseShare = 0.10
+	gcCPUCores   = 0.25
+	gcShareOfCPU = 0.50
+	// gcCPUHarm weighs the GC threads' share of the CPU against a share of time in pauses.
+	gcCPUHarm          = 0.4
+	longFullGC         = time.Second
+	smallEdenShare     = 0.10 // of the heap
+	criticalPauseShare = 0.50
+	thrashingShare     = 0.25 // paused for a heap that is full
+
+	startingAge     = 2 * time.Minute
+	startingGCShare = 0.25
+
+	// These are shares of a limit on memory.
+	notableGrowth     = 0.10
+	heapHalfShare     = 0.50
+	heapTightShare    = 0.70
+	heapFullShare     = 0.85
+	heapCriticalShare = 0.95
+	directPeakShare   = 0.70
+	directFullShare   = 0.90
+	cgroupFullShare   = 0.90
+
+	enoughYoung      = 3 // fewer young collections do not say how full the heap is
+	lastingGrowth    = time.Minute
+	criticalTimeLeft = 5 * time.Minute
+	warningTimeLeft  = 24 * time.Hour
+	manyThreads      = 100
 
 	throttledShare = 0.05
 
 	starvedCores     = 0.25
 	starvedOfCPU     = 0.50
+	starvedHarm      = 0.25
 	starvedOwnLoad   = 0.75
 	starvedNeighbour = 0.25 // cores that other processes used
 
-	hotCores      = 0.50
-	hotOverPeer   = 3.0
-	hotOfOthers   = 0.25
-	hotWaitCredit = 3 // waiting counts towards hotCores, up to this many times the CPU time
+	hotCores        = 0.50
+	neverRestsShare = 0.90
+	hotOverPeer     = 3.0
+	hotOfOthers     = 0.25
+	hotWaitCredit   = 3 // waiting counts towards hotCores, up to this many times the CPU time
 
 	spotSamples    = 5                       // fewer do not say where a thread was
 	hotCodePeriod  = 1500 * time.Millisecond // anything shorter may be a burst

@@ -3,8 +3,6 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
@@ -17,8 +15,8 @@ var facts = []func(*record.Period) []scored{died, stopped, outOfMemory, codeCach
 var shortageTexts = map[record.ShortageKind]struct{ message, advice string }{
 	record.ShortOfHeap:       {"Java heap space", ""},
 	record.ShortOfGCTime:     {"GC overhead limit exceeded", ""},
-	record.ShortOfMetaspace:  {"Metaspace", "raise -XX:MaxMetaspaceSize, or see what loads classes with jvmsight trace --events class"},
-	record.ShortOfClassSpace: {"Compressed class space", "raise -XX:CompressedClassSpaceSize, or see what loads classes with jvmsight trace --events class"},
+	record.ShortOfMetaspace:  {"Metaspace", "raise -XX:MaxMetaspaceSize, or " + classAdvice},
+	record.ShortOfClassSpace: {"Compressed class space", "raise -XX:CompressedClassSpaceSize, or " + classAdvice},
 	record.ShortOfArraySize:  {"Requested array size exceeds VM limit", "no heap is large enough, so the code must ask for less"},
 	record.ShortOfThreads:    {"unable to create native thread", "start fewer threads, or check the limits on tasks (ulimit -u, pids.max) and on memory for stacks"},
 }
@@ -30,29 +28,20 @@ func Shortage(s record.Shortage) string {
 
 func outOfMemory(p *record.Period) (found []scored) {
 	for _, s := range p.OutOfMemory[:min(len(p.OutOfMemory), maxPerKind)] {
-		advice, severity := shortageTexts[s.Kind].advice, record.Critical
+		advice, severity, history := shortageTexts[s.Kind].advice, record.Critical, ""
+		var c cause
 		switch s.Kind {
 		case record.ShortOfHeap, record.ShortOfGCTime:
-			advice = fullHeapAdvice(p)
+			advice, history, c = fullHeapAdvice(p), heapHistory(p), heapCause
+		case record.ShortOfMetaspace, record.ShortOfClassSpace:
+			c = metaspaceCause
 		case record.ShortOfArraySize:
 			severity = record.Warning
 		}
-		text := "The JVM threw " + Shortage(s) + units.Prefixed("; ", advice) + "."
-		found = append(found, finding(record.OutOfMemory, 1, s.Thread, text).as(severity))
+		text := "The JVM threw " + Shortage(s) + history + units.Prefixed("; ", advice) + "."
+		found = append(found, finding(record.OutOfMemory, 3, s.Thread, text).as(severity).of(c))
 	}
 	return found
-}
-
-// fullHeapAdvice names memory --heap only for a JVM that it can walk.
-func fullHeapAdvice(p *record.Period) string {
-	raise := "raise -Xmx" + units.Phrase(" from ", record.Value(p.Heap).MaxBytes, units.Bytes, "")
-	concurrent := slices.ContainsFunc(p.SinceStart.Collectors, func(c record.Collector) bool {
-		return strings.HasPrefix(c.Name, "ZGC") || strings.HasPrefix(c.Name, "Shenandoah")
-	})
-	if concurrent || p.Exit != nil {
-		return raise + ", or keep less in the heap"
-	}
-	return "see what holds the heap with jvmsight memory --heap, or " + raise
 }
 
 func codeCacheFull(p *record.Period) []scored {
@@ -60,10 +49,10 @@ func codeCacheFull(p *record.Period) []scored {
 	const advice = "; raise -XX:ReservedCodeCacheSize."
 	switch {
 	case c.CompilerStopped:
-		return []scored{finding(record.CodeCacheFull, 0.5, nil, "The code cache is full and the JIT compiler has stopped, so new code stays interpreted"+advice)}
+		return []scored{finding(record.CodeCacheFull, 0.5, nil, "The code cache is full and the JIT compiler has stopped, so new code stays interpreted"+advice).of(codeCacheCause)}
 	case c.FullCount > 0:
 		return []scored{finding(record.CodeCacheFull, 0.2, nil, fmt.Sprintf(
-			"The code cache was full %s, and the JIT compiler stopped until code was thrown out%s", units.Plural(c.FullCount, "time"), advice))}
+			"The code cache was full %s, and the JIT compiler stopped until code was thrown out%s", units.Plural(c.FullCount, "time"), advice)).of(codeCacheCause)}
 	}
 	return nil
 }
@@ -88,7 +77,7 @@ func stopped(p *record.Period) []scored {
 	}
 	if s.Ongoing {
 		text := "The process is " + Stop(s) + length + units.Prefixed("; ", stopTexts[s.By].advice) + "."
-		return []scored{finding(record.Stopped, 2, nil, text).as(record.Critical)}
+		return []scored{finding(record.Stopped, 4, nil, text).as(record.Critical).of(stopCause)}
 	}
-	return []scored{finding(record.Stopped, units.Share(s.Total, p.Duration), nil, "The process was "+Stop(s)+length+".")}
+	return []scored{finding(record.Stopped, units.Share(s.Total, p.Duration), nil, "The process was "+Stop(s)+length+".").of(stopCause)}
 }

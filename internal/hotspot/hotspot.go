@@ -31,14 +31,16 @@ type JVM struct {
 	unreadable error   // why vm will stay nil
 	started    bool
 
-	name, version string
-	caveat        string
-	collector     vm.Collector
-	counters      *perfdata.Counters // nil under -XX:-UsePerfData
-	pools         *pools.Reader
-	poolsErr      error
-	threads       *threadReader
-	stacksErr     error
+	name, version  string
+	caveat         string
+	collector      vm.Collector
+	counters       *perfdata.Counters // nil under -XX:-UsePerfData
+	pools          *pools.Reader
+	poolsErr       error
+	bufferCounters vm.BufferCounters
+	buffers        []record.BufferPool // the latest that could be read
+	threads        *threadReader
+	stacksErr      error
 	// objectsErr says that no object has yet read as it should.
 	objectsErr error
 

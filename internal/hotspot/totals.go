@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"time"
 
+	"jvmsight/internal/hotspot/pools"
 	"jvmsight/internal/hotspot/probes"
 	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/record"
@@ -21,6 +22,9 @@ func (j *JVM) Totals() runtimes.Totals {
 	if j.pools != nil {
 		t.Heap, _ = j.pools.Read() // Nil once the JVM has gone.
 	}
+	if t.Heap != nil {
+		t.Buffers = j.readBuffers()
+	}
 	t.Collectors = j.countedCollectors()
 	t.SinceStart.Collectors = t.Collectors
 	j.AddTotals(&t)
@@ -36,6 +40,14 @@ func (j *JVM) Totals() runtimes.Totals {
 	return j.orFinal(t)
 }
 
+// readBuffers keeps the last reading while a collection is moving the objects that count buffers.
+func (j *JVM) readBuffers() []record.BufferPool {
+	if now := pools.Buffers(j.vm, &j.bufferCounters); now != nil && j.objectsErr == nil {
+		j.buffers = now
+	}
+	return j.buffers
+}
+
 // orFinal replaces what cannot be read once the JVM has gone. Unless it was about
 // to exit when it was last read, only the heap's maximum is still true by then.
 func (j *JVM) orFinal(t runtimes.Totals) runtimes.Totals {
@@ -44,6 +56,7 @@ func (j *JVM) orFinal(t runtimes.Totals) runtimes.Totals {
 	switch {
 	case gone:
 		t.Heap, t.ThreadCount, t.Pauses = j.final.Heap, j.final.ThreadCount, j.final.Pauses
+		t.Buffers = j.buffers
 		if j.IsExitPause(t.Ongoing, j.exiting) {
 			t.Ongoing = runtimes.OngoingPause{}
 		}

@@ -12,6 +12,7 @@ import (
 	"jvmsight/internal/elffile"
 	"jvmsight/internal/hotspot/areas"
 	"jvmsight/internal/hotspot/heapwalk"
+	"jvmsight/internal/hotspot/pools"
 	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/proc"
 	"jvmsight/internal/record"
@@ -77,6 +78,7 @@ func inspect(ctx context.Context, p *proc.Process, o Options) (*record.Memory, e
 		if caveat := jvm.Reader().Caveat(); caveat != "" {
 			m.Notes = append(m.Notes, caveat+".")
 		}
+		m.Buffers = pools.Buffers(jvm, new(vm.BufferCounters))
 		var missing []string
 		known, missing = areas.Find(jvm)
 		if len(missing) > 0 {
@@ -87,6 +89,7 @@ func inspect(ctx context.Context, p *proc.Process, o Options) (*record.Memory, e
 	if err != nil {
 		return nil, err
 	}
+	m.MallocFreeBytes = resident.MallocFree(pages.Mappings, pages)
 	if o.Heap {
 		result, err := heapwalk.Walk(ctx, jvm, o.Walk)
 		if err != nil {

@@ -104,10 +104,10 @@ func (k *Kernel) load(opts Options) error {
 		l.sizes[BPFMapEvents] = 4 << 20
 	}
 	tracers := []string{BPFProgOnSwitch, BPFProgOnFork, BPFProgOnExec, BPFProgOnSignal, BPFProgOnExit}
-	others := []string{BPFProgIdentify, BPFProgFlushRunning, BPFProgListProcesses, BPFProgTakeBaselines}
+	others := []string{BPFProgIdentify, BPFProgFindRegisters, BPFProgFlushRunning, BPFProgListProcesses, BPFProgTakeBaselines}
 	if opts.Tracer != "" {
 		l.sizes[BPFMapSamples] = tracingRingSize
-		others = append(others, BPFProgFindRegisters, BPFProgOnTick, string(opts.Tracer))
+		others = append(others, BPFProgOnTick, string(opts.Tracer))
 	}
 	for _, name := range opts.Programs {
 		others = append(others, string(name))
@@ -121,6 +121,9 @@ func (k *Kernel) load(opts Options) error {
 	}
 	if _, err := k.core[BPFProgIdentify].Run(&ebpf.RunOptions{}); err != nil {
 		return fmt.Errorf("find our PID namespace: %w", err)
+	}
+	if _, err := k.core[BPFProgFindRegisters].Run(&ebpf.RunOptions{}); err != nil {
+		return fmt.Errorf("find a thread's registers: %w", err)
 	}
 	k.state.Epoch, k.state.Discover = 1, cBool(opts.Discover)
 	k.events, err = openRing(l.loaded.Maps[BPFMapEvents], k.wakeups)

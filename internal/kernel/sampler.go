@@ -67,12 +67,9 @@ func (k *Kernel) loadSampler(rate int) error {
 	if s.tick != nil {
 		return nil
 	}
-	loaded, err := k.loader.require(map[string]uint32{BPFMapSamples: sampleRingSize(k.loader.cpus, rate)}, BPFProgFindRegisters, BPFProgOnTick)
+	loaded, err := k.loader.require(map[string]uint32{BPFMapSamples: sampleRingSize(k.loader.cpus, rate)}, BPFProgOnTick)
 	if err != nil {
 		return err
-	}
-	if _, err := loaded.Programs[BPFProgFindRegisters].Run(&ebpf.RunOptions{}); err != nil {
-		return fmt.Errorf("find a thread's registers: %w", err)
 	}
 	if k.state.RegistersOffset == 0 {
 		return errors.New("this kernel keeps a thread's registers where jvmsight does not look")

@@ -57,6 +57,8 @@ func (t *BPFPauseTotals) decode() PauseTotals {
 type Pause struct {
 	ID                                     uint64
 	Begin, End, Sync, CPU, Wait, Throttled time.Duration
+	// WriteWait and FaultWait are the wall time for which it was blocked on a write, and on page faults.
+	WriteWait, FaultWait time.Duration
 	// Collected says that a collection ended in it, and Inherited that it began before the attach.
 	Collected, Inherited bool
 	Totals               PauseTotals
@@ -91,6 +93,7 @@ func (e Event) Pause() (Pause, bool) {
 	return Pause{
 		ID: p.Id, Begin: time.Duration(p.Begin), End: e.Time(), Sync: time.Duration(p.Sync),
 		CPU: time.Duration(p.Cpu), Wait: time.Duration(p.Wait), Throttled: time.Duration(p.Throttled),
+		WriteWait: time.Duration(p.WriteWait), FaultWait: time.Duration(p.FaultWait),
 		Collected: p.Collected != 0, Inherited: p.Inherited != 0, Totals: event.Totals.decode(),
 	}, true
 }

@@ -50,6 +50,7 @@ type follower struct {
 func (f *follower) start(threads []kernel.Thread) {
 	cfg := account.Config{
 		PID: f.jvm.Process.PID, Clock: &f.o.clock, Events: f.o.cfg.Events, Inspect: f.jvm.Runtime.Inspect, SeesThrottling: f.o.kernel.SeesThrottling(),
+		Started: f.jvm.Process.StartTime,
 	}
 	if cpu, err := f.jvm.Process.CPUTime(); err == nil {
 		cfg.CPUBefore = &cpu

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,6 +31,8 @@ type Cgroup struct {
 type Limits struct {
 	Cores       float64 // the least of every quota above it, its cpuset or affinity, and the online CPUs
 	MemoryBytes int64   // the least of every limit above it; 0 if there is none
+	// UnreclaimableBytes is what the group with that limit holds, apart from caches; 0 if unknown.
+	UnreclaimableBytes int64
 }
 
 // Cgroup finds the process's cgroups. Container and Pod are as of this call.
@@ -105,10 +108,26 @@ func (g groups) limits(cpus int) (Limits, error) {
 			return Limits{}, err
 		}
 		if len(values) > 0 && (limits.MemoryBytes == 0 || values[0] < limits.MemoryBytes) {
-			limits.MemoryBytes = values[0]
+			limits.MemoryBytes, limits.UnreclaimableBytes = values[0], readUnreclaimable(dir, g.memory.unified)
 		}
 	}
 	return limits, nil
+}
+
+// readUnreclaimable sums the lines of memory.stat that the kernel cannot free without swap. It gives 0 on failure.
+func readUnreclaimable(dir string, unified bool) (bytes int64) {
+	names := []string{"total_rss", "total_shmem"}
+	if unified {
+		names = []string{"anon", "shmem", "kernel_stack", "pagetables", "sock", "slab_unreclaimable"}
+	}
+	data, _ := os.ReadFile(path.Join(dir, "memory.stat"))
+	for line := range strings.Lines(string(data)) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if n, err := strconv.ParseInt(value, 10, 64); err == nil && slices.Contains(names, name) {
+			bytes += n
+		}
+	}
+	return bytes
 }
 
 // readQuota gives one group's CPU quota in cores, or 0 if it has none.

@@ -61,6 +61,8 @@ func TestLimits(t *testing.T) {
 	root := writeFiles(t, map[string]string{
 		"v 2/a/cpu.max": "150000 100000\n", "v 2/a/memory.max": "max\n",
 		"v 2/a/b/cpu.max": "max 100000\n", "v 2/a/b/memory.max": "2048\n",
+		"v 2/a/b/memory.stat": "anon 1000\nfile 900\nshmem 20\npagetables 3\nslab_reclaimable 50\n",
+		"mem/m/memory.stat":   "rss 1\ntotal_cache 900\ntotal_rss 7000\ntotal_shmem 30\n",
 		"v 2/a/b/c:d/cpu.max": "30000 10000\n", "v 2/a/b/c:d/memory.max": "4096\n",
 		"v 2/wide/cpu.max":     "6400000 100000\n",
 		"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n",
@@ -74,13 +76,13 @@ func TestLimits(t *testing.T) {
 		want             Limits
 		err              error
 	}{
-		{"least along the hierarchy", "0::/a/b/c:d\n", whole, Limits{1.5, 2048}, nil},
-		{"quota above the CPUs", "0::/wide\n", whole, Limits{8, 0}, nil},
-		{"root", "0::/\n", whole, Limits{8, 0}, nil},
-		{"root, nothing mounted", "0::/\n", nil, Limits{8, 0}, nil},
-		{"version 1 beside 2", "3:cpuset:/x\n2:cpuacct,cpu:/a\n1:memory:/m\n0::/a/b\n", whole, Limits{0.2, 8192}, nil},
-		{"version 1, no limit", "2:cpu:/\n1:memory:/\n", whole, Limits{8, 0}, nil},
-		{"only a subtree mounted", "0::/a/b/c:d\n", whole[:1], Limits{3, 2048}, nil},
+		{"least along the hierarchy", "0::/a/b/c:d\n", whole, Limits{1.5, 2048, 1023}, nil},
+		{"quota above the CPUs", "0::/wide\n", whole, Limits{8, 0, 0}, nil},
+		{"root", "0::/\n", whole, Limits{8, 0, 0}, nil},
+		{"root, nothing mounted", "0::/\n", nil, Limits{8, 0, 0}, nil},
+		{"version 1 beside 2", "3:cpuset:/x\n2:cpuacct,cpu:/a\n1:memory:/m\n0::/a/b\n", whole, Limits{0.2, 8192, 7030}, nil},
+		{"version 1, no limit", "2:cpu:/\n1:memory:/\n", whole, Limits{8, 0, 0}, nil},
+		{"only a subtree mounted", "0::/a/b/c:d\n", whole[:1], Limits{3, 2048, 1023}, nil},
 		{"beside the mounted subtree", "0::/a/bb\n", whole[:1], Limits{}, errNotMounted},
 		{"outside our namespace", "0::/../a\n", whole, Limits{}, errNotMounted},
 	} {

@@ -108,6 +108,11 @@ type Pause struct {
 	Wait *time.Duration `json:"wait_ns,omitempty"`
 	// Throttled is wall time, at most Duration.
 	Throttled *time.Duration `json:"throttled_ns,omitempty"`
+	// WriteWait and FaultWait are the wall time for which its work was blocked on a write, and on page faults.
+	WriteWait time.Duration `json:"write_wait_ns,omitzero"`
+	FaultWait time.Duration `json:"fault_wait_ns,omitzero"`
+	// EvacuationFailed says that G1 had no free region to copy live objects to.
+	EvacuationFailed bool `json:"evacuation_failed,omitempty"`
 	// BeganBeforeAttach marks a pause whose start was not seen. Its Duration is
 	// from the attach unless the JVM keeps the time of the start.
 	BeganBeforeAttach bool `json:"began_before_attach,omitempty"`

@@ -48,6 +48,9 @@ const (
 	CPUStarved       FindingKind = "cpu_starved"
 	HeapNearLimit    FindingKind = "heap_near_limit"
 	ClassGrowth      FindingKind = "class_growth"
+	HeapGrowth       FindingKind = "heap_growth"
+	DirectMemory     FindingKind = "direct_memory"
+	MemoryLimit      FindingKind = "memory_limit"
 
 	Deadlocked     FindingKind = "deadlock"
 	LockContention FindingKind = "lock_contention"

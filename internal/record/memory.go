@@ -6,6 +6,9 @@ type Memory struct {
 	ResidentBytes int64            `json:"resident_bytes"`
 	LimitBytes    *int64           `json:"limit_bytes,omitempty"`
 	Categories    []MemoryCategory `json:"categories"`
+	// Buffers and MallocFreeBytes are within the categories.
+	Buffers         []BufferPool `json:"buffers,omitempty"`
+	MallocFreeBytes *int64       `json:"malloc_free_bytes,omitempty"`
 	// Notes are sentences on what the categories leave out.
 	Notes []string `json:"notes,omitempty"`
 

@@ -44,6 +44,7 @@ type Period struct {
 	Collectors       []Collector    `json:"collectors,omitempty"`
 	Heap             *Heap          `json:"heap,omitempty"`
 	Memory           *ProcessMemory `json:"memory,omitempty"`
+	Buffers          []BufferPool   `json:"buffers,omitempty"`
 	Classes          *Classes       `json:"classes,omitempty"`
 	Stacks           *Stacks        `json:"stacks,omitempty"` // only in a summary
 
@@ -68,6 +69,7 @@ func (p *Period) PausesObserved() time.Duration {
 // SinceStart holds totals since the JVM started.
 type SinceStart struct {
 	CPU             *time.Duration `json:"cpu_ns,omitempty"`
+	Uptime          *time.Duration `json:"uptime_ns,omitempty"`
 	ClassesLoaded   *int64         `json:"classes_loaded,omitempty"`
 	ClassesUnloaded *int64         `json:"classes_unloaded,omitempty"`
 	Collectors      []Collector    `json:"collectors,omitempty"`
@@ -229,11 +231,39 @@ type PauseGroup struct {
 	Max       time.Duration `json:"max_ns"`
 	Sync      time.Duration `json:"sync_ns"`
 	Throttled time.Duration `json:"throttled_ns"`
+	// CPU and Wait are summed over threads.
+	CPU  time.Duration `json:"cpu_ns,omitzero"`
+	Wait time.Duration `json:"wait_ns,omitzero"`
+	// Blocked is wall time in which their work did not go on. WriteWait and FaultWait are the parts with a known cause.
+	Blocked   time.Duration `json:"blocked_ns,omitzero"`
+	WriteWait time.Duration `json:"write_wait_ns,omitzero"`
+	FaultWait time.Duration `json:"fault_wait_ns,omitzero"`
+	// FullCount and FullTotal are the pauses that held a full collection.
+	FullCount          int64         `json:"full_count,omitzero"`
+	FullTotal          time.Duration `json:"full_ns,omitzero"`
+	EvacuationFailures int64         `json:"evacuation_failures,omitzero"`
 	// Unfinished marks the group of the one pause that the JVM died in.
 	Unfinished bool `json:"unfinished,omitempty"`
 	// RequestedBy asked for most of them, Requests in number.
 	RequestedBy *ThreadRef `json:"requested_by,omitempty"`
 	Requests    int64      `json:"requests,omitzero"`
+}
+
+// Add adds the counts and times of another group.
+func (g *PauseGroup) Add(other PauseGroup) {
+	g.Count += other.Count
+	g.Total += other.Total
+	g.Max = max(g.Max, other.Max)
+	g.Sync += other.Sync
+	g.Throttled += other.Throttled
+	g.CPU += other.CPU
+	g.Wait += other.Wait
+	g.Blocked += other.Blocked
+	g.WriteWait += other.WriteWait
+	g.FaultWait += other.FaultWait
+	g.FullCount += other.FullCount
+	g.FullTotal += other.FullTotal
+	g.EvacuationFailures += other.EvacuationFailures
 }
 
 // LateThread sums the pauses whose last thread arrived in one method or, where
@@ -265,9 +295,13 @@ type Heap struct {
 	CommittedBytes *int64 `json:"committed_bytes,omitempty"`
 	MaxBytes       *int64 `json:"max_bytes,omitempty"`
 	AllocatedBytes *int64 `json:"allocated_bytes,omitempty"`
-	// AfterGCBytes is the least that any of the last few collections left in use.
-	AfterGCBytes *int64     `json:"after_gc_bytes,omitempty"`
-	Pools        []HeapPool `json:"pools,omitempty"`
+	// AfterGCBytes is what the latest collection left in use, less what has been freed since.
+	AfterGCBytes *int64 `json:"after_gc_bytes,omitempty"`
+	// RetainedBytes is the least of that over the last few collections.
+	RetainedBytes *int64 `json:"retained_bytes,omitempty"`
+	// Growth is of AfterGCBytes, and only in a summary.
+	Growth *Growth    `json:"growth,omitempty"`
+	Pools  []HeapPool `json:"pools,omitempty"`
 }
 
 // HeapPool is one MemoryPoolMXBean.
@@ -287,6 +321,10 @@ type ProcessMemory struct {
 	LimitBytes         *int64 `json:"limit_bytes,omitempty"`
 	HostFreeBytes      *int64 `json:"host_free_bytes,omitempty"`
 	HostAvailableBytes *int64 `json:"host_available_bytes,omitempty"`
+	// UnreclaimableBytes is what the cgroup with that limit holds, apart from caches that the kernel can drop.
+	UnreclaimableBytes *int64 `json:"unreclaimable_bytes,omitempty"`
+	// Growth is of UnreclaimableBytes, and only in a summary.
+	Growth *Growth `json:"growth,omitempty"`
 }
 
 // Classes counts class loading.

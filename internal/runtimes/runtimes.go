@@ -95,11 +95,16 @@ type Totals struct {
 	// Shortages, with the latest thread of each, and CodeCache count from zero.
 	Shortages []record.Shortage
 	CodeCache *record.CodeCache
+	// DirectLimitHits counts from zero too.
+	DirectLimitHits *int64
+	// LastGC has the kind and the memory pools of the latest collection, seen or not.
+	LastGC *record.GC
 
 	// The rest goes into a sample as it is.
 	SinceStart  record.SinceStart
 	ThreadCount *int
 	Heap        *record.Heap
+	Buffers     []record.BufferPool
 	Ongoing     OngoingPause
 }
 

@@ -127,7 +127,7 @@ func sceneFullHeap(t *testing.T, jvm *harness.JVM) {
 	watch := jvm.Watch()
 	jvm.Call("Faults.thrash", 700)
 	summary := watch.Stop().Summary(t, jvm.PID)
-	check.Finding(t, summary, record.GCOverhead)
-	check.Finding(t, summary, record.HeapNearLimit)
+	check.NoFindings(t, summary, record.GCOverhead)
+	check.Finding(t, summary, record.HeapNearLimit, "collecting garbage")
 	check.NoFindings(t, summary, record.ExplicitGC)
 }

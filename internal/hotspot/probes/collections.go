@@ -16,7 +16,9 @@ const collectionProbes = "collection"
 
 var collectionFeature = feature{
 	name: collectionProbes, needs: runtimes.PauseProbes, stopsWorld: true, capability: record.CapGC,
-	sites:      firstOf(entries(kernel.BPFSiteKindSITE_GC_END, "_ZN15GCMemoryManager6gc_endEbbbbN7GCCause5CauseE", false, 0, 4, 5), poolSites),
+	sites: allOf(
+		firstOf(entries(kernel.BPFSiteKindSITE_GC_END, "_ZN15GCMemoryManager6gc_endEbbbbN7GCCause5CauseE", false, 0, 4, 5), poolSites),
+		firstOf(method(kernel.BPFSiteKindSITE_EVACUATION_FAILED, "G1NewTracer", "report_evacuation_failed"), nothing)),
 	newDecoder: func(s *Set) decoder { return &collections{Set: s, causes: map[uint64]string{}} },
 }
 
@@ -45,7 +47,8 @@ type collections struct {
 	causes      map[uint64]string
 	fromPools   poolEvents
 	// pending have ended, and wait for their statistics or for the end of their pause.
-	pending []pendingGC
+	pending   []pendingGC
+	lastCount int64 // of all collectors, when lastGC last read one
 	// counted is as the previous pause left the counters.
 	counted [kernel.BPFCounterIndexCOUNTER_COUNT]uint64
 }
@@ -207,6 +210,7 @@ func (c *collections) readStat(p *pendingGC) bool {
 // pauseEnded emits the collections of the pause, and the cycles before it. The
 // first collection in a pause gives it its cause, and takes its TLAB figures.
 func (c *collections) pauseEnded(e *kernel.BPFPauseEvent, pause *record.Pause) {
+	pause.EvacuationFailed = e.Pause.EvacuationFailed != 0
 	tlab := c.tlabDetail(e)
 	c.emit(func(p *pendingGC) bool {
 		if p.PauseID == 0 {
@@ -314,4 +318,29 @@ func (c *collections) addTotals(t *runtimes.Totals) {
 		t.Collectors = append(t.Collectors, collector.totals)
 	}
 	t.SinceStart.Collectors = t.Collectors
+	t.LastGC = c.lastGC(t.Collectors)
+}
+
+// lastGC reads the statistics of the latest collection, at first and while there are no probes. It returns nil if that is no news.
+func (c *collections) lastGC(totals []record.Collector) *record.GC {
+	var count int64
+	for _, collector := range totals {
+		count += collector.Count
+	}
+	if count == c.lastCount || c.lastCount > 0 && c.watch.Enabled(collectionProbes) {
+		return nil
+	}
+	var last *record.GC
+	var end uint64
+	for _, collector := range c.collectors {
+		r := c.jvm.Reader()
+		p, stat := pendingGC{GC: &record.GC{Kind: collector.totals.Kind}}, collector.manager.Last(r, len(c.memoryPools))
+		if r.Err() != nil || stat.Index == 0 || stat.End < end || p.Kind == record.GCCyclePause {
+			continue
+		}
+		c.setStat(&p, stat)
+		last, end = p.GC, stat.End
+	}
+	c.lastCount = count
+	return last
 }

@@ -18,7 +18,7 @@ import (
 // features are decoded in this order.
 var features = []*feature{
 	&threadFeature, &pauseFeature, &arrivalFeature, &collectionFeature, &classFeature, &compileFeature,
-	&zStallFeature, &shenandoahStallFeature, &lockerStallFeature, &shortageFeature, &exitFeature, &allocationFeature,
+	&zStallFeature, &shenandoahStallFeature, &lockerStallFeature, &shortageFeature, &directLimitFeature, &exitFeature, &allocationFeature,
 }
 
 // feature is one group of probes. Its first fields are explained at runtimes.ProbeGroup.

@@ -20,6 +20,35 @@ var shortageFeature = feature{
 	newDecoder: func(s *Set) decoder { return &shortages{Set: s} },
 }
 
+// java.nio.Bits.reserveMemory waits for references to be processed when a direct buffer does not fit, and
+// then calls System.gc(). From JDK 9 that wait calls this function, which nothing else in the JDK does.
+var directLimitFeature = feature{
+	name:       directLimitProbes,
+	sites:      entries(kernel.BPFSiteKindSITE_DIRECT_LIMIT, "JVM_HasReferencePendingList", false),
+	newDecoder: func(s *Set) decoder { return &directLimit{Set: s} },
+}
+
+const directLimitProbes = "direct buffer"
+
+type directLimit struct {
+	*Set
+	hits int64
+}
+
+func (d *directLimit) decode(event kernel.Event, _ *record.Pause) {
+	if event.Kind() == kernel.BPFEventKindEVENT_DIRECT_LIMIT {
+		d.hits++
+	}
+}
+
+func (*directLimit) hasTotals() bool { return false }
+
+func (d *directLimit) addTotals(t *runtimes.Totals) {
+	if d.hits > 0 || d.watch != nil && d.watch.Enabled(directLimitProbes) {
+		t.DirectLimitHits = new(d.hits)
+	}
+}
+
 // shortageKinds has the messages of OutOfMemoryError (memory/universe.cpp).
 var shortageKinds = map[string]record.ShortageKind{
 	"Java heap space":                       record.ShortOfHeap,

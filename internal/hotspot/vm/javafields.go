@@ -11,17 +11,20 @@ type knownField struct {
 
 // BootKlass returns a class of the boot loader by its internal name. It fails if that is not loaded.
 func (r *Reader) BootKlass(name string) Klass {
-	var boot LoaderData
-	for d := range r.Loaders() {
-		boot = d // the oldest
-	}
-	for k := range boot.Klasses(r) {
+	for k := range r.bootLoader().Klasses(r) {
 		if k.InternalName(r) == name {
 			return k
 		}
 	}
 	r.Fail(fmt.Errorf("the class %s was not found", name))
 	return 0
+}
+
+func (r *Reader) bootLoader() (oldest LoaderData) {
+	for d := range r.Loaders() {
+		oldest = d
+	}
+	return oldest
 }
 
 // knownOffset returns 0 for a field that this JDK's class does not have.

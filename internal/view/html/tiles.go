@@ -34,7 +34,7 @@ func (s *section) tiles() markup {
 		tile("CPU wait", units.Duration(sum.CPU.Wait), "ran "+units.Duration(sum.CPU.Total), record.CPUStarved),
 		tile("Paused", paused, pauses, pauseKinds...),
 		tile("Longest pause", longest, units.Phrase("median ", record.Value(sum.Pauses).P50, units.Duration, ""), pauseKinds...),
-		tile("Heap at end", units.Maybe(heap.UsedBytes, units.Bytes), units.Phrase("of ", heap.MaxBytes, units.Bytes, ""), record.HeapNearLimit),
+		tile("Heap at end", units.Maybe(heap.UsedBytes, units.Bytes), units.Phrase("of ", heap.MaxBytes, units.Bytes, ""), record.HeapNearLimit, record.HeapGrowth),
 		tile("Allocation", units.Maybe(heap.AllocatedBytes, s.rate), units.Phrase("", heap.AllocatedBytes, units.Bytes, " in all"), record.AllocatingThread),
 		tile("Threads", units.Maybe(sum.ThreadCount, units.Count), units.Count(sum.ThreadsStarted)+" started", record.ThreadChurn),
 		tile("Classes", units.Maybe(classes.Current, units.Count), units.Phrase("", sum.Classes, func(c record.Classes) string { return units.Count(c.Loaded) }, " loaded"), record.ClassGrowth),

@@ -46,6 +46,7 @@ const (
 	maxOperations  = 10
 	maxMemoryPools = 10
 	maxHeapPools   = 4
+	maxBufferPools = 2
 	maxCollectors  = 4
 	maxGCCauses    = 10
 )
@@ -109,11 +110,17 @@ var (
 	heapMax = family{otlp: "jvmsight.heap.max", prometheus: "jvmsight_heap_max_bytes", unit: "By", kind: upDownCounter,
 		help: "The heap's limit, as Runtime.maxMemory() gives it."}
 	heapAfterGC = family{otlp: "jvmsight.heap.after.gc", prometheus: "jvmsight_heap_after_gc_bytes", unit: "By", kind: upDownCounter,
-		help: "The least that any of the last few collections left in use."}
+		help: "What the latest collection left in use, less what has been freed since."}
 	heapAllocated = family{otlp: "jvmsight.heap.allocated", prometheus: "jvmsight_heap_allocated_bytes_total", unit: "By",
 		help: "Heap that the JVM allocated."}
 	memoryLimit = family{otlp: "jvmsight.memory.limit", prometheus: "jvmsight_memory_limit_bytes", unit: "By", kind: upDownCounter,
 		help: "The memory limit of the JVM's cgroup."}
+	unreclaimable = family{otlp: "jvmsight.memory.unreclaimable", prometheus: "jvmsight_memory_unreclaimable_bytes", unit: "By", kind: upDownCounter,
+		help: "What the cgroup with that limit holds, apart from caches that the kernel can drop."}
+	directUsed = family{otlp: "jvmsight.direct.memory.used", prometheus: "jvmsight_direct_memory_used_bytes", unit: "By", kind: upDownCounter,
+		help: "The capacity of the direct buffers."}
+	directMax = family{otlp: "jvmsight.direct.memory.max", prometheus: "jvmsight_direct_memory_max_bytes", unit: "By", kind: upDownCounter,
+		help: "The limit on the capacity of the direct buffers."}
 	classTime = family{otlp: "jvmsight.class.loading", prometheus: "jvmsight_class_loading_seconds_total", unit: "s",
 		labels: []string{"phase"}, help: "Time spent loading classes. Phases nest, so do not sum them."}
 )

@@ -62,6 +62,9 @@ func fullSample(pid int, second int64) *record.Sample {
 			{Role: record.RoleVM, Name: "VM Thread", CPU: ms},
 		},
 		Pauses: &record.Pauses{Count: 1, Total: 15 * ms, GCTotal: new(10 * ms), Ongoing: 2 * ms},
+		Buffers: []record.BufferPool{
+			{Name: "direct", Count: 3, UsedBytes: 9 * mib, CapacityBytes: 8 * mib, MaxBytes: new(64 * mib)}, {Name: "mapped", Count: 1, UsedBytes: mib, CapacityBytes: mib},
+		},
 		Heap: &record.Heap{MaxBytes: new(512 * mib), AllocatedBytes: new(64 * mib), AfterGCBytes: new(100 * mib), Pools: []record.HeapPool{
 			{Name: "G1 Eden Space", Type: record.PoolHeap, UsedBytes: 30 * mib, CommittedBytes: new(80 * mib)},
 			{Name: "G1 Old Gen", Type: record.PoolHeap, UsedBytes: 100 * mib, CommittedBytes: new(160 * mib), MaxBytes: new(512 * mib)},

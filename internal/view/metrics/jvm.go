@@ -35,6 +35,7 @@ func (j *jvm) addSample(s *record.Sample) {
 	j.addPauseTotals(s.Pauses)
 	j.addCollectors(s)
 	j.addHeap(s.Heap)
+	j.addBuffers(s.Buffers)
 	j.addClasses(s)
 	j.addTrouble(s)
 	j.longestGC.advance(s.Time)
@@ -42,6 +43,7 @@ func (j *jvm) addSample(s *record.Sample) {
 		add(&j.gauges, j.names.resident, &m.ResidentBytes)
 		add(&j.gauges, j.names.virtual, &m.VirtualBytes)
 		add(&j.gauges, &memoryLimit, m.LimitBytes)
+		add(&j.gauges, &unreclaimable, m.UnreclaimableBytes)
 	}
 	if start := j.info.StartTime; !start.IsZero() {
 		add(&j.gauges, j.names.startTime, new(start.UnixNano()))
@@ -76,6 +78,18 @@ func (j *jvm) addHeap(h *record.Heap) {
 		add(&j.gauges, j.names.used, &p.UsedBytes, area, name)
 		add(&j.gauges, j.names.committed, p.CommittedBytes, area, name)
 		add(&j.gauges, j.names.limit, p.MaxBytes, area, name)
+	}
+}
+
+func (j *jvm) addBuffers(pools []record.BufferPool) {
+	for _, p := range pools {
+		add(&j.gauges, j.names.bufferCount, &p.Count, label(p.Name))
+		add(&j.gauges, j.names.bufferUsed, &p.UsedBytes, label(p.Name))
+		add(&j.gauges, j.names.bufferCapacity, &p.CapacityBytes, label(p.Name))
+	}
+	if direct := record.BufferPoolNamed(pools, record.DirectBuffers); direct.Name != "" {
+		add(&j.gauges, &directUsed, &direct.CapacityBytes)
+		add(&j.gauges, &directMax, direct.MaxBytes)
 	}
 }
 

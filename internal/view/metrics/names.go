@@ -39,6 +39,7 @@ type convention struct {
 	threads, cpuTime, cpuCount              *family
 	processLoad, systemLoad                 *family
 	resident, virtual, uptime, startTime    *family
+	bufferCount, bufferUsed, bufferCapacity *family
 	// nonHeap is the label value for a pool outside the heap.
 	nonHeap string
 }
@@ -52,8 +53,15 @@ func (n Names) convention() *convention {
 
 func openTelemetryConvention() *convention {
 	memoryPool := []string{"jvm.memory.type", "jvm.memory.pool.name"}
+	bufferPool := []string{"jvm.buffer.pool.name"}
 	return &convention{
 		nonHeap: "non_heap",
+		bufferCount: &family{otlp: "jvm.buffer.count", prometheus: "jvm_buffer_count", unit: "{buffer}", kind: upDownCounter,
+			labels: bufferPool, limit: maxBufferPools, help: "Buffers in the pool."},
+		bufferUsed: &family{otlp: "jvm.buffer.memory.used", prometheus: "jvm_buffer_memory_used_bytes", unit: "By", kind: upDownCounter,
+			labels: bufferPool, limit: maxBufferPools, help: "Memory that the pool's buffers use."},
+		bufferCapacity: &family{otlp: "jvm.buffer.memory.limit", prometheus: "jvm_buffer_memory_limit_bytes", unit: "By", kind: upDownCounter,
+			labels: bufferPool, limit: maxBufferPools, help: "The total capacity of the pool's buffers."},
 		used: &family{otlp: "jvm.memory.used", prometheus: "jvm_memory_used_bytes", unit: "By", kind: upDownCounter,
 			labels: memoryPool, limit: maxMemoryPools, help: "Memory in use in the pool."},
 		committed: &family{otlp: "jvm.memory.committed", prometheus: "jvm_memory_committed_bytes", unit: "By", kind: upDownCounter,
@@ -106,6 +114,9 @@ func micrometerConvention() *convention {
 		virtual:         renamed(*otel.virtual, "process.memory.vss", "process_memory_vss_bytes", "By"),
 		threadStates: &family{otlp: "jvm.threads.states", prometheus: "jvm_threads_states_threads", unit: "threads", kind: gauge,
 			labels: []string{"state"}, help: "Platform threads by their Thread.State."},
+		bufferCount:    renamed(*otel.bufferCount, "jvm.buffer.count", "jvm_buffer_count_buffers", "buffers", "id"),
+		bufferUsed:     renamed(*otel.bufferUsed, "jvm.buffer.memory.used", "jvm_buffer_memory_used_bytes", "By", "id"),
+		bufferCapacity: renamed(*otel.bufferCapacity, "jvm.buffer.total.capacity", "jvm_buffer_total_capacity_bytes", "By", "id"),
 		gcPause: &family{otlp: "jvm.gc.pause", prometheus: "jvm_gc_pause_seconds", unit: "s", kind: summary,
 			labels: gc, limit: maxGCCauses, help: "Collections that stopped the application."},
 		gcPauseMax: &family{otlp: "jvm.gc.pause.max", prometheus: "jvm_gc_pause_seconds_max", unit: "s", kind: gauge,

@@ -31,6 +31,9 @@ func figures(p *record.Period, o Options) (list []paragraph) {
 	}
 	add("Heap", heapFigures(p))
 	add("Memory", memoryFigures(p.Memory, o))
+	if buffers := buffersFigures(p.Buffers, o); buffers != nil {
+		add("Buffers", buffers)
+	}
 	add("Classes", classFigures(p.Classes))
 	if p.Exit != nil && !p.Exit.Died() { // A death is the first finding.
 		add("End", phrases{diagnose.Ended(p)})
@@ -133,6 +136,16 @@ func memoryFigures(m *record.ProcessMemory, o Options) (text phrases) {
 		text.add("limit", units.Bytes(*m.LimitBytes))
 	} else {
 		text.add(known(m.HostAvailableBytes, units.Bytes), "available on the host")
+	}
+	return text
+}
+
+// buffersFigures leaves out the few buffers that any JVM has, unless all is asked for.
+func buffersFigures(pools []record.BufferPool, o Options) (text phrases) {
+	for _, pool := range pools {
+		if pool.UsedBytes >= 1<<20 || o.Full {
+			text.add(units.Text(pool.Name), units.Bytes(pool.UsedBytes)+units.Phrase(" of ", pool.MaxBytes, units.Bytes, ""), "in", units.Plural(pool.Count, "buffer"))
+		}
 	}
 	return text
 }

@@ -46,10 +46,32 @@ func residentLines(m *record.Memory, width int) []string {
 	}
 	add(m.Categories, "")
 	lines := append([]string{title}, layout.Table{layout.Right("RESIDENT", 0), layout.Right("SHARE", 0), layout.Left("WHERE", 0)}.Fitted(rows)...)
-	for _, note := range m.Notes {
+	for _, note := range slices.Concat(nativeNotes(m), m.Notes) {
 		lines = append(lines, wrap("", units.Text(note), width)...)
 	}
 	return lines
+}
+
+// nativeNotes says what is known of the memory within malloc and the mapped files.
+func nativeNotes(m *record.Memory) (notes []string) {
+	if direct := record.BufferPoolNamed(m.Buffers, record.DirectBuffers); direct.Name != "" {
+		notes = append(notes, "Direct buffers, within malloc: "+bufferFigures(direct)+".")
+	}
+	if free := m.MallocFreeBytes; free != nil {
+		advice := ""
+		if units.Share(*free, m.ResidentBytes) >= 0.1 {
+			advice = " Less is kept with MALLOC_ARENA_MAX=2, or with -XX:TrimNativeHeapInterval in a JDK that has it."
+		}
+		notes = append(notes, "Free but resident, within malloc: "+units.Bytes(*free)+"."+advice)
+	}
+	if mapped := record.BufferPoolNamed(m.Buffers, record.MappedBuffers); mapped.Count > 0 {
+		notes = append(notes, "Mapped buffers, resident or not: "+bufferFigures(mapped)+".")
+	}
+	return notes
+}
+
+func bufferFigures(pool record.BufferPool) string {
+	return units.Bytes(pool.UsedBytes) + " in " + units.Plural(pool.Count, "buffer") + units.Phrase(", of at most ", pool.MaxBytes, units.Bytes, "")
 }
 
 func histogramLines(classes []record.ClassCount, top int) []string {

@@ -22,7 +22,7 @@ func summaryLines(jvm *record.JVM, s *record.Summary, o Options) []string {
 	if o.Full {
 		return slices.Concat(render(head, o.Width), slices.Concat(tables...), []string{""}, render(past, o.Width), render(tail, o.Width))
 	}
-	for _, label := range []string{"Classes", "Memory", "GC", "Heap", "Load"} {
+	for _, label := range []string{"Classes", "Buffers", "Memory", "GC", "Heap", "Load"} {
 		if rowsOf(head)+rowsOf(past)+rowsOf(tail) >= screenRows {
 			head = slices.DeleteFunc(head, func(p paragraph) bool { return strings.HasPrefix(p.label, label) })
 		}
@@ -80,6 +80,9 @@ func fit(tables [][]string, rows int) (lines []string) {
 	return lines
 }
 
+// severityLabels leaves out warnings, which most findings are.
+var severityLabels = map[record.Severity]string{record.Critical: "Critical: ", record.Note: "Note: "}
+
 func findings(jvm *record.JVM, s *record.Summary) []paragraph {
 	if len(s.Findings) == 0 && slices.ContainsFunc(s.Episodes, isIncident) {
 		return []paragraph{{"", "Over the whole time, nothing else stands out."}}
@@ -89,7 +92,7 @@ func findings(jvm *record.JVM, s *record.Summary) []paragraph {
 	}
 	list := []paragraph{{"", "Findings, worst first:"}}
 	for i, f := range s.Findings {
-		list = append(list, paragraph{fmt.Sprintf("%d. ", i+1), units.Text(f.Text)})
+		list = append(list, paragraph{fmt.Sprintf("%d. ", i+1), severityLabels[f.Severity] + units.Text(f.Text)})
 	}
 	return list
 }
