@@ -171,11 +171,12 @@ const (
 	BPFEventKindEVENT_STALL           BPFEventKind = 9
 	BPFEventKindEVENT_OUT_OF_MEMORY   BPFEventKind = 10
 	BPFEventKindEVENT_CODE_CACHE_FULL BPFEventKind = 11
-	BPFEventKindEVENT_HALT            BPFEventKind = 12
-	BPFEventKindEVENT_CRASH           BPFEventKind = 13
-	BPFEventKindEVENT_CRASH_FILE      BPFEventKind = 14
-	BPFEventKindEVENT_OMR             BPFEventKind = 15
-	BPFEventKindEVENT_OMR_CLASS       BPFEventKind = 16
+	BPFEventKindEVENT_DIRECT_LIMIT    BPFEventKind = 12
+	BPFEventKindEVENT_HALT            BPFEventKind = 13
+	BPFEventKindEVENT_CRASH           BPFEventKind = 14
+	BPFEventKindEVENT_CRASH_FILE      BPFEventKind = 15
+	BPFEventKindEVENT_OMR             BPFEventKind = 16
+	BPFEventKindEVENT_OMR_CLASS       BPFEventKind = 17
 )
 
 type BPFExitingEvent struct {
@@ -450,31 +451,37 @@ type BPFPageRange struct {
 }
 
 type BPFPause struct {
-	_               structs.HostLayout
-	Begin           uint64
-	Id              uint64
-	Sync            uint64
-	Cpu             uint64
-	Wait            uint64
-	Throttled       uint64
-	Armed           uint64
-	OperationType   uint64
-	OperationName   uint64
-	Arrivals        uint64
-	ArrivalSum      uint64
-	LastThread      uint64
-	LastArrival     uint64
-	LastWait        uint64
-	LastPollPc      uint64
-	LastFramePc     uint64
-	LastFrameMethod uint64
-	LastAlone       uint32
-	LastTid         uint32
-	RequesterTid    uint32
-	Collected       uint32
-	Unarmed         uint16
-	Released        uint16
-	Inherited       uint32
+	_                structs.HostLayout
+	Begin            uint64
+	Id               uint64
+	Sync             uint64
+	Cpu              uint64
+	Wait             uint64
+	Throttled        uint64
+	Armed            uint64
+	OperationType    uint64
+	OperationName    uint64
+	Arrivals         uint64
+	ArrivalSum       uint64
+	LastThread       uint64
+	LastArrival      uint64
+	LastWait         uint64
+	LastPollPc       uint64
+	LastFramePc      uint64
+	LastFrameMethod  uint64
+	LastAlone        uint32
+	LastTid          uint32
+	RequesterTid     uint32
+	Collected        uint32
+	Unarmed          uint16
+	Released         uint16
+	Inherited        uint32
+	WriteWait        uint64
+	FaultWait        uint64
+	BlockedSince     uint64
+	BlockedTid       uint32
+	BlockedInWrite   uint16
+	EvacuationFailed uint16
 }
 
 type BPFPauseEvent struct {
@@ -610,40 +617,42 @@ type BPFSiteKind uint32
 
 const (
 	BPFSiteKindSITE_GC_END            BPFSiteKind = 0
-	BPFSiteKindSITE_POOL_BEGIN        BPFSiteKind = 1
-	BPFSiteKindSITE_POOL_END          BPFSiteKind = 2
-	BPFSiteKindSITE_PAUSE_BEGIN       BPFSiteKind = 3
-	BPFSiteKindSITE_PAUSE_SYNCED      BPFSiteKind = 4
-	BPFSiteKindSITE_PAUSE_END         BPFSiteKind = 5
-	BPFSiteKindSITE_OPERATION         BPFSiteKind = 6
-	BPFSiteKindSITE_ARRIVAL           BPFSiteKind = 7
-	BPFSiteKindSITE_THREAD_NAME       BPFSiteKind = 8
-	BPFSiteKindSITE_THREAD_RETIRE     BPFSiteKind = 9
-	BPFSiteKindSITE_EXITING           BPFSiteKind = 10
-	BPFSiteKindSITE_CLASS_LOAD        BPFSiteKind = 11
-	BPFSiteKindSITE_CLASS_UNLOAD      BPFSiteKind = 12
-	BPFSiteKindSITE_COMPILE_BEGIN     BPFSiteKind = 13
-	BPFSiteKindSITE_COMPILE_END       BPFSiteKind = 14
-	BPFSiteKindSITE_Z_PHASE_END       BPFSiteKind = 15
-	BPFSiteKindSITE_STALL_BEGIN       BPFSiteKind = 16
-	BPFSiteKindSITE_STALL_WAIT        BPFSiteKind = 17
-	BPFSiteKindSITE_ALLOCATION_RESUME BPFSiteKind = 18
-	BPFSiteKindSITE_GC_LOCKER_RESUME  BPFSiteKind = 19
-	BPFSiteKindSITE_PACING_RESUME     BPFSiteKind = 20
-	BPFSiteKindSITE_OUT_OF_MEMORY     BPFSiteKind = 21
-	BPFSiteKindSITE_CODE_CACHE_FULL   BPFSiteKind = 22
-	BPFSiteKindSITE_HALT              BPFSiteKind = 23
-	BPFSiteKindSITE_CRASH             BPFSiteKind = 24
-	BPFSiteKindSITE_CRASH_OBJECT      BPFSiteKind = 25
-	BPFSiteKindSITE_CRASH_FILE        BPFSiteKind = 26
-	BPFSiteKindSITE_NEW_TLAB          BPFSiteKind = 27
-	BPFSiteKindSITE_OUTSIDE_TLAB      BPFSiteKind = 28
-	BPFSiteKindSITE_OMR_ACQUIRE       BPFSiteKind = 29
-	BPFSiteKindSITE_OMR_RELEASE       BPFSiteKind = 30
-	BPFSiteKindSITE_OMR_START         BPFSiteKind = 31
-	BPFSiteKindSITE_OMR_END           BPFSiteKind = 32
-	BPFSiteKindSITE_OMR_COLLECT       BPFSiteKind = 33
-	BPFSiteKindSITE_OMR_CLASS         BPFSiteKind = 34
+	BPFSiteKindSITE_EVACUATION_FAILED BPFSiteKind = 1
+	BPFSiteKindSITE_POOL_BEGIN        BPFSiteKind = 2
+	BPFSiteKindSITE_POOL_END          BPFSiteKind = 3
+	BPFSiteKindSITE_PAUSE_BEGIN       BPFSiteKind = 4
+	BPFSiteKindSITE_PAUSE_SYNCED      BPFSiteKind = 5
+	BPFSiteKindSITE_PAUSE_END         BPFSiteKind = 6
+	BPFSiteKindSITE_OPERATION         BPFSiteKind = 7
+	BPFSiteKindSITE_ARRIVAL           BPFSiteKind = 8
+	BPFSiteKindSITE_THREAD_NAME       BPFSiteKind = 9
+	BPFSiteKindSITE_THREAD_RETIRE     BPFSiteKind = 10
+	BPFSiteKindSITE_EXITING           BPFSiteKind = 11
+	BPFSiteKindSITE_CLASS_LOAD        BPFSiteKind = 12
+	BPFSiteKindSITE_CLASS_UNLOAD      BPFSiteKind = 13
+	BPFSiteKindSITE_COMPILE_BEGIN     BPFSiteKind = 14
+	BPFSiteKindSITE_COMPILE_END       BPFSiteKind = 15
+	BPFSiteKindSITE_Z_PHASE_END       BPFSiteKind = 16
+	BPFSiteKindSITE_STALL_BEGIN       BPFSiteKind = 17
+	BPFSiteKindSITE_STALL_WAIT        BPFSiteKind = 18
+	BPFSiteKindSITE_ALLOCATION_RESUME BPFSiteKind = 19
+	BPFSiteKindSITE_GC_LOCKER_RESUME  BPFSiteKind = 20
+	BPFSiteKindSITE_PACING_RESUME     BPFSiteKind = 21
+	BPFSiteKindSITE_OUT_OF_MEMORY     BPFSiteKind = 22
+	BPFSiteKindSITE_CODE_CACHE_FULL   BPFSiteKind = 23
+	BPFSiteKindSITE_DIRECT_LIMIT      BPFSiteKind = 24
+	BPFSiteKindSITE_HALT              BPFSiteKind = 25
+	BPFSiteKindSITE_CRASH             BPFSiteKind = 26
+	BPFSiteKindSITE_CRASH_OBJECT      BPFSiteKind = 27
+	BPFSiteKindSITE_CRASH_FILE        BPFSiteKind = 28
+	BPFSiteKindSITE_NEW_TLAB          BPFSiteKind = 29
+	BPFSiteKindSITE_OUTSIDE_TLAB      BPFSiteKind = 30
+	BPFSiteKindSITE_OMR_ACQUIRE       BPFSiteKind = 31
+	BPFSiteKindSITE_OMR_RELEASE       BPFSiteKind = 32
+	BPFSiteKindSITE_OMR_START         BPFSiteKind = 33
+	BPFSiteKindSITE_OMR_END           BPFSiteKind = 34
+	BPFSiteKindSITE_OMR_COLLECT       BPFSiteKind = 35
+	BPFSiteKindSITE_OMR_CLASS         BPFSiteKind = 36
 )
 
 type BPFStackEvent struct {

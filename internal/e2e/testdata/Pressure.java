@@ -22,6 +22,15 @@ public class Pressure {
         for (int i = 0; i < arrays; i++) KEPT.add(new byte[bytes]);
     }
 
+    /** Keeps one array at a time, and collects after each. */
+    public static void leak(int arrays, int bytes, int restMillis) throws InterruptedException {
+        for (int i = 0; i < arrays; i++) {
+            keep(1, bytes);
+            System.gc();
+            Thread.sleep(restMillis);
+        }
+    }
+
     public static void keepDirect(int buffers, int bytes) {
         for (int i = 0; i < buffers; i++) KEPT.add(ByteBuffer.allocateDirect(bytes));
     }

@@ -12,7 +12,7 @@ func TestEveryViewSaysHowAJVMEnded(t *testing.T) {
 {"type":"sample","time":"2026-01-01T00:00:00.1Z","pid":7,"duration_ns":100000000}
 {"type":"exit","time":"2026-01-01T00:00:00.1Z","pid":7,`
 	for exit, want := range map[string]string{
-		`"reason":"crash","signal":"SIGBUS","crash_file":"/tmp/hs_err"}`:                    "1. The JVM crashed with SIGBUS; its report is in /tmp/hs_err.",
+		`"reason":"crash","signal":"SIGBUS","crash_file":"/tmp/hs_err"}`:                    "1. Critical: The JVM crashed with SIGBUS; its report is in /tmp/hs_err.",
 		`"reason":"signal","signal":"SIGTERM","code":143,"sender":{"pid":1,"name":"init"}}`: "End     shut down on SIGTERM from init (pid 1)",
 	} {
 		for _, view := range []newFunc{NewStat, NewTrace, NewReport} {

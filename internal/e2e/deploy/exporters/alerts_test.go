@@ -92,6 +92,18 @@ func alertFaults() []alertFault {
 			jvm.Call("Faults.retain", 110)
 			jvm.Send("Faults.collect", 1_000_000, 50)
 		}},
+		{[]string{"JVMHeapGrowth"}, []string{"-XX:+UseSerialGC", "-Xmx128m", "-Xmn8m"}, func(_ *testing.T, jvm *harness.JVM) {
+			jvm.Call("Faults.retain", 60)
+			jvm.Send("Pressure.leak", 100, 500_000, 100)
+		}},
+		{[]string{"JVMDirectMemory"}, []string{"-XX:MaxDirectMemorySize=20m"}, func(_ *testing.T, jvm *harness.JVM) { jvm.Call("Pressure.keepDirect", 19, 1<<20) }},
+		{[]string{"JVMMemoryLimit"}, []string{"-XX:MaxDirectMemorySize=1g"}, func(t *testing.T, jvm *harness.JVM) {
+			// What the JVM touched before it is moved stays charged to its old cgroup.
+			cgroup := harness.NewCgroup(t)
+			cgroup.SetMemoryLimit(400 << 20)
+			cgroup.Add(jvm.PID)
+			jvm.Call("Pressure.keepDirect", 365, 1<<20)
+		}},
 		{[]string{"JVMOutOfMemory"}, harness.TinyFlags, func(_ *testing.T, jvm *harness.JVM) { jvm.Call("Deaths.fillHeap", "greedy") }},
 		{[]string{"JVMDeadlock", "JVMLockContention", "JVMThreadPoolExhausted"}, nil, func(_ *testing.T, jvm *harness.JVM) {
 			jvm.Call("Waits.deadlocks")
