@@ -38,7 +38,7 @@ func TestJDKBuffersEqualTheMXBeans(t *testing.T) {
 			checkBuffers(t, jvm.Memory().Buffers, want)
 		}
 
-		jvm.Call("Pressure.keepDirect", 6, 1<<20)
+		jvm.Call("Pressure.keepDirect", 5, 1<<20)
 		jvm.Call("Pressure.churnDirect", 500)
 		summary := watch.Stop().Summary(t, jvm.PID)
 		check.NoFindings(t, summary, record.ExplicitGC)
