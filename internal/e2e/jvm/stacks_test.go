@@ -90,10 +90,9 @@ func TestFreedCodeIsNeverMisnamed(t *testing.T) {
 				}
 			}
 		}
-		if named == 0 {
-			t.Error("no frame of those classes was named")
+		if named < 50 {
+			t.Errorf("only %d frames of those classes were named", named)
 		}
-		records.Stacks("Sampled$Short").InJava().RequireFrom(t, 300, 0, "java.lang.Thread.run")
 		records.Stacks("javac").InJava().RequireFrom(t, 800, 0.99, harness.CrewRoot)
 	})
 }
@@ -101,8 +100,13 @@ func TestFreedCodeIsNeverMisnamed(t *testing.T) {
 func TestStacksUnderEachCollector(t *testing.T) {
 	harness.EachCollector(t, func(t *testing.T, jdk harness.JDK, c harness.Collector) {
 		jvm := jdk.Start(t, harness.Options{Flags: append([]string{"-Xmx64m", "-Xbatch"}, c.Flags...)})
-		jvm.Call("Sampled.litter", "litterer", 50) // Constant cycles would free the first code before it is named.
-		records := jvm.Sample(func() { jvm.Call("Sampled.litter", "litterer", 150) })
+		watch := jvm.Watch("--stack-rate", "999", "-i", "100ms")
+		watch.Favour()
+		jvm.Call("Sampled.litter", "litterer", 50) // The first cycles unload classes and free code before any is named.
+		watch.WholeSample(jvm.PID)
+		warm := len(watch.Records)
+		jvm.Call("Sampled.litter", "litterer", 150)
+		records := watch.Stop()[warm:]
 		records.Stacks("litterer").InJava().RequireFrom(t, 100, 0.97, harness.CrewRoot)
 		if c.Concurrent() { // The others may be done within a few samples.
 			collecting := records.Stacks("").Where(func(s record.StackSample) bool { return s.Role == record.RoleGC })

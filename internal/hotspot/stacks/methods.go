@@ -17,8 +17,9 @@ type method struct {
 	native bool
 	lines  vm.Lines
 	frames []*record.Frame
-	// The address was this method's while the count of unloaded classes was in [from, through].
-	from, through uint32
+	// from is the count of unloaded classes when it was first read. A stack has shown it
+	// to be alive at every count below until.
+	from, until uint32
 }
 
 // frame returns the one frame of a line and a kind.
@@ -62,41 +63,39 @@ func (ms *methods) countNow() uint32 {
 	return count
 }
 
+// ran notes that a frame was running the method when the count had a value. It need not be read again for that count.
+func (m *method) ran(count uint32) { m.until = max(m.until, count+1) }
+
 // find returns the method that was at an address when the count had a value, or nil if that cannot be known.
+// An unloaded method keeps its contents until its memory is used again, so finding one does not show that it is alive.
 func (ms *methods) find(r *vm.Reader, addr vm.Method, count uint32) *method {
 	known := ms.known[addr]
-	if known != nil && known.from <= count && count <= known.through {
-		return known
-	}
 	if known != nil && count < known.from {
 		return nil
 	}
-	read := readMethod(r, addr)
-	switch {
-	case read == nil:
-		return nil
-	case known != nil && read.name == known.name && read.code == known.code:
-		known.through = count // It was there before and it is there after.
+	if known != nil && count < known.until {
 		return known
 	}
-	// What was read is of no use for an older sample, but it lets later ones be named.
-	now := ms.countNow()
-	if now == count || now == ms.count {
-		read.from, read.through = now, now
-		ms.known[addr] = read
-	}
-	if now != count {
+	m := ms.read(r, addr)
+	if m == nil || count < m.from {
 		return nil
 	}
-	return read
+	return m
 }
 
-// findLive returns a method that compiled code, which has just been checked, keeps alive.
-func (ms *methods) findLive(r *vm.Reader, addr vm.Method) *method {
-	if m := ms.find(r, addr, ms.count); m != nil {
-		return m
+// read returns the method whose contents are at an address. If they are those that were
+// read before, it was there in between.
+func (ms *methods) read(r *vm.Reader, addr vm.Method) *method {
+	m := readMethod(r, addr)
+	if m == nil {
+		return nil
 	}
-	return ms.find(r, addr, ms.countNow())
+	if known := ms.known[addr]; known != nil && m.name == known.name && m.code == known.code {
+		return known
+	}
+	m.from = ms.countNow()
+	ms.known[addr] = m
+	return m
 }
 
 // readMethod returns nil if there is no method at addr.

@@ -33,11 +33,12 @@ type scope struct {
 
 func (c *code) loadCompiled(n vm.NMethod) *compiled {
 	r := c.u.reader()
-	m := c.u.methods.findLive(r, n.Method(r))
+	compileID := n.CompileID(r)
+	m := c.methodOf(n, compileID, n.Method(r))
 	if m == nil {
 		return nil
 	}
-	code := &compiled{compileID: n.CompileID(r), kind: record.FrameC1, entry: n.VerifiedEntry(r)}
+	code := &compiled{compileID: compileID, kind: record.FrameC1, entry: n.VerifiedEntry(r)}
 	if n.Optimised(r) {
 		code.kind = record.FrameC2
 	}
@@ -53,6 +54,22 @@ func (c *code) loadCompiled(n vm.NMethod) *compiled {
 	return code
 }
 
+// methodOf returns a method that compiled code refers to, and so keeps alive.
+func (c *code) methodOf(n vm.NMethod, compileID uint32, addr vm.Method) *method {
+	methods := &c.u.methods
+	m := methods.find(c.u.r, addr, methods.count)
+	if methods.countNow() == methods.count {
+		return m
+	}
+	// Classes were unloaded since the code was checked, so it must outlive a fresh reading.
+	live := methods.live
+	m = methods.read(live, addr)
+	if !vm.CodeBlob(n).InUse(live) || n.CompileID(live) != compileID {
+		return nil
+	}
+	return m
+}
+
 // scopeAt returns nil for 0, and for a chain of scopes that does not end in the method that was compiled.
 func (c *code) scopeAt(b *blob, offset uint32, room int) *scope {
 	if known := b.scopes[offset]; known != nil || offset == 0 || room == 0 {
@@ -65,7 +82,7 @@ func (c *code) scopeAt(b *blob, offset uint32, room int) *scope {
 	}
 	s, kind := &scope{method: b.outer.method, offset: offset, bci: int32(raw.BCI)}, b.kind
 	if raw.Caller != 0 {
-		s.caller, s.method, kind = c.scopeAt(b, raw.Caller, room-1), c.u.methods.findLive(r, raw.Method), record.FrameInlined
+		s.caller, s.method, kind = c.scopeAt(b, raw.Caller, room-1), c.methodOf(vm.NMethod(b.addr), b.compileID, raw.Method), record.FrameInlined
 		if s.caller == nil || s.method == nil {
 			return nil
 		}

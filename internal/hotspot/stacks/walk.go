@@ -226,6 +226,7 @@ func (w *walk) interpretedMethod(fp, bcp uint64) bool {
 	if !m.native && !m.code.Contains(bcp) {
 		return false
 	}
+	m.ran(w.unloads)
 	w.frames = append(w.frames, Frame{Frame: m.frame(m.lines.At(int(bcp-m.code.Start)), record.FrameInterpreted), FP: fp, Java: addr})
 	return true
 }
