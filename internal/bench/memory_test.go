@@ -3,6 +3,7 @@ package bench
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"strconv"
@@ -74,6 +75,29 @@ func BenchmarkHeapWalkTree(b *testing.B) {
 	jvm.Call("Leaks.tree", 1_000_000)
 	b.Run("heap", func(b *testing.B) { timeWalk(b, jvm, "--heap") })
 	b.Run("holders", func(b *testing.B) { timeWalk(b, jvm, "--holders", "byte[]") })
+}
+
+// BenchmarkHeapWalkDuringCycles measures how much of a leak an estimate misses while
+// a concurrent collector runs one cycle after another.
+func BenchmarkHeapWalkDuringCycles(b *testing.B) {
+	const carts, allowed = 500_000, 0.05
+	testenv.NeedRoot(b)
+	for _, collector := range []string{"Z", "Shenandoah"} {
+		b.Run(collector, func(b *testing.B) {
+			jvm := harness.DefaultJDK(b).Start(b, harness.Options{Flags: []string{"-Xmx512m", "-XX:+Use" + collector + "GC"}})
+			jvm.Call("Shop.scatter", carts)
+			jvm.Call("Shop.churn", 1, true)
+			var worst float64
+			for b.Loop() {
+				found := harness.ShopClasses(jvm.Memory("--heap").Histogram)["Shop$Cart"]
+				worst = max(worst, math.Abs(float64(found.Instances)/carts-1))
+			}
+			b.ReportMetric(100*worst, "worst-error-%")
+			if worst > allowed {
+				b.Errorf("the count is off by %.3f, want at most %.2f", worst, allowed)
+			}
+		})
+	}
 }
 
 func startShop(b *testing.B, heap string) (harness.JDK, *harness.JVM) {

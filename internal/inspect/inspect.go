@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"sort"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"jvmsight/internal/hotspot/areas"
 	"jvmsight/internal/hotspot/heapwalk"
 	"jvmsight/internal/hotspot/pools"
+	"jvmsight/internal/hotspot/stacks"
 	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/proc"
 	"jvmsight/internal/record"
@@ -91,6 +93,11 @@ func inspect(ctx context.Context, p *proc.Process, o Options) (*record.Memory, e
 	}
 	m.MallocFreeBytes = resident.MallocFree(pages.Mappings, pages)
 	if o.Heap {
+		// Without an unwinder the result lists all local variables as not followed.
+		if unwinder, err := stacks.New(jvm, nil); err == nil {
+			o.Walk.Locals = unwinder.Locals
+		}
+		o.Walk.InFile = func(addr uint64) bool { return inFile(pages.Mappings, addr) }
 		result, err := heapwalk.Walk(ctx, jvm, o.Walk)
 		if err != nil {
 			return nil, err
@@ -101,6 +108,11 @@ func inspect(ctx context.Context, p *proc.Process, o Options) (*record.Memory, e
 	}
 	m.Meta = record.Meta{Type: record.TypeMemory, Time: time.Now(), PID: p.PID}
 	return m, nil
+}
+
+func inFile(mappings []proc.Mapping, addr uint64) bool {
+	i := sort.Search(len(mappings), func(i int) bool { return mappings[i].End > addr })
+	return i < len(mappings) && mappings[i].Start <= addr && mappings[i].Inode != 0
 }
 
 func openLibrary(p *proc.Process) (*elffile.Library, error) {

@@ -89,7 +89,7 @@ func checkQuietHeap(t *testing.T, jdk harness.JDK, flags []string) {
 			t.Errorf("consistent %v (%s), uncovered roots %q", m.Consistent, m.Estimate, m.UncoveredRoots)
 		}
 	}
-	if want["Shop$Cart"].Instances != 33_000 || want["Shop$Plugin"].Instances != 3 || want["Shop$Local"].Instances != 1 {
+	if want["Shop$Cart"].Instances != 33_000 || want["Shop$Plugin"].Instances != 3 || want["Shop$Local"].Instances != 1 || want["Shop$Stacked"].Instances != 3 {
 		t.Errorf("jcmd does not show what was planted: %+v", harness.ShopClasses(slices.Collect(maps.Values(want))))
 	}
 	check.Chains(t, held, variedChains)

@@ -9,12 +9,12 @@ import (
 	"jvmsight/internal/record"
 )
 
-// Eight leaks of one size are in one heap. Each must be one suspect, which ends at its field.
+// Ten leaks of one size are in one heap. Each must be one suspect, which ends at its field.
 func TestJDKMemorySuspectsNameEachLeak(t *testing.T) {
 	const megabytes, treeNodes = 5, 40_000
 	harness.EachJDK(t, func(t *testing.T, jdk harness.JDK) {
-		jvm := jdk.Start(t, harness.Options{Flags: quietFlags})
-		for _, leak := range []string{"pages", "server", "threadLocal", "backlog"} {
+		jvm := jdk.Start(t, harness.Options{Flags: append([]string{"-Xbatch"}, quietFlags...)})
+		for _, leak := range []string{"pages", "server", "threadLocal", "backlog", "locals"} {
 			jvm.Call("Leaks."+leak, megabytes)
 		}
 		jvm.Call("Leaks.tree", treeNodes)
@@ -26,6 +26,7 @@ func TestJDKMemorySuspectsNameEachLeak(t *testing.T) {
 		fields := []string{
 			"static Leaks.PAGES", "Servlet.cache", "Servlet.buffers", "Servlet.newest", "Session.history",
 			"ThreadLocal Leaks.VISITED", "ThreadPoolExecutor.workQueue", "static Leaks.tree",
+			"local variable in Leaks.interpreted", "local variable in Leaks.compiled",
 		}
 		for _, field := range fields {
 			check.Near(t, field, byField[field].Bytes, megabytes*1e6, 0.1, 0)

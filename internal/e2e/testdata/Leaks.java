@@ -61,6 +61,7 @@ public class Leaks {
 
     /** Leaks four times: through a map, direct buffers, a list of its own and each session's list. */
     public static void server(int megabytes) {
+        Object.class.getResource("Object.class"); // From JDK 9 this wraps a direct buffer around a mapped file.
         Server server = new Server();
         Servlet servlet = new Servlet();
         server.children.put("leaky", servlet);
@@ -104,6 +105,45 @@ public class Leaks {
             Page page = new Page(920);
             pool.execute(() -> Shop.sink = page);
         }
+    }
+
+    /** Leaks into a local variable of a method that is interpreted, and of one that has been compiled. */
+    public static void locals(int megabytes) throws InterruptedException {
+        for (Runnable body : new Runnable[] {() -> interpreted(megabytes, false), () -> warmUp(megabytes), () -> interpreted(megabytes, true)}) {
+            Thread thread = daemon(body);
+            thread.start();
+            while (thread.getState() != Thread.State.WAITING) {
+                Thread.sleep(1);
+            }
+        }
+    }
+
+    /** A slot that is out of scope still has its reference, which the collector ignores. */
+    private static void interpreted(long megabytes, boolean outOfScope) {
+        if (outOfScope) {
+            Page forgotten = new Page((int) megabytes * 1_000_000);
+            megabytes = forgotten.text[0];
+        }
+        int count;
+        byte[] text = new byte[(int) megabytes * 1_000_000];
+        while (true) {
+            LockSupport.park();
+        }
+    }
+
+    private static void warmUp(int megabytes) {
+        for (int i = 0; i < 200_000; i++) {
+            compiled(0);
+        }
+        compiled(megabytes * 1_000_000);
+    }
+
+    private static void compiled(int bytes) {
+        byte[] text = new byte[bytes];
+        for (int i = 0; i < bytes; i++) {
+            LockSupport.park();
+        }
+        Shop.sink = text;
     }
 
     abstract static class Fork {

@@ -52,6 +52,9 @@ public class Shop {
     /** Only a JNI global handle holds these. */
     static final class Pinned {}
 
+    /** Only a local variable holds these. */
+    static final class Stacked {}
+
     static final class Link {
         Link next;
     }
@@ -109,6 +112,45 @@ public class Shop {
         OTHERS.add(new Item[3][5]);
         OTHERS.add(plugin());
         LOCAL.set(new Local());
+        Waits.in("park", Waits.start("stacker", () -> stack(new Stacked())));
+    }
+
+    /** Has the objects in a sleeping thread's locals moved, and their old places used again. */
+    public static void displace() throws Exception {
+        List<Object> padding = new ArrayList<>();
+        for (int i = 0; i < 40_000; i++) {
+            padding.add(new byte[100]);
+            if (i == 20_000) Waits.in("park", Waits.start("displaced", () -> stack(new Stacked())));
+        }
+        System.gc();
+        System.gc();
+        padding.clear();
+        System.gc();
+        for (int i = 0; i < 200_000; i++) {
+            sink = new int[25];
+        }
+    }
+
+    /** Its annotation, type variable and throws clause all lie behind its exception table in the JVM's memory. */
+    @Deprecated
+    private static <T> void stack(T parameter) throws Exception {
+        try {
+            Object first = sink;
+            Object outOfScope = new Stacked(); // The collector ignores it, since the handler leaves it unset.
+        } catch (RuntimeException e) {
+            sink = e;
+        }
+        try {
+            throw new Exception(null, new Carrier());
+        } catch (Exception caught) {
+            Waits.NEVER.await();
+            sink = caught;
+        }
+        sink = parameter;
+    }
+
+    static final class Carrier extends Exception {
+        final Stacked[] load = {new Stacked(), new Stacked()};
     }
 
     /** Leaves objects that are not strongly reachable. The next collection may free them. */

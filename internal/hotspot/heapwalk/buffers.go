@@ -4,14 +4,17 @@ import "jvmsight/internal/hotspot/vm"
 
 // bufferLayout has offsets in a java.nio.DirectByteBuffer.
 type bufferLayout struct {
-	capacity uint64
+	address, capacity uint64
 	// owners are the fields that say whose memory the buffer only shows: another
 	// buffer's, a file's or, from JDK 14, a memory segment's.
 	owners []uint64
 }
 
 func readBufferLayout(r *vm.Reader, k vm.Klass) *bufferLayout {
-	l := &bufferLayout{capacity: k.FieldOffset(r, "capacity"), owners: []uint64{k.FieldOffset(r, "att"), k.FieldOffset(r, "fd")}}
+	l := &bufferLayout{
+		address: k.FieldOffset(r, "address"), capacity: k.FieldOffset(r, "capacity"),
+		owners: []uint64{k.FieldOffset(r, "att"), k.FieldOffset(r, "fd")},
+	}
 	try := r.JVM.Reader()
 	if segment := k.FieldOffset(try, "segment"); try.Err() == nil {
 		l.owners = append(l.owners, segment)
@@ -25,6 +28,10 @@ func (w *walker) nativeBytes(addr uint64, l *bufferLayout) int64 {
 		if w.reference(addr+owner) != 0 {
 			return 0
 		}
+	}
+	// Native code can wrap a buffer around a file that it mapped, as the JDK does around its modules.
+	if address, _ := w.field(addr+l.address, 8); w.options.InFile != nil && w.options.InFile(address) {
+		return 0
 	}
 	capacity, _ := w.field(addr+l.capacity, 4)
 	return int64(max(0, int32(capacity)))

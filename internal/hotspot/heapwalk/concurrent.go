@@ -69,26 +69,16 @@ func (j *jvm) openZGC() {
 	j.shape.Range, j.shape.capacity = space.Range, j.r.Load(vm.MaxHeapSize)
 	j.shape.uncolour = func(ref uint64) uint64 {
 		tables.Reset()
-		return uint64(j.inView(tables.Resolve(ref)))
+		return j.shape.inView(tables.Resolve(ref))
 	}
 }
 
 // inView gives an object one address, whichever of ZGC's views of the heap is the good one.
-func (j *jvm) inView(object vm.Oop) vm.Oop {
-	if object == 0 {
-		return 0
+func (s *shape) inView(object vm.Oop) uint64 {
+	if s.uncolour == nil || object == 0 {
+		return uint64(object)
 	}
-	return vm.Oop(j.shape.Start + uint64(object)&(j.shape.Size()-1))
-}
-
-func (j *jvm) intoOneView(groups []rootGroup) {
-	for i := range groups {
-		group := &groups[i]
-		group.loader = j.inView(group.loader)
-		for k, object := range group.objects {
-			group.objects[k] = j.inView(object)
-		}
-	}
+	return s.Start + uint64(object)&(s.Size()-1)
 }
 
 // openShenandoah watches a count of phases: its count of collections is not kept up.

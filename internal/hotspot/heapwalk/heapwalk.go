@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
 )
@@ -25,6 +26,10 @@ const (
 type Options struct {
 	// Holders names a class whose instances' chains are wanted, or is empty.
 	Holders string
+	// Locals, if not nil, returns the objects that are now in local variables, by method.
+	Locals func() map[string][]vm.Oop
+	// InFile, if not nil, reports whether an address is in a mapped file.
+	InFile func(addr uint64) bool
 	// Progress, if not nil, is called several times a second.
 	Progress func(Progress)
 }

@@ -2,6 +2,7 @@ package heapwalk
 
 import (
 	"context"
+	"encoding/binary"
 	"maps"
 	"slices"
 	"strings"
@@ -58,6 +59,25 @@ func TestWalkIsExactDespiteCollections(t *testing.T) {
 			t.Fatalf("the chains hold %v of %v", held, want[o.Holders])
 		}
 	})
+}
+
+// Half the objects have a new copy, as while Shenandoah evacuates. All references are to the old ones.
+func TestWalkFollowsForwardingPointers(t *testing.T) {
+	h := newFakeHeap(1, 3000)
+	free := uint64(fakeStart + fakeSpace) // the young half that is not in use
+	for _, o := range h.objects[:len(h.objects)/2] {
+		old := h.memory[o.addr-fakeStart:][:o.size()]
+		copy(h.memory[free-fakeStart:], old)
+		clear(old)
+		binary.LittleEndian.PutUint64(old, free|3)
+		free += o.size()
+	}
+	s := fakeShape
+	s.forwards = true
+	got, err := walk(t.Context(), h, s, Options{}, time.Hour)
+	if want := h.reachable(); err != nil || !maps.Equal(counted(got), want) {
+		t.Errorf("got %v, %v; want %v", counted(got), err, want)
+	}
 }
 
 func TestWalkEndsWithAnEstimate(t *testing.T) {

@@ -47,7 +47,7 @@ func Walk(ctx context.Context, target *vm.JVM, o Options) (*Result, error) {
 	if found.estimate == "" && allocated > idleAllocation {
 		found.estimate = "the application allocated during the walk, so counts of short-lived objects may be off"
 	}
-	result := &Result{Histogram: histogram(found.tallies[:]), Class: o.Holders, Estimate: found.estimate, Uncovered: j.uncovered()}
+	result := &Result{Histogram: histogram(found.tallies[:]), Class: o.Holders, Estimate: found.estimate, Uncovered: j.uncovered(o.Locals != nil)}
 	names := newSpeller(found.paths, j.fieldName)
 	result.Suspects, result.NativeBytes = suspects(found.tallies[:], names)
 	if o.Holders != "" {

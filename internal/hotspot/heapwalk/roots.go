@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,6 +18,7 @@ const (
 	threadRoot = "thread"
 	jniRoot    = "JNI global handle"
 	vmRoot     = "JVM global handle"
+	localRoot  = "local variable in "
 )
 
 // One pass over the JVM's lists, which are nested and could be circular, may read
@@ -69,9 +71,6 @@ func (j *jvm) roots() ([]rootGroup, error) {
 	if mem.bytes > maxRootBytes {
 		return nil, errRootsTooLong
 	}
-	if j.collector == vm.ZGC {
-		j.intoOneView(groups)
-	}
 	return groups, r.Missing()
 }
 
@@ -98,9 +97,19 @@ func threadObjects(r *vm.Reader, threads []vm.JavaThread) (objects []vm.Oop) {
 	return objects
 }
 
+func localRoots(byMethod map[string][]vm.Oop) (groups []rootGroup) {
+	for _, method := range slices.Sorted(maps.Keys(byMethod)) {
+		groups = append(groups, rootGroup{name: localRoot + method, objects: byMethod[method]})
+	}
+	return groups
+}
+
 // uncovered lists, for people, the roots that the last walk did not follow.
-func (j *jvm) uncovered() []string {
+func (j *jvm) uncovered(locals bool) []string {
 	list := []string{"local variables on thread stacks", "JNI local handles", "constants in compiled code", "handles of agents"}
+	if locals {
+		list[0] = "local variables on thread stacks that were running or are in the heap"
+	}
 	if !j.r.Has(vm.VMGlobalsStorage) {
 		list = append(list, "the JVM's own handles")
 	}

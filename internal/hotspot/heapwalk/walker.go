@@ -83,17 +83,33 @@ func (w *walker) run() {
 	}
 }
 
+// trace follows local variables last, since a field that holds the same object explains more.
 func (w *walker) trace(groups []rootGroup) {
 	waiting := w.markRoots(groups)
 	w.rescan()
+	waiting = w.follow(waiting)
+	if w.stale || w.stop != nil || w.options.Locals == nil {
+		return
+	}
+	locals := localRoots(w.options.Locals())
+	collected := w.checkCollections()
+	if !collected {
+		w.forgetWindows() // The objects may be newer than those copies.
+		w.follow(w.markRoots(append(locals, waiting...)))
+	}
+}
+
+// follow visits all that is marked, and the waiting groups that prove to be alive. It returns the rest.
+func (w *walker) follow(waiting []rootGroup) []rootGroup {
 	for before := -1; len(waiting) != before; {
 		w.drain()
 		if w.stale || w.stop != nil {
-			return
+			return nil
 		}
 		before, waiting = len(waiting), w.markRoots(waiting)
 	}
 	w.revisitQueues()
+	return waiting
 }
 
 // markRoots marks the groups that are known to be alive and returns the rest.
@@ -107,15 +123,15 @@ func (w *walker) markRoots(groups []rootGroup) (waiting []rootGroup) {
 		}
 	}
 	for _, group := range groups {
-		if group.loader != 0 && !inUse[group.loaderData] && !w.isMarked(uint64(group.loader)) {
+		if group.loader != 0 && !inUse[group.loaderData] && !w.isMarked(w.inView(group.loader)) {
 			waiting = append(waiting, group)
 			continue
 		}
 		root := w.paths.root(group.name)
 		for _, object := range group.objects {
 			// A free slot among handles may hold anything but an object.
-			if w.inHeap(uint64(object)) {
-				w.mark(uint64(object), root, link{})
+			if addr := w.inView(object); w.inHeap(addr) {
+				w.mark(addr, root, link{})
 			}
 		}
 	}

@@ -18,7 +18,7 @@ type Entered struct {
 // so serves for one round.
 type Monitors struct {
 	u     *Unwinder
-	slots map[scopeKey][]vm.MonitorSlot
+	slots map[scopeKey][]vm.FrameSlot
 }
 
 type scopeKey struct {
@@ -27,7 +27,7 @@ type scopeKey struct {
 }
 
 // Monitors returns a new finder.
-func (u *Unwinder) Monitors() *Monitors { return &Monitors{u, map[scopeKey][]vm.MonitorSlot{}} }
+func (u *Unwinder) Monitors() *Monitors { return &Monitors{u, map[scopeKey][]vm.FrameSlot{}} }
 
 // In returns the monitors of a stack that has just been unwound, innermost first.
 func (m *Monitors) In(frames []Frame) (entered []Entered) {
@@ -68,7 +68,7 @@ func (m *Monitors) In(frames []Frame) (entered []Entered) {
 	return entered
 }
 
-func (m *Monitors) slotsOf(f Frame) []vm.MonitorSlot {
+func (m *Monitors) slotsOf(f Frame) []vm.FrameSlot {
 	if f.Scope == 0 {
 		return nil
 	}

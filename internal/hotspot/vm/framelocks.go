@@ -5,8 +5,8 @@ import "runtime"
 // maxFrameMonitors is more than any method nests.
 const maxFrameMonitors = 64
 
-// MonitorSlot says where a frame keeps the object of a monitor that it has entered.
-type MonitorSlot struct {
+// FrameSlot says where a compiled frame keeps a reference.
+type FrameSlot struct {
 	// Offset is from the frame's stack pointer, unless the object is InFP or a Constant.
 	Offset uint64
 	// InFP says that it is in the frame pointer's register, which the callee has saved.
@@ -19,7 +19,7 @@ type MonitorSlot struct {
 
 // Monitors returns those of one scope, outermost first (code/debugInfo.cpp, MonitorValue).
 // It leaves out those that the compiler eliminated, and those in other registers.
-func (n NMethod) Monitors(r *Reader, scope uint32) (slots []MonitorSlot) {
+func (n NMethod) Monitors(r *Reader, scope uint32) (slots []FrameSlot) {
 	const location, constantOop, objectID = 0, 2, 6
 	info := n.DebugInfo(r)
 	list := info.Scope(r, scope).Monitors
@@ -37,7 +37,7 @@ func (n NMethod) Monitors(r *Reader, scope uint32) (slots []MonitorSlot) {
 		switch {
 		case eliminated:
 		case kind == constantOop && value > 0:
-			slots = append(slots, MonitorSlot{Constant: n.oops(r) + WordSize*(value-1)})
+			slots = append(slots, FrameSlot{Constant: n.oops(r) + WordSize*(value-1)})
 		case kind == location:
 			slots = appendLocation(r, slots, value)
 		}
@@ -54,7 +54,7 @@ func (n NMethod) oops(r *Reader) uint64 {
 
 // appendLocation decodes a Location: its type, whether it is a register, and a number of
 // 32-bit slots (code/location.hpp). Each register counts as two.
-func appendLocation(r *Reader, slots []MonitorSlot, location uint64) []MonitorSlot {
+func appendLocation(r *Reader, slots []FrameSlot, location uint64) []FrameSlot {
 	const typeMask, inRegister, numberShift = 0xf, 0x10, 5
 	framePointer := uint64(2 * 5) // rbp
 	if runtime.GOARCH == "arm64" {
@@ -63,9 +63,9 @@ func appendLocation(r *Reader, slots []MonitorSlot, location uint64) []MonitorSl
 	number, narrow := location>>numberShift, location&typeMask == r.Const(locationNarrow)
 	switch {
 	case location&inRegister == 0:
-		return append(slots, MonitorSlot{Offset: 4 * number, Narrow: narrow})
+		return append(slots, FrameSlot{Offset: 4 * number, Narrow: narrow})
 	case number == framePointer:
-		return append(slots, MonitorSlot{InFP: true, Narrow: narrow})
+		return append(slots, FrameSlot{InFP: true, Narrow: narrow})
 	}
 	return slots
 }

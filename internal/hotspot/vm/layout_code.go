@@ -64,8 +64,18 @@ var (
 	constMethodFlags     = field("ConstMethod::_flags._flags", "ConstMethod::_flags")
 	constMethodSignature = field("ConstMethod::_signature_index")
 	hasLineNumbers       = constant("ConstMethodFlags::_misc_has_linenumber_table", "ConstMethod::_has_linenumber_table")
-	poolSourceFile       = field("ConstantPool::_source_file_name_index") // from JDK 15
-	klassSourceFile      = field("InstanceKlass::_source_file_name_index")
+	hasHandlers          = constant("ConstMethodFlags::_misc_has_exception_table", "ConstMethod::_has_exception_table")
+	hasThrows            = constant("ConstMethodFlags::_misc_has_checked_exceptions", "ConstMethod::_has_checked_exceptions")
+	hasParameterNames    = constant("ConstMethodFlags::_misc_has_method_parameters", "ConstMethod::_has_method_parameters")
+	hasGenericSignature  = constant("ConstMethodFlags::_misc_has_generic_signature", "ConstMethod::_has_generic_signature")
+	hasAnnotations       = []Const{
+		constant("ConstMethodFlags::_misc_has_method_annotations", "ConstMethod::_has_method_annotations"),
+		constant("ConstMethodFlags::_misc_has_parameter_annotations", "ConstMethod::_has_parameter_annotations"),
+		constant("ConstMethodFlags::_misc_has_type_annotations", "ConstMethod::_has_type_annotations"),
+		constant("ConstMethodFlags::_misc_has_default_annotations", "ConstMethod::_has_default_annotations"),
+	}
+	poolSourceFile  = field("ConstantPool::_source_file_name_index") // from JDK 15
+	klassSourceFile = field("InstanceKlass::_source_file_name_index")
 )
 
 // The interpreter, stubs and their frames.

@@ -34,6 +34,7 @@ var (
 	objectLockSize   = sizeOf("BasicObjectLock")
 	objectLockObject = field("BasicObjectLock::_obj")
 	nmethodOops      = field("nmethod::_oops_offset") // until JDK 22
+	locationWide     = constant("Location::oop")
 	locationNarrow   = constant("Location::narrowoop")
 	methodFlags      = field("Method::_flags")
 	methodHidden     = constant("Method::_hidden") // JDK 9 to 20

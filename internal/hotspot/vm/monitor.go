@@ -99,8 +99,8 @@ func (t JavaThread) HasLocked(r *Reader, object Oop) bool {
 // met. Colours shift the address past 48 bits (gc/z/zAddress.hpp).
 func (r *Reader) StackRef(ref uint64) Oop {
 	r.Encoding()
-	if _, generational := r.objects.zgc.(*generations); generational && ref>>48 == 0 {
-		return Oop(ref)
+	if g, generational := r.objects.zgc.(*generations); generational && ref>>48 == 0 {
+		return Oop(g.uncoloured(r, ref))
 	}
 	return r.Resolve(ref).Current(r)
 }

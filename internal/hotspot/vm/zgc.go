@@ -112,6 +112,25 @@ func (g *generations) address(r *Reader, ref uint64) uint64 {
 	return addr&^g.offsetMask | zClasses.forward(r, granules, offset)
 }
 
+// uncoloured resolves a reference in a stack. A frame keeps an old address until its thread
+// returns to it or the next cycle marks (gc/z/zStackWatermark.cpp), and nothing in the reference
+// tells. So an address from which an object has moved is taken for that object's, which is wrong
+// only if a newer one has been put at just that address.
+func (g *generations) uncoloured(r *Reader, addr uint64) uint64 {
+	if addr == 0 || g.young == 0 || g.old == 0 {
+		return addr
+	}
+	// An address that is in no table says nothing of a relocation.
+	defer func(before uint64) { r.unrelocated = before }(r.unrelocated)
+	offset := addr & g.offsetMask
+	for _, granules := range []uint64{g.young, g.old} {
+		if to := zClasses.forward(r, granules, offset); to != offset {
+			return addr&^g.offsetMask | to
+		}
+	}
+	return addr
+}
+
 var errNoForwardings = errors.New("generational ZGC's forwarding tables cannot be found without the symbols of libjvm.so")
 
 // space starts at ZAddressHeapBase, which is the bit above an offset (gc/z/zAddress.cpp).
