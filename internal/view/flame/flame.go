@@ -31,7 +31,8 @@ var (
 	// --panel, --ink, --muted, --rule and --link.
 	//go:embed assets/graph.css
 	Style string
-	// Script belongs after the last graph of a page. It declares no global name.
+	// Script belongs after the last graph of a page. It declares no global name, and gives
+	// each graph's element the property "graph", for its method showPeriod.
 	Script = "(() => {\n\"use strict\";\n" + treeScript + paintScript + graphScript + "})();\n"
 )
 
@@ -51,6 +52,19 @@ type Graph struct {
 	Branches [][]int32 `json:"branches,omitempty"`
 	// Each of Stacks is a thread, the node of the leaf, and a value.
 	Stacks [][3]int64 `json:"stacks,omitempty"`
+	// Slots has, for each of Stacks, the slot of time in which it was sampled. A slot lasts
+	// SlotMillis. A graph without them cannot show a part of its time.
+	Slots      []int32 `json:"slots,omitempty"`
+	SlotMillis int64   `json:"slotMillis,omitzero"`
+}
+
+// AddNode adds the node that follows last, which is -1 for the first. It is called from caller, or from no node if that is -1.
+func (g *Graph) AddNode(last, caller, frame int32) {
+	if last < 0 || caller != last {
+		g.Branches = append(g.Branches, []int32{caller})
+	}
+	branch := &g.Branches[len(g.Branches)-1]
+	*branch = append(*branch, frame)
 }
 
 // Frame is a method in one kind of code. Frames with one name share a box.

@@ -27,17 +27,18 @@ func (p *Profile) FlameGraph() *flame.Graph {
 	}
 	g.Names = names.list
 	for i, n := range p.tree.nodes.list {
-		if i == 0 || n.callers != int32(i-1) {
-			g.Branches = append(g.Branches, []int32{n.callers})
-		}
-		branch := &g.Branches[len(g.Branches)-1]
-		*branch = append(*branch, n.frame)
-	}
-	for _, s := range p.stacks() {
-		g.Stacks = append(g.Stacks, [3]int64{int64(s.thread), int64(s.node), p.Event.value(p.weights[s])})
+		g.AddNode(int32(i-1), n.callers, n.frame)
 	}
 	// The page is quicker when it meets the nodes in their order.
-	slices.SortStableFunc(g.Stacks, func(a, b [3]int64) int { return cmp.Compare(a[1], b[1]) })
+	stacks := p.stacks()
+	slices.SortStableFunc(stacks, func(a, b stack) int { return cmp.Compare(a.node, b.node) })
+	for _, s := range stacks {
+		g.Stacks = append(g.Stacks, [3]int64{int64(s.thread), int64(s.node), p.Event.value(p.weights[s])})
+		if p.slot > 0 {
+			g.Slots = append(g.Slots, s.slot)
+		}
+	}
+	g.SlotMillis = p.slot.Milliseconds()
 	return g
 }
 

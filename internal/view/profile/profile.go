@@ -32,6 +32,8 @@ type Options struct {
 	// Full and Width are for Text: list more methods, and fit a terminal unless Width is 0.
 	Full  bool
 	Width int
+	// Origin, if it is set, keeps samples apart by their time from it, for a flame graph of any part.
+	Origin time.Time
 }
 
 // Profile is a record.Sink that merges the samples of one event.
@@ -49,6 +51,8 @@ type Profile struct {
 	// start, end and period are zero until a profile record comes.
 	start, end time.Time
 	period     time.Duration
+	// slot is the time within which samples merge, or 0 without an Origin.
+	slot time.Duration
 }
 
 // thread has a zero ThreadRef if it stands for all threads of its JVM, or for those past the limit.
@@ -57,7 +61,7 @@ type thread struct {
 	record.ThreadRef
 }
 
-type stack struct{ thread, node int32 }
+type stack struct{ thread, node, slot int32 }
 
 // New returns an empty profile.
 func New(o Options) *Profile {
@@ -139,6 +143,7 @@ func (p *Profile) cover(end time.Time, length time.Duration) {
 
 // place finds where a sample counts. In a full profile a new stack keeps only its leaf, or nothing.
 func (p *Profile) place(j *jvm, s record.StackSample) (key stack, whole bool) {
+	key.slot = p.slotAt(s.Time)
 	known := false
 	if p.Threads || p.Format.needsThreads {
 		key.thread, known = p.threads.indexWithin(thread{j, s.Thread}, p.limits.threads)
@@ -166,7 +171,7 @@ func (p *Profile) hasRoom(key stack, limit int) bool {
 // stacks returns the keys of weights in an order that is the same at each run.
 func (p *Profile) stacks() []stack {
 	return slices.SortedFunc(maps.Keys(p.weights), func(a, b stack) int {
-		return cmp.Or(cmp.Compare(a.thread, b.thread), cmp.Compare(a.node, b.node))
+		return cmp.Or(cmp.Compare(a.thread, b.thread), cmp.Compare(a.node, b.node), cmp.Compare(a.slot, b.slot))
 	})
 }
 

@@ -9,6 +9,9 @@ class Graph {
     const data = JSON.parse(element.querySelector("script").textContent);
     this.part = name => element.querySelector(`.flame-${name}`);
     this.scroller = this.part("scroll");
+    // An ancestor with containment would move the tip, or clip it.
+    this.tip = document.body.appendChild(this.part("tip"));
+    this.slotMillis = data.slotMillis;
     this.canvas = element.querySelector("canvas");
     this.linked = element.dataset.linked === "true";
     this.unit = data.unit;
@@ -74,6 +77,15 @@ class Graph {
     this.arrange();
   }
 
+  // showPeriod keeps the samples of the slots that a period touches. It returns their period, their value and its methods.
+  showPeriod({ from, to }) {
+    const [first, end] = [Math.floor(from / this.slotMillis), Math.ceil(to / this.slotMillis)];
+    this.stacks.useSlots(first, end);
+    this.tree = new Tree(this.stacks, this.view);
+    this.change({ zoom: "" });
+    return { from: first * this.slotMillis, to: end * this.slotMillis, value: this.tree.root.value, methods: this.stacks.methods() };
+  }
+
   toggle(option) {
     this.change({ [option]: !this.view[option], zoom: "" });
     this.scroller.scrollTop = 0;
@@ -119,7 +131,7 @@ class Graph {
   }
 
   showTip(box, pointer) {
-    const tip = this.part("tip");
+    const { tip } = this;
     if (box && box !== this.pointed) tip.replaceChildren(...this.describe(box));
     this.pointed = box;
     tip.hidden = !box;
@@ -171,4 +183,4 @@ class Graph {
   }
 }
 
-for (const element of document.querySelectorAll(".flame")) new Graph(element);
+for (const element of document.querySelectorAll(".flame")) element.graph = new Graph(element);

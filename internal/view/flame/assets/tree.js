@@ -2,12 +2,9 @@
 // only when it is first drawn, so the work follows what is on the screen.
 
 class Stacks {
-  constructor({ names = [], frames = [], threads = [], branches = [], stacks = [] }) {
-    Object.assign(this, { names, frames, threads });
-    this.count = stacks.length;
-    this.thread = Int32Array.from(stacks, s => s[0]);
-    this.leaf = Int32Array.from(stacks, s => s[1]);
-    this.value = Float64Array.from(stacks, s => s[2]);
+  constructor({ names = [], frames = [], threads = [], branches = [], stacks = [], slots = [] }) {
+    Object.assign(this, { names, frames, threads, slots, all: stacks });
+    this.use(stacks);
     this.nameOfFrame = Int32Array.from(frames, f => f.name);
     const nodes = branches.reduce((sum, branch) => sum + branch.length - 1, 0);
     // A node's fork is the node that its branch is called from.
@@ -22,6 +19,34 @@ class Stacks {
         this.fork[node] = branch[0];
       }
     }
+  }
+
+  use(stacks) {
+    this.count = stacks.length;
+    this.thread = Int32Array.from(stacks, s => s[0]);
+    this.leaf = Int32Array.from(stacks, s => s[1]);
+    this.value = Float64Array.from(stacks, s => s[2]);
+  }
+
+  // useSlots leaves out the stacks before a slot of time, and those from a later one on.
+  useSlots(first, end) {
+    this.use(this.all.filter((_, i) => this.slots[i] >= first && this.slots[i] < end));
+  }
+
+  // methods sums, for each name, the stacks that end in it and those that have it. Recursion counts once.
+  methods() {
+    const sums = this.names.map(name => ({ name, own: 0, total: 0, counted: -1 }));
+    for (let stack = 0; stack < this.count; stack++) {
+      for (let node = this.leaf[stack]; node >= 0; node = this.caller[node]) {
+        const sum = sums[this.nameOfFrame[this.frame[node]]];
+        const isLeaf = node === this.leaf[stack];
+        if (isLeaf) sum.own += this.value[stack];
+        if (sum.counted === stack || (!isLeaf && this.frames[this.frame[node]].kind === "marker")) continue;
+        sum.total += this.value[stack];
+        sum.counted = stack;
+      }
+    }
+    return sums.filter(sum => sum.total > 0);
   }
 
   // frameAt returns a stack's frame at a distance from its root, or from its leaf; -1 past the end.
