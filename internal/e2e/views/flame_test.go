@@ -44,17 +44,11 @@ func (f flamePage) at(share float64, row int) (x, y float64) {
 	return a.X + share*a.Width, a.Y + 18*float64(row) + 9
 }
 
-func (f flamePage) press(keys string) { browser.Do(f.Browser, chromedp.KeyEvent(keys)) }
-
 // search deletes the slash, which chromedp types even though the page took the key.
-func (f flamePage) search(keys string) { f.press("/" + kb.Backspace + keys) }
-
-func (f flamePage) run(script string) string {
-	return browser.Do(f.Browser, chromedp.Evaluate[string](script))
-}
+func (f flamePage) search(keys string) { f.Press("/" + kb.Backspace + keys) }
 
 func (f flamePage) colour(share float64, row int) string {
-	return f.run(fmt.Sprintf(`((canvas, pixel) => {
+	return f.Run(fmt.Sprintf(`((canvas, pixel) => {
 		pixel.drawImage(canvas, -Math.round(canvas.width * %f), -%d);
 		return pixel.getImageData(0, 0, 1, 1).data.join();
 	})(document.querySelector("canvas"), new OffscreenCanvas(1, 1).getContext("2d"))`, share, 18*row+2))
@@ -70,7 +64,7 @@ func (f flamePage) expect(part, want string) {
 func TestFlameGraph(t *testing.T) {
 	chromium := browser.New(t)
 	for name, test := range map[string]func(flamePage){"use": useFlameGraph, "names": flameNamesStayText, "large": largeFlameGraph} {
-		t.Run(name, func(t *testing.T) { test(flamePage{chromium, t}) })
+		t.Run(name, func(t *testing.T) { test(flamePage{chromium.For(t), t}) })
 	}
 }
 
@@ -101,21 +95,21 @@ func useFlameGraph(f flamePage) {
 		f.t.Error("the zoom does not fill the width")
 	}
 
-	f.press("rt" + strings.Repeat(kb.ArrowDown, 2) + kb.Enter)
+	f.Press("rt" + strings.Repeat(kb.ArrowDown, 2) + kb.Enter)
 	f.expect("status", price)
-	link := f.run("location.hash")
-	f.press(kb.ArrowUp + kb.Escape + kb.ArrowDown + kb.ArrowRight)
+	link := f.Run("location.hash")
+	f.Press(kb.ArrowUp + kb.Escape + kb.ArrowDown + kb.ArrowRight)
 	f.expect("status", "[batch-12 tid=8]|Total: 35 samples, 35% of all")
 	f.Click(".flame-threads")
-	f.press(kb.ArrowDown + kb.ArrowDown)
+	f.Press(kb.ArrowDown + kb.ArrowDown)
 	f.expect("status", "Shop.order|Total: 50 samples, 50% of all|Code: C2 100%")
 
 	f.open(360, viewtest.Profile(7, viewtest.ShopStacks()...))
-	f.run(fmt.Sprintf("location.hash = %q", link))
+	f.Run(fmt.Sprintf("location.hash = %q", link))
 	harness.Eventually(f.t, "the link's view", func() bool { return f.Text(".flame-matched") != "" })
 	f.expect("status", price)
 	f.expect("matched", "Matched: 60 samples, 60% of all, 100% of the zoom")
-	if width := f.run("String(document.documentElement.scrollWidth)"); width != "360" {
+	if width := f.Run("String(document.documentElement.scrollWidth)"); width != "360" {
 		f.t.Errorf("a narrow page is %s wide", width)
 	}
 }
@@ -124,15 +118,15 @@ func flameNamesStayText(f flamePage) {
 	const name = `</script><!--<img src=x onerror=alert(1)>注文`
 	jvm := &record.JVM{Meta: record.Meta{PID: 1}, Name: name}
 	f.open(800, jvm, viewtest.Profile(1, viewtest.Stack(2, name, name+"\x1b|"+name+"|1")), viewtest.Profile(2, viewtest.Stack(1, "main", "__proto__|constructor")))
-	f.press("t")
+	f.Press("t")
 	for _, want := range []string{"[" + name + " pid=1]", fmt.Sprintf("[%s tid=%d]", name, len(name)), name + `\x1b`} {
-		f.press(kb.ArrowDown)
+		f.Press(kb.ArrowDown)
 		if got := f.Text(".flame-status div"); got != want || len(f.Texts("img")) > 0 {
 			f.t.Errorf("got %q, want %q as text", got, want)
 		}
 	}
 	f.open(800, viewtest.Profile(1))
-	f.press("rt" + kb.ArrowDown)
+	f.Press("rt" + kb.ArrowDown)
 	f.expect("status", "all|Total: 0 samples, 0% of all")
 }
 
@@ -151,7 +145,7 @@ func largeFlameGraph(f flamePage) {
 	f.expect("matched", "Matched: 40,951 samples, 32.8% of all") // 100,000 - 9⁵
 	f.search("bottom" + kb.Enter)
 	f.expect("status", "Deep.bottom|Total: 25,000 samples, 20% of all|Own: 25,000 samples, 20% of all|Code: C2 100%")
-	if scrolled := f.run(`String(document.querySelector(".flame-scroll").scrollTop > 17000)`); scrolled != "true" {
+	if scrolled := f.Run(`String(document.querySelector(".flame-scroll").scrollTop > 17000)`); scrolled != "true" {
 		f.t.Error("the deepest frame is out of view")
 	}
 }

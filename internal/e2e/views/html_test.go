@@ -21,25 +21,38 @@ import (
 	"jvmsight/internal/view/viewtest"
 )
 
-// madeUp returns a recording of JVMs that pause once a second.
-func madeUp(t *testing.T, jvms, seconds int) string {
-	var recording strings.Builder
-	w := record.NewWriter(&recording)
+// written returns what a function writes.
+func written(t *testing.T, write func(record.Sink)) string {
+	var text strings.Builder
+	w := record.NewWriter(&text)
 	harness.Must(t, w.Write(viewtest.Header()))
-	for pid := range jvms {
-		j := viewtest.NewJVM(w, pid+1, "service-"+strconv.Itoa(pid))
-		j.Workers = 1
-		for second := range seconds {
-			if second == seconds/3 {
-				j.Pause(654e6, 0)
-			}
-			j.Pause(0, 3e6)
-			j.Sample()
-		}
-		j.Exit()
-	}
+	write(w)
 	harness.Must(t, w.Flush())
-	return recording.String()
+	return text.String()
+}
+
+// madeUp returns a recording of JVMs that pause once a second. A third of the way
+// through, one thread holds a pause up, and is busy for that second only.
+func madeUp(t *testing.T, jvms, seconds int) string {
+	return written(t, func(w record.Sink) {
+		for pid := range jvms {
+			j := viewtest.NewJVM(w, pid+1, "service-"+strconv.Itoa(pid))
+			j.Workers = 1
+			for second := range seconds {
+				stacks := []record.StackSample{viewtest.Stack(10, "web-1", "Shop.main", "Shop.price")}
+				var busy []record.Thread
+				if second == seconds/3 {
+					j.Pause(654e6, 0)
+					stacks = append(stacks, viewtest.Stack(60, "auditor", "Shop.main", "Ledger.sum"))
+					busy = append(busy, viewtest.Thread(77, "auditor", record.RoleApplication, 700e6))
+				}
+				j.Pause(0, 3e6)
+				j.Stacks(stacks...)
+				j.Sample(func(s *record.Sample) { s.Threads = append(s.Threads, busy...) })
+			}
+			j.Exit()
+		}
+	})
 }
 
 func TestHTMLReportOfPlantedFaults(t *testing.T) {
@@ -47,7 +60,7 @@ func TestHTMLReportOfPlantedFaults(t *testing.T) {
 	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: append(harness.FaultFlags(), "-Xmx128m")})
 	jvm.PlantFaults()
 	jvm.Call("Names.awkward")
-	watch := jvm.Watch("-i", "250ms")
+	watch := jvm.Watch("-i", "250ms", "--stack-rate", "19")
 	watch.Favour()
 	jvm.Favour()
 	jvm.Call("Faults.collectDuringLoop", 5)
@@ -59,7 +72,7 @@ func TestHTMLReportOfPlantedFaults(t *testing.T) {
 	if found := b.Text(".findings"); !regexp.MustCompile(`Slow safepoint[^;]*` + harness.LateThread).MatchString(found) {
 		t.Errorf("the findings are %q", found)
 	}
-	for _, drawn := range []string{"cpu .area", "cpu .limit", "pools .area", "heap .area", "heap .dot", "allocation .area", "classes .line", "pauses .sync", "pauses .gc"} {
+	for _, drawn := range []string{"cpu .area", "cpu .limit", "pools .area", "heap .area", "heap .dot", "memory .area", "states-1 .area", "allocation .area", "classes .line", "pauses .sync", "pauses .gc"} {
 		if a := b.Locate("[data-chart=" + strings.Replace(drawn, " ", "] svg ", 1)); a.Width < 300 {
 			t.Errorf("%s covers only %+v", drawn, a)
 		}
@@ -68,6 +81,21 @@ func TestHTMLReportOfPlantedFaults(t *testing.T) {
 	if row := b.Text(".longest tbody tr"); !strings.Contains(row, longest) {
 		t.Errorf("the longest pause is %s, but the table starts %q", longest, row)
 	}
+
+	if methods := b.Texts(".methods td:first-child"); len(methods) == 0 || !strings.HasPrefix(b.Text(".flame-status"), "allTotal: ") {
+		t.Errorf("the hottest methods are %q, and the flame graph says %q", methods, b.Text(".flame-status"))
+	}
+	if pools := b.Texts(".pools td:first-child"); len(slices.Compact(slices.Sorted(slices.Values(pools)))) != len(pools) || !slices.Contains(pools, "VM Thread") {
+		t.Errorf("each pool should have one row: %q", pools)
+	}
+	// Sums over a part that touches every interval are the summary's.
+	const summed = ":is(.threads, .states, .causes, .collectors) td.n"
+	whole := slices.Sorted(slices.Values(b.Texts(summed)))
+	b.Run("allSections[0].zoom(allSections[0].whole.from + 0.01, allSections[0].whole.to)")
+	if part := slices.Sorted(slices.Values(b.Texts(summed))); len(b.Texts(".scope")) == 0 || !slices.Equal(nonZero(part), nonZero(whole)) {
+		t.Errorf("the figures for the whole are\n%q, but summed again\n%q", whole, part)
+	}
+	b.Click("[aria-label='Show all']")
 
 	names := b.Texts(".threads td:first-child")
 	for _, name := range []string{"</script><img src=x onerror=alert(1)>", "注文処理-ワーカー", `evil\x1b[2J\nname`} {
@@ -89,37 +117,8 @@ func TestHTMLReportOfPlantedFaults(t *testing.T) {
 	}
 }
 
-func TestHTMLZoomAndHover(t *testing.T) {
-	b := browser.New(t)
-	b.Open(browser.WritePage(t, madeUp(t, 2, 60)), 1280, 800)
-	if sections := b.Texts(".index a"); len(sections) != 2 || len(b.Texts(".jvm [data-chart=cpu]")) != 2 {
-		t.Errorf("the index has %q", sections)
-	}
-	const whole, pauses = "09:30:00 to 09:31:00 (60 s)", "#jvm-1 [data-chart=pauses] svg"
-	if got := b.Text(".period"); got != whole {
-		t.Errorf("the period is %q", got)
-	}
-	before := b.Locate(pauses + " .sync")
-	b.Drag(pauses, 0.3, 0.5)
-	axis := b.Texts(pauses + " .time")
-	if len(axis) < 3 || axis[0] < "09:30:15" || axis[len(axis)-1] > "09:30:29" || !slices.Equal(axis, b.Texts("#jvm-1 [data-chart=heap] .time")) {
-		t.Errorf("after the drag the axis is %q, and the heap's should be the same", axis)
-	}
-	b.Click("#jvm-1 .controls button:nth-of-type(3)")
-	if got := b.Text(".period"); got != whole || b.Locate(pauses+" .sync").Width != before.Width {
-		t.Errorf("after Show all the period is %q", got)
-	}
-
-	b.Click("#jvm-1 .longest td button")
-	b.Hover(pauses, 0.525)
-	if tip := b.Text(".tip"); !strings.Contains(tip, "paused 654 ms") || !strings.Contains(tip, viewtest.LateThread) {
-		t.Errorf("zoomed to the longest pause, the tip says %q", tip)
-	}
-	b.Click(".index tr:last-child a")
-	b.Hover("#jvm-2 [data-chart=cpu] svg", 0.5)
-	if tip := b.Text("#jvm-2 .tip"); !strings.Contains(tip, "GC0.14") {
-		t.Errorf("over the CPU chart, the tip says %q", tip)
-	}
+func nonZero(figures []string) []string {
+	return slices.DeleteFunc(slices.Clone(figures), func(f string) bool { return strings.Trim(f, "0.% B-") == "" })
 }
 
 func TestHTMLShowsProgressOnATerminal(t *testing.T) {
@@ -154,9 +153,9 @@ func TestHTMLOverwritesNothingUnasked(t *testing.T) {
 			t.Errorf("report %q: want %q, got %+v", args, want, got)
 		}
 	}
-	written, err := os.ReadFile(page)
+	want, err := os.ReadFile(page)
 	harness.Must(t, err)
-	if got := harness.Run(t, "report", recording, "--html", "-"); got.Stdout != string(written) || got.Stderr != "" {
+	if got := harness.Run(t, "report", recording, "--html", "-"); got.Stdout != string(want) || got.Stderr != "" {
 		t.Errorf("the page or its recording changed: %s", got.Stderr)
 	}
 }

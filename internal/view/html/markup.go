@@ -3,6 +3,7 @@ package html
 import (
 	"html"
 	"strings"
+	"unicode/utf8"
 
 	"jvmsight/internal/javatext"
 	"jvmsight/internal/units"
@@ -24,7 +25,7 @@ type attrs []string
 
 func text(s string) markup { return markup(html.EscapeString(clip(units.Text(s), maxSentence))) }
 
-func name(s string) markup { return text(clip(units.Text(s), maxName)) }
+func name(s string) markup { return text(clipMiddle(units.Text(s), maxName)) }
 
 func el(tag string, a attrs, children ...markup) markup {
 	var b strings.Builder
@@ -52,4 +53,16 @@ func clip(s string, n int) string {
 		return s
 	}
 	return javatext.Cut(s, n) + "…"
+}
+
+// clipMiddle cuts s to about n bytes and keeps its end, which is where names differ.
+func clipMiddle(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	end := len(s) - n/2
+	for end < len(s) && !utf8.RuneStart(s[end]) {
+		end++
+	}
+	return javatext.Cut(s, n/2) + "…" + s[end:]
 }

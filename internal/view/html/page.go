@@ -3,7 +3,7 @@ package html
 import (
 	"cmp"
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -16,22 +16,25 @@ import (
 	"jvmsight/internal/diagnose"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
+	"jvmsight/internal/view/flame"
 )
 
 var (
 	//go:embed assets/report.css
 	styleSheet string
-	//go:embed assets/data.js
-	dataScript string
-	//go:embed assets/format.js
-	formatScript string
-	//go:embed assets/charts.js
-	chartsScript string
-	//go:embed assets/draw.js
-	drawScript string
-	//go:embed assets/page.js
-	pageScript string
+	//go:embed assets/*.js
+	scriptFiles embed.FS
 )
+
+// script joins the page's scripts. Each uses only those before it while it loads.
+func script() string {
+	joined := []string{`"use strict";`, flame.Script}
+	for _, name := range []string{"data", "format", "dom", "charts", "draw", "tip", "plot", "tables", "range", "page"} {
+		source, _ := scriptFiles.ReadFile("assets/" + name + ".js") // The browser tests miss one that is not there.
+		joined = append(joined, string(source))
+	}
+	return strings.Join(joined, "\n")
+}
 
 // WriteTo writes the page.
 func (r *Report) WriteTo(w io.Writer) (int64, error) {
@@ -54,20 +57,20 @@ func (r *Report) render() (markup, error) {
 		body = append(body, index(sections))
 	}
 	for i, s := range sections {
-		part, err := s.render(anchor(i))
+		part, err := s.render(anchor(i), len(r.warnings) == 0)
 		if err != nil {
 			return "", fmt.Errorf("pid %d: %w", s.jvm.PID, err)
 		}
 		body = append(body, part)
 	}
-	script := strings.Join([]string{dataScript, formatScript, chartsScript, drawScript, pageScript}, "\n")
+	script := script()
 	digest := sha256.Sum256([]byte(script))
 	// The policy is a second line of defence: only our script runs, and nothing is fetched.
 	policy := "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) + "'"
 	head := el("head", nil,
 		`<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">`,
 		markup(`<meta http-equiv="Content-Security-Policy" content="`+policy+`"><link rel="icon" href="data:,">`),
-		el("title", nil, text(r.title(sections))), el("style", nil, markup(styleSheet)))
+		el("title", nil, text(r.title(sections))), el("style", nil, markup(flame.Style+styleSheet)))
 	page := el("html", attrs{"lang", "en"}, head, el("body", nil, append(body, el("script", nil, markup(script)))...))
 	return "<!doctype html>\n" + page + "\n", nil
 }
@@ -106,17 +109,23 @@ func dotted(parts ...string) string {
 
 func (s *section) name() string { return clip(cmp.Or(s.jvm.Name, "JVM"), maxName) }
 
-func (s *section) render(id string) (markup, error) {
+// render takes whether the recording was read whole.
+func (s *section) render(id string, whole bool) (markup, error) {
 	// Marshal escapes "<", so no name can end the element that holds the data.
 	data, err := json.Marshal(s.timeline())
 	if err != nil {
 		return "", err
 	}
-	return el("section", attrs{"class", "jvm", "id", id},
-		s.heading(), s.findings(), s.keptDump(), s.tiles(),
+	graph, err := s.flameGraph()
+	if err != nil {
+		return "", err
+	}
+	return el("section", attrs{"class", "jvm", "id", id, "tabindex", "-1"},
+		s.heading(), s.findings(), s.tiles(),
 		el("div", class("timeline"), el("noscript", nil, note("The charts need JavaScript.")),
 			el("script", attrs{"type", "application/json"}, markup(data))),
-		s.pauseTables(), s.threadTable(), s.methodTable(), s.threadPoolTable(), s.gaps(),
+		s.incidentTable(), s.threadDumps(), graph, s.methodTable(), s.threadTable(), s.threadPoolTable(), s.stateTable(),
+		s.longestTable(), s.percentileTable(), s.causeTable(), s.collectorTable(), s.stallTable(), s.gaps(whole),
 	), nil
 }
 
@@ -138,17 +147,24 @@ func (s *section) heading() markup {
 
 func (s *section) findings() markup {
 	var items []markup
-	for _, f := range first(s.summary.Findings, 3*s.limits.rows) {
-		items = append(items, el("li", nil, el("strong", nil, name(diagnose.Title(f.Kind))), el("span", nil, sentence(f))))
+	for _, f := range first(s.findingsAndIncidents(), 3*s.limits.rows) {
+		items = append(items, el("li", class(severityStyle(f.Severity)), el("strong", nil, name(diagnose.Title(f.Kind))), el("span", nil, severityWord(f.Severity), sentence(f))))
 	}
-	items = append(items, s.pastIncidents()...)
 	if len(items) == 0 {
 		items = append(items, el("li", class("healthy"), el("strong", nil, "No findings"), el("span", nil, "Nothing stands out in what was seen.")))
 	}
+	if how := diagnose.Ended(&s.summary.Period); how != "" && !s.summary.Exit.Died() { // A death is the first finding.
+		items = append(items, el("li", class("minor"), el("strong", nil, "End"), el("span", nil, text("The JVM "+how+"."))))
+	}
 	if s.summary.Lost > 0 || len(diagnose.Caveats(&s.summary.Period)) > 0 || len(s.jvm.Unavailable) > 0 {
-		items = append(items, el("li", class("partial"), el("strong", nil, "Partial view"), el("span", nil, text(s.gapSummary()))))
+		items = append(items, el("li", class("minor"), el("strong", nil, "Partial view"), el("span", nil, text(s.gapSummary()))))
 	}
 	return el("ul", class("findings"), items...)
+}
+
+// severityWord starts a finding as the text summary does, so that colour is not the only sign.
+func severityWord(s record.Severity) markup {
+	return map[record.Severity]markup{record.Critical: "Critical: ", record.Note: "Note: "}[s]
 }
 
 // sentence gives a finding's text with its thread in bold and its JVM flags unbroken.
@@ -189,7 +205,7 @@ func (s *section) gapSummary() string {
 func capabilityName(c record.Capability) string { return strings.ReplaceAll(string(c), "_", " ") }
 
 // gaps says what was unavailable or lost, and where the rest came from.
-func (s *section) gaps() markup {
+func (s *section) gaps(whole bool) markup {
 	var items []markup
 	var sources []string
 	if s.jvm.Caveat != "" {
@@ -209,6 +225,9 @@ func (s *section) gaps() markup {
 	}
 	for _, caveat := range diagnose.Caveats(&s.summary.Period) {
 		items = append(items, el("li", nil, text(caveat+".")))
+	}
+	if !whole {
+		items = append(items, el("li", nil, "The recording is not whole, so events may be missing. The top of the page says why."))
 	}
 	if len(items) == 0 {
 		items = append(items, el("li", nil, "Nothing was unavailable and no event was lost."))

@@ -1,11 +1,8 @@
 package html
 
 import (
-	"cmp"
 	"math"
-	"slices"
 	"time"
-	"unique"
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
@@ -33,6 +30,26 @@ var gauges = [...]gauge{
 	{"heapUsed", true, func(s *record.Sample, _ *time.Duration) float64 { return known(record.Value(s.Heap).UsedBytes) }},
 	{"heapCommitted", true, func(s *record.Sample, _ *time.Duration) float64 { return known(record.Value(s.Heap).CommittedBytes) }},
 	{"heapMax", true, func(s *record.Sample, _ *time.Duration) float64 { return known(record.Value(s.Heap).MaxBytes) }},
+	{"resident", true, func(s *record.Sample, _ *time.Duration) float64 {
+		if s.Memory == nil {
+			return math.NaN()
+		}
+		return float64(s.Memory.ResidentBytes)
+	}},
+	{"cgroup", true, func(s *record.Sample, _ *time.Duration) float64 {
+		return known(record.Value(s.Memory).UnreclaimableBytes)
+	}},
+	{"memoryLimit", true, func(s *record.Sample, _ *time.Duration) float64 { return known(record.Value(s.Memory).LimitBytes) }},
+	{"direct", true, func(s *record.Sample, _ *time.Duration) float64 { return known(directBytes(&s.Period)) }},
+	{"directMax", true, func(s *record.Sample, _ *time.Duration) float64 {
+		return known(record.BufferPoolNamed(s.Buffers, record.DirectBuffers).MaxBytes)
+	}},
+	{"stalled", false, func(s *record.Sample, _ *time.Duration) float64 {
+		if s.Stalls == nil {
+			return math.NaN()
+		}
+		return over(&s.Stalls.Total, s)
+	}},
 	{"allocation", false, func(s *record.Sample, _ *time.Duration) float64 {
 		return known(record.Value(s.Heap).AllocatedBytes) / s.Duration.Seconds()
 	}},
@@ -41,6 +58,13 @@ var gauges = [...]gauge{
 		return float64(s.ThreadsStarted) / s.Duration.Seconds()
 	}},
 	{"lost", true, func(s *record.Sample, _ *time.Duration) float64 { return float64(min(s.Lost, 1)) }},
+}
+
+func directBytes(p *record.Period) *int64 {
+	if pool := record.BufferPoolNamed(p.Buffers, record.DirectBuffers); pool.Name != "" {
+		return &pool.UsedBytes
+	}
+	return nil
 }
 
 func known[T ~int64 | ~float64](v *T) float64 {
@@ -52,47 +76,18 @@ func known[T ~int64 | ~float64](v *T) float64 {
 
 func over(d *time.Duration, s *record.Sample) float64 { return known(d) / float64(s.Duration) }
 
-// maxCPUUses is how many of the busiest pools and threads a point remembers.
-const maxCPUUses = 12
-
 // point is one sample, or several in a row.
 type point struct {
 	// end is in milliseconds from the section's start.
 	end    float64
 	span   time.Duration
 	values [len(gauges)]float64
-	// threadPools and threads are busiest first.
-	threadPools, threads []cpuUse
-}
-
-// cpuUse is a thread or a pool, with the CPU time that it used.
-type cpuUse struct {
-	id  cpuUseID
-	cpu time.Duration
-}
-
-// cpuUseID has the tid of a thread, or the name and role of a pool.
-type cpuUseID struct {
-	tid        int
-	threadPool unique.Handle[string]
-}
-
-func threadID(t record.Thread) cpuUseID { return cpuUseID{tid: t.TID} }
-
-func threadPoolID(p record.ThreadPool) cpuUseID {
-	return cpuUseID{threadPool: unique.Make(string(p.Role) + " " + p.Name)}
 }
 
 func newPoint(end float64, s *record.Sample, stopped *time.Duration) point {
 	p := point{end: end, span: s.Duration}
 	for i, g := range gauges {
 		p.values[i] = g.read(s, stopped)
-	}
-	for _, threadPool := range first(s.ThreadPools, maxCPUUses) {
-		p.threadPools = append(p.threadPools, cpuUse{threadPoolID(threadPool), threadPool.CPU})
-	}
-	for _, t := range first(s.Threads, maxCPUUses) {
-		p.threads = append(p.threads, cpuUse{threadID(t), t.CPU})
 	}
 	return p
 }
@@ -111,20 +106,7 @@ func (p point) Merge(later point) point {
 		}
 	}
 	p.end, p.span = max(p.end, later.end), p.span+later.span
-	p.threadPools, p.threads = mergeCPUUses(p.threadPools, later.threadPools), mergeCPUUses(p.threads, later.threads)
 	return p
-}
-
-func mergeCPUUses(uses, later []cpuUse) []cpuUse {
-	for _, u := range later {
-		if i := slices.IndexFunc(uses, func(have cpuUse) bool { return have.id == u.id }); i >= 0 {
-			uses[i].cpu += u.cpu
-		} else {
-			uses = append(uses, u)
-		}
-	}
-	slices.SortStableFunc(uses, func(a, b cpuUse) int { return cmp.Compare(b.cpu, a.cpu) })
-	return first(uses, maxCPUUses)
 }
 
 func first[T any](list []T, n int) []T { return list[:min(len(list), n)] }

@@ -38,14 +38,22 @@ type Report struct {
 // limits is how much one section may hold.
 type limits struct {
 	points, events, rows int
+	// entries are those of its ledger while the recording is read.
+	entries int
+	// The sizes of its flame graph and of each thread dump.
+	flameBytes, dumpBytes int
 }
 
-var minLimits = limits{points: 8, events: 4, rows: 3}
+// entriesPerPageEntry is how many times fewer of a ledger's entries go into the page.
+const entriesPerPageEntry = 16
+
+var (
+	maxLimits = limits{points: 8192, events: 4096, rows: 500, entries: 1 << 19, flameBytes: 1 << 20, dumpBytes: 64 << 10}
+	minLimits = limits{points: 8, events: 4, rows: 3, entries: 1 << 9, flameBytes: 4 << 10, dumpBytes: 1 << 9}
+)
 
 // NewReport returns an empty Report.
-func NewReport() *Report {
-	return &Report{live: map[int]*section{}, limits: limits{points: 8192, events: 4096, rows: 500}}
-}
+func NewReport() *Report { return &Report{live: map[int]*section{}, limits: maxLimits} }
 
 // Write takes one record. It never fails.
 func (r *Report) Write(rec record.Record) error {
@@ -61,8 +69,12 @@ func (r *Report) Write(rec record.Record) error {
 		r.section(pid).addPause(rec)
 	case *record.GC:
 		r.section(pid).addGC(rec)
+	case *record.Profile:
+		r.section(pid).addProfile(rec)
 	case *record.ThreadDump:
-		r.addDump(rec)
+		if s := r.live[pid]; s != nil {
+			s.addDump(rec)
+		}
 	case *record.Summary:
 		r.section(pid).finish(rec)
 		r.addFinished(pid)
@@ -96,7 +108,7 @@ func (r *Report) Warn(message string) {
 
 func (r *Report) section(pid int) *section {
 	if r.live[pid] == nil {
-		r.live[pid] = &section{jvm: &record.JVM{Meta: record.Meta{PID: pid}}, limits: &r.limits}
+		r.live[pid] = &section{jvm: &record.JVM{Meta: record.Meta{PID: pid}}, limits: &r.limits, ledger: newLedger()}
 	}
 	return r.live[pid]
 }
@@ -115,7 +127,10 @@ func (r *Report) held() (n int) {
 // lowerLimits lowers the limits, and brings every section within them.
 func (r *Report) lowerLimits() {
 	was := r.limits
-	r.limits = limits{points: max(minLimits.points, was.points/2), events: max(minLimits.events, was.events/2), rows: max(minLimits.rows, was.rows*2/3)}
+	r.limits = limits{
+		points: max(minLimits.points, was.points/2), events: max(minLimits.events, was.events/2), rows: max(minLimits.rows, was.rows*2/3),
+		entries: max(minLimits.entries, was.entries/2), flameBytes: max(minLimits.flameBytes, was.flameBytes/2), dumpBytes: max(minLimits.dumpBytes, was.dumpBytes/2),
+	}
 	for _, s := range r.sections() {
 		s.shrink()
 	}
@@ -136,10 +151,10 @@ func (r *Report) addFinished(pid int) {
 	r.omitted++
 }
 
-// mostNotableFirst puts JVMs with findings first, and then the busiest.
+// mostNotableFirst puts JVMs with the worst findings first, and then the busiest.
 func mostNotableFirst(a, b *section) int {
 	return cmp.Or(
-		cmp.Compare(min(1, len(b.summary.Findings)), min(1, len(a.summary.Findings))),
+		cmp.Compare(b.worst, a.worst),
 		cmp.Compare(b.summary.CPU.Total, a.summary.CPU.Total))
 }
 

@@ -88,12 +88,12 @@ func TestPageHasFindingsThenFiguresThenTables(t *testing.T) {
 	shows(t, page, "The recording is cut off.", "checkout|pid 4242", "09:30:00 to 09:30:10 UTC (10.0 s), when it exited",
 		"Slow safepoint|Paused 1.65 s", "Hot thread", "Unavailable in whole or in part: compile. 20 events lost.",
 		"CPU|1.29|cores of 2", "Paused|17%|10 pauses", "Allocation|64.0 MiB/s",
-		"All pauses|10|1.69 s|154 ms|274 ms|304 ms|304 ms|304 ms",
-		"304 ms|300 ms|GC: G1 Evacuation Pause|waited 300 ms for report-builder in Ledger.sum; requested by checkout-service-worker-3",
 		"checkout-service-worker-7 |Hot thread|1007|application|90%|9.00 s", "checkout-service-worker-*|application|16|0|81%",
+		"304 ms|300 ms|GC: G1 Evacuation Pause|waited 300 ms for report-builder in Ledger.sum; requested by checkout-service-worker-3",
+		"All pauses|10|1.69 s|154 ms|274 ms|304 ms|304 ms|304 ms",
 		"compile|: no symbols", "20 events lost")
 	tl := timelineOf(t, page)
-	if got := fmt.Sprint(tl.Ends[9], tl.Gauges["gc"][0], tl.Gauges["paused"][0], tl.Threads[0].Values[0], tl.ThreadPools[0].Values[0], len(tl.Pauses), len(tl.GCs)); got != "10000 0.14 0.034 0.9 1.05 10 10" {
+	if got := fmt.Sprint(tl.Ends[9], tl.Gauges["gc"][0], tl.Gauges["paused"][0], tl.Busiest.Threads[0].Values[0], tl.Busiest.Pools[0].Values[0], len(tl.Pauses), len(tl.GCs)); got != "10000 0.14 0.034 0.9 1.05 10 10" {
 		t.Errorf("the charts have %s", got)
 	}
 }
@@ -121,16 +121,20 @@ func TestTextStaysText(t *testing.T) {
 		if err := r.Write(&record.Pause{Meta: j.Info.Meta, Duration: time.Second, Operation: evil, RequestedBy: &ref}); err != nil {
 			t.Fatal(err)
 		}
+		j.Write(viewtest.Profile(1, viewtest.Stack(1, evil, evil)))
+		j.Write(&record.ThreadDump{Meta: j.Meta(record.TypeThreadDump), Threads: []record.DumpedThread{{ThreadRef: ref, Frames: []*record.Frame{{Method: evil}}}}})
+		j.Incident(record.Finding{Kind: record.FindingKind(evil), Severity: record.Severity(evil), Text: evil, Thread: &ref}, time.Second)
 		j.Sample(func(s *record.Sample) {
+			s.Collectors, s.Stalls = []record.Collector{{Name: evil, Count: 1}}, &record.Stalls{Kinds: []record.StallsOfKind{{Kind: record.StallKind(evil)}}}
 			s.Threads = append(s.Threads, viewtest.Thread(5, evil, record.RoleApplication, time.Second), viewtest.Thread(6, evil, record.Role(evil), 1))
 		})
-		j.Finish()
+		j.End(record.Ending{Reason: record.ReasonSignal, Signal: evil})
 		r.Warn(evil)
 		page := pageOf(t, r)
-		if strings.Contains(page, "<img") || strings.Contains(page, "<!--") || strings.Count(page, "</script>") != 2 {
+		if strings.Contains(page, "<img") || strings.Contains(page, "<!--") || strings.Count(page, "</script>") != 3 {
 			t.Errorf("%q became markup", evil)
 		}
-		if got := timelineOf(t, page).Threads[0].Name; got != evil {
+		if got := timelineOf(t, page).Busiest.Threads[0].Name; got != evil {
 			t.Errorf("%q is charted as %q", evil, got)
 		}
 	}
@@ -143,7 +147,7 @@ func TestDayWithAMillionEvents(t *testing.T) {
 	if len(page) >= 5e6 || r.held() > maxHeld {
 		t.Errorf("the page has %d bytes and the report holds %d items", len(page), r.held())
 	}
-	shows(t, page, "All pauses|518,401", "Mar 2 21:30:01.000|654 ms|654 ms")
+	shows(t, page, "Mar 2 21:30:01.000|654 ms|654 ms", "All pauses|518,401")
 	tl := timelineOf(t, page)
 	if !slices.ContainsFunc(tl.Pauses, func(p pauseEvent) bool { return p.Duration == 654 }) {
 		t.Error("the longest pause is not on the chart")

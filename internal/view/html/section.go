@@ -7,6 +7,8 @@ import (
 
 	"jvmsight/internal/aggregate"
 	"jvmsight/internal/record"
+	"jvmsight/internal/view/flame"
+	"jvmsight/internal/view/profile"
 )
 
 // maxLongest is how many pauses are listed one by one.
@@ -18,9 +20,9 @@ type section struct {
 	jvm     *record.JVM
 	summary *record.Summary
 	exited  bool
-	dump    markup
-	// threads and threadPools count the rows that the summary had before it was cut.
-	threads, threadPools int
+	rows    rows
+	// worst is 0 without findings, and greater for a worse one.
+	worst int
 
 	// origin is the time that all others are measured from.
 	origin  time.Time
@@ -32,6 +34,20 @@ type section struct {
 	longest []*record.Pause
 	// The distributions of all pauses, those for GC and not, and their times to safepoint.
 	all, forGC, notGC, syncs aggregate.Distribution
+
+	// ledger has every row until the summary comes. Then it has those of the tables, and
+	// charted has the few of the charts, more finely. named outlives it.
+	ledger, charted *ledger
+	named           map[subject]rowID
+	// sampledTo is the offset of the latest sample.
+	sampledTo float64
+	lastPause time.Time
+	// profile becomes flame when the summary comes.
+	profile *profile.Profile
+	flame   *flame.Graph
+
+	dumps    []keptDump
+	allDumps int
 }
 
 // pauseMark is the longest of some pauses that were close in time.
@@ -63,7 +79,7 @@ func (m gcMark) Merge(later gcMark) gcMark {
 // offset gives t in milliseconds from the origin, which the first call sets.
 func (s *section) offset(t time.Time) float64 {
 	if s.origin.IsZero() {
-		s.origin = t
+		s.origin = t.Truncate(time.Millisecond)
 	}
 	return millis(t.Sub(s.origin))
 }
@@ -79,10 +95,14 @@ func (s *section) addSample(r *record.Sample) {
 	}
 	end := s.offset(r.Time)
 	s.points.add(end, newPoint(end, r, s.stopped.Next(r)), s.limits.points)
+	s.sampledTo = end
+	s.ledger.addSample(end, r, s.limits)
 }
 
 func (s *section) addPause(p *record.Pause) {
 	s.pauses.add(s.offset(p.Time), pauseMark{p}, s.limits.events)
+	s.ledger.addPause(p)
+	s.lastPause = p.Time
 	s.all.Add(p.Duration)
 	if p.GC {
 		s.forGC.Add(p.Duration)
@@ -107,16 +127,24 @@ func (s *section) addGC(g *record.GC) {
 
 func (s *section) finish(summary *record.Summary) {
 	s.offset(summary.Time)
-	s.summary, s.threads, s.threadPools = new(*summary), len(summary.Threads), len(summary.ThreadPools)
+	s.summary, s.rows, s.named = new(*summary), newRows(summary, s.ledger), s.ledger.named
+	s.summary.Threads, s.summary.ThreadPools = nil, nil
+	for _, f := range s.findingsAndIncidents() {
+		s.worst = max(s.worst, 1+f.Severity.Rank())
+	}
+	inCharts := s.rows.ids(charted)
+	s.charted = s.ledger.only(func(id rowID) bool { return inCharts[id] })
+	if len(s.ledger.open) > 0 { // Pauses came after the last sample.
+		s.ledger.closeSlot(s.sampledTo, max(s.sampledTo, s.offset(s.lastPause)))
+	}
+	s.finishProfile()
 	s.shrink()
 }
 
+// held counts points, events and rows. A ledger's entries are smaller, and count for less.
 func (s *section) held() int {
-	n := len(s.points.values) + len(s.pauses.values) + len(s.gcs.values) + len(s.longest)
-	if s.summary != nil {
-		n += len(s.summary.Threads) + len(s.summary.ThreadPools)
-	}
-	return n
+	return len(s.points.values) + len(s.pauses.values) + len(s.gcs.values) + len(s.longest) +
+		len(s.rows.threads) + len(s.rows.pools) + s.ledger.entries/32
 }
 
 // shrink brings the section within its limits.
@@ -126,17 +154,22 @@ func (s *section) shrink() {
 	s.pauses.shrink(q.events)
 	s.gcs.shrink(q.events)
 	s.longest = first(s.longest, q.rows)
+	s.shrinkDumps()
 	if s.summary == nil {
+		s.ledger.shrink(q.points, q.entries)
 		return
 	}
-	// A thread that a finding names keeps its row, however little CPU it used.
-	kept := slices.Clone(first(s.summary.Threads, q.rows))
-	for _, t := range s.summary.Threads[len(kept):] {
-		if len(kept) < 2*q.rows && s.findingAbout(t.TID) != nil {
-			kept = append(kept, t)
-		}
+	s.rows.cut(q.rows, func(tid int) bool { return s.findingAbout(tid) != nil })
+	inTables := s.rows.ids(2 * q.rows)
+	for subject, id := range s.named {
+		inTables[id] = inTables[id] || !subject.isPool()
 	}
-	s.summary.Threads, s.summary.ThreadPools = kept, slices.Clone(first(s.summary.ThreadPools, q.rows))
+	s.ledger = s.ledger.only(func(id rowID) bool { return inTables[id] })
+	s.ledger.shrink(q.points, q.entries/entriesPerPageEntry)
+	s.charted.shrink(q.points/2, q.entries)
+	if s.flame != nil {
+		s.flame.Shrink(q.flameBytes)
+	}
 }
 
 // findingAbout returns the worst finding that names a thread, or nil.

@@ -1,7 +1,6 @@
 package html
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,60 +12,15 @@ import (
 	"jvmsight/internal/units"
 )
 
-// table gives a sortable table under a title, or nothing without rows. In the
-// headings, a leading "#" marks a column of figures and a trailing "*" the one
-// that the rows are in descending order of.
-func table(id, title string, headings []string, rows []markup, remark string) markup {
-	if len(rows) == 0 {
-		return ""
-	}
-	var cells []markup
-	for _, h := range headings {
-		var style, order string
-		if rest, ok := strings.CutPrefix(h, "#"); ok {
-			h, style = rest, "n"
-		}
-		if rest, ok := strings.CutSuffix(h, "*"); ok {
-			h, order = rest, "descending"
-		}
-		cells = append(cells, el("th", attrs{"class", style, "aria-sort", order}, el("button", nil, text(h))))
-	}
-	parts := []markup{el("h2", nil, text(title)), el("table", nil, el("thead", nil, row(cells...)), el("tbody", nil, rows...))}
-	if remark != "" {
-		parts = append(parts, note(remark))
-	}
-	return el("div", class("table "+id), parts...)
-}
-
-func row(cells ...markup) markup { return el("tr", nil, cells...) }
-
-func cell(content ...markup) markup { return el("td", nil, content...) }
-
-// number gives a cell that sorts by v, whatever unit it is shown in.
-func number[T ~int64 | ~int](v *T, format func(T) string) markup {
-	if v == nil {
-		return el("td", attrs{"class", "n", "data-v", "-1"}, units.Unknown)
-	}
-	return el("td", attrs{"class", "n", "data-v", strconv.FormatInt(int64(*v), 10)}, text(format(*v)))
-}
-
-func duration(d *time.Duration) markup { return number(d, units.Duration) }
-
-// bar gives a cell with a figure over a bar of the given length, from 0 to 1.
-func bar(d time.Duration, label string, length float64, role record.Role) markup {
-	style := fmt.Sprintf("--w:%.0f%%", 100*max(0, min(1, length)))
-	return el("td", attrs{"class", "n bar " + string(role.Known()), "data-v", strconv.FormatInt(int64(d), 10), "style", style}, text(label))
-}
-
-func badge(style, label string) markup { return " " + el("span", class("badge "+style), name(label)) }
-
 // index lists the JVMs of a page that has several.
 func index(sections []*section) markup {
-	var rows []markup
+	t := table{id: "index", title: units.Plural(len(sections), "JVM"), columns: []column{
+		words("Name"), words("Findings"), figures("Pid"), figures("Watched"), figures("CPU"), figures("Paused"), figures("Longest pause"), figures("Throttled"),
+	}}
 	for i, s := range sections {
 		var badges []markup
-		for _, f := range first(s.summary.Findings, 4) {
-			if b := badge("alarm", diagnose.Title(f.Kind)); !slices.Contains(badges, b) {
+		for _, f := range first(s.findingsAndIncidents(), 4) {
+			if b := findingBadge(&f); !slices.Contains(badges, b) {
 				badges = append(badges, b)
 			}
 		}
@@ -75,84 +29,164 @@ func index(sections []*section) markup {
 		if sum.Pauses != nil {
 			paused = &sum.Pauses.Total
 		}
-		rows = append(rows, row(
-			cell(el("a", attrs{"href", "#" + anchor(i)}, name(s.name()))), cell(badges...), number(&s.jvm.PID, strconv.Itoa),
-			duration(&sum.Duration), duration(&sum.CPU.Total), duration(paused), duration(record.Value(sum.Pauses).Max), duration(sum.CPU.Throttled)))
+		t.add(0, cell(el("a", attrs{"href", "#" + anchor(i)}, name(s.name()))), cell(badges...), number(&s.jvm.PID, strconv.Itoa),
+			duration(&sum.Duration), duration(&sum.CPU.Total), duration(paused), duration(record.Value(sum.Pauses).Max), duration(sum.CPU.Throttled))
 	}
-	return table("index", units.Plural(len(sections), "JVM"),
-		[]string{"Name", "Findings", "#Pid", "#Watched", "#CPU", "#Paused", "#Longest pause", "#Throttled"}, rows, "")
+	return el("nav", attrs{"id", "index", "tabindex", "-1"}, t.markup())
 }
 
-func (s *section) pauseTables() markup {
-	var percentiles, causes, longest []markup
-	for _, t := range []struct {
+func findingBadge(f *record.Finding) markup {
+	return badge(severityStyle(f.Severity), diagnose.Title(f.Kind))
+}
+
+func (s *section) percentileTable() markup {
+	t := table{id: "percentiles", title: "Pause percentiles", columns: []column{
+		words("Of"), figures("Count"), figures("Total"), figures("50%"), figures("90%"), figures("99%"), figures("99.9%"), figures("Longest"),
+	}}
+	for _, d := range []struct {
 		label string
 		*aggregate.Distribution
 	}{{"All pauses", &s.all}, {"For GC", &s.forGC}, {"Not for GC", &s.notGC}, {"Reaching the safepoint", &s.syncs}} {
-		if t.Count > 0 {
-			percentiles = append(percentiles, row(cell(text(t.label)), number(&t.Count, units.Count), duration(&t.Total),
-				duration(t.Quantile(0.5)), duration(t.Quantile(0.9)), duration(t.Quantile(0.99)), duration(t.Quantile(0.999)), duration(t.Quantile(1))))
+		if d.Count > 0 {
+			t.add(0, cell(text(d.label)), number(&d.Count, units.Count), duration(&d.Total),
+				duration(d.Quantile(0.5)), duration(d.Quantile(0.9)), duration(d.Quantile(0.99)), duration(d.Quantile(0.999)), duration(d.Quantile(1)))
 		}
 	}
-	for _, g := range first(record.Value(s.summary.Pauses).Groups, s.limits.rows) {
-		requester := units.Phrase("", g.RequestedBy, units.Thread, " ("+units.Count(g.Requests)+")")
-		causes = append(causes, row(cell(name(diagnose.Purpose(g.Operation, g.Cause, g.GC))), cell(name(g.Operation)), cell(name(requester)),
-			number(&g.Count, units.Count), duration(&g.Total), duration(&g.Sync), duration(&g.Max)))
-	}
-	for _, p := range s.longest {
-		longest = append(longest, s.pauseRow(p))
-	}
-	return table("percentiles", "Pause percentiles", []string{"Of", "#Count", "#Total", "#50%", "#90%", "#99%", "#99.9%", "#Longest"}, percentiles, "") +
-		table("longest", "Longest pauses", []string{"Ended", "#Length*", "#To safepoint", "For", "Why"}, longest, rowsOf(len(longest), int(s.all.Count), "longest")) +
-		table("causes", "Pauses by cause", []string{"For", "Operation", "Most often requested by", "#Count", "#Total*", "#To safepoint", "#Longest"}, causes, "")
+	return t.markup()
 }
 
-func (s *section) pauseRow(p *record.Pause) markup {
-	layout := "15:04:05.000"
+func (s *section) longestTable() markup {
+	t := table{id: "longest", title: "Longest pauses", remark: rowsOf(len(s.longest), int(s.all.Count), "longest"),
+		columns: []column{words("Ended"), figures("Length").sorted(), figures("To safepoint"), words("For"), words("Why")}}
+	for _, p := range s.longest {
+		t.add(0, s.timeCell(p.Time, ".000", "data-pause", s.instant(p.Time)), duration(&p.Duration), duration(p.Sync),
+			cell(name(diagnose.Purpose(p.Operation, p.Cause, p.GC))), cell(text(clip(diagnose.Explain(p), 2*maxName))))
+	}
+	return t.markup()
+}
+
+// timeCell gives a time as a link to the charts. The link's attributes tell the script what to show.
+func (s *section) timeCell(t time.Time, fraction string, link ...string) markup {
+	return el("td", attrs{"data-v", s.instant(t)}, el("a", append(attrs{"href", "#", "title", "Show on the charts"}, link...), text(s.clock(t, fraction))))
+}
+
+// instant spells a time as the script's data does.
+func (s *section) instant(t time.Time) string { return instant(s.offset(t)).String() }
+
+// clock gives a time of day in the zone of the charts, with its date in a long recording.
+func (s *section) clock(t time.Time, fraction string) string {
+	layout := time.TimeOnly + fraction
 	if s.summary.Duration > 12*time.Hour {
 		layout = "Jan 2 " + layout
 	}
-	at := strconv.FormatFloat(s.offset(p.Time), 'f', 1, 64)
-	zoom := attrs{"class", "link", "title", "Show on the charts", "data-end", at, "data-length", strconv.FormatFloat(millis(p.Duration), 'f', 1, 64)}
-	return row(el("td", attrs{"data-v", at}, el("button", zoom, text(p.Time.Format(layout)))), duration(&p.Duration), duration(p.Sync),
-		cell(name(diagnose.Purpose(p.Operation, p.Cause, p.GC))), cell(text(clip(diagnose.Explain(p), 2*maxName))))
+	return t.Format(layout)
 }
 
-func rowsOf(shown, all int, which string) string {
-	if shown >= all {
-		return ""
+func (s *section) causeTable() markup {
+	t := table{id: "causes", title: "Pauses by cause", columns: []column{
+		words("For"), words("Operation"), words("Most often requested by").ofWhole(), figures("Count").from(0, "count"),
+		figures("Total").from(1, "duration").sorted(), figures("To safepoint").from(2, "duration"), figures("Longest").from(peakSum, "peak"),
+	}}
+	for _, g := range first(record.Value(s.summary.Pauses).Groups, s.limits.rows) {
+		requester := units.Phrase("", g.RequestedBy, units.Thread, " ("+units.Count(g.Requests)+")")
+		t.add(s.named[causeSubject(g.Operation, g.Cause, g.GC, g.Unfinished)],
+			cell(name(diagnose.Purpose(g.Operation, g.Cause, g.GC))), cell(name(g.Operation)), cell(name(requester)),
+			number(&g.Count, units.Count), duration(&g.Total), duration(&g.Sync), duration(&g.Max))
 	}
-	return "The " + units.Count(shown) + " " + which + " of " + units.Count(all) + "."
+	return t.markup()
+}
+
+func (s *section) collectorTable() markup {
+	t := table{id: "collectors", title: "Collections", columns: []column{words("Collector"), figures("Count").from(0, "count"), figures("Total").from(1, "duration")}}
+	for _, c := range first(s.summary.Collectors, s.limits.rows) {
+		if c.Count == 0 {
+			continue
+		}
+		label := name(c.Name)
+		if c.Kind == record.GCCycle {
+			label += badge("", "concurrent")
+		}
+		t.add(s.named[collectorSubject(c.Name)], cell(label), number(&c.Count, units.Count), duration(&c.Total))
+	}
+	return t.markup()
+}
+
+var stallReasons = map[record.StallKind]string{
+	record.StallAllocation: "The collector to free memory",
+	record.StallGCLocker:   "Native code to let a collection begin",
+	record.StallPacing:     "A concurrent cycle to catch up",
+}
+
+func (s *section) stallTable() markup {
+	stalls := record.Value(s.summary.Stalls)
+	remarks := []string{"Times are summed over threads.", units.Phrase("The longest stall took ", stalls.Max, units.Duration, ".")}
+	if most := stalls.Thread; most != nil {
+		remarks = append(remarks, units.Thread(most.ThreadRef)+" was stalled most: "+units.Duration(most.Total)+" in "+units.Plural(most.Count, "stall")+".")
+	}
+	if stalls.Partial {
+		remarks = append(remarks, "Stalls could be seen for only a part of the time.")
+	}
+	t := table{id: "stalls", title: "Stalls", remark: strings.Join(remarks, " "),
+		columns: []column{words("Kind"), words("Threads waited for"), figures("Count").from(0, "count"), figures("Total").from(1, "duration")}}
+	for _, k := range first(stalls.Kinds, s.limits.rows) {
+		t.add(s.named[stallSubject(k.Kind)], cell(name(string(k.Kind))), cell(text(stallReasons[k.Kind])), number(&k.Count, units.Count), duration(&k.Total))
+	}
+	return t.markup()
 }
 
 func (s *section) threadTable() markup {
-	var rows []markup
-	for _, t := range s.summary.Threads {
-		label, style := name(units.Thread(t.ThreadRef)), ""
-		if f := s.findingAbout(t.TID); f != nil {
-			label, style = label+badge("alarm", diagnose.Title(f.Kind)), "blamed"
+	t := table{id: "threads", title: "Threads", remark: rowsOf(len(s.rows.threads), s.rows.allThreads, "busiest"), columns: []column{
+		words("Name"), figures("Tid"), words("Role"), figures("Of a core").from(0, "ofCore"), figures("CPU").from(0, "duration").sorted(),
+		figures("In the kernel").from(1, "duration"), figures("Waiting for a CPU").from(2, "duration"), figures("Allocated").from(3, "bytes"),
+	}}
+	for _, thread := range s.rows.threads {
+		label, style := name(units.Thread(thread.ThreadRef)), ""
+		if f := s.findingAbout(thread.TID); f != nil {
+			label, style = label+findingBadge(f), "blamed"
 		}
-		if t.Carrier {
+		if thread.Carrier {
 			label += badge("", "carrier of virtual threads")
 		}
-		if t.Exited {
+		if thread.Exited {
 			label += badge("", "exited")
 		}
-		share := units.Share(t.CPU, s.summary.Duration)
-		rows = append(rows, el("tr", class(style), cell(label), number(&t.TID, strconv.Itoa), cell(text(string(t.Role.Known()))),
-			bar(t.CPU, units.Percent(share), share, t.Role), duration(&t.CPU), duration(&t.System), duration(&t.Wait), number(t.AllocatedBytes, units.Bytes)))
+		t.addStyled(thread.id, style, cell(label), number(&thread.TID, strconv.Itoa), cell(text(string(thread.Role.Known()))),
+			bar(thread.CPU, units.Share(thread.CPU, s.summary.Duration), thread.Role),
+			duration(&thread.CPU), duration(&thread.System), duration(&thread.Wait), number(thread.AllocatedBytes, units.Bytes))
 	}
-	return table("threads", "Threads", []string{"Name", "#Tid", "Role", "#Of a core", "#CPU*", "#In the kernel", "#Waiting for a CPU", "#Allocated"},
-		rows, rowsOf(len(rows), s.threads, "busiest"))
+	return t.markup()
 }
 
 func (s *section) threadPoolTable() markup {
-	var rows []markup
-	for _, p := range s.summary.ThreadPools {
-		share := units.Share(p.CPU, s.summary.CPU.Total)
-		rows = append(rows, row(cell(name(p.Name)), cell(text(string(p.Role.Known()))), number(&p.Threads, units.Count), number(&p.Exited, units.Count),
-			bar(p.CPU, units.Percent(share), share, p.Role), duration(&p.CPU), duration(&p.Wait), number(p.AllocatedBytes, units.Bytes)))
+	t := table{id: "pools", title: "Thread pools", remark: rowsOf(len(s.rows.pools), s.rows.allPools, "busiest"), columns: []column{
+		words("Name"), words("Role"), figures("Threads that ran").ofWhole(), figures("Exited").from(3, "count"), figures("Of the JVM").from(0, "ofJVM"),
+		figures("CPU").from(0, "duration").sorted(), figures("Waiting for a CPU").from(1, "duration"), figures("Allocated").from(2, "bytes"),
+	}}
+	for _, p := range s.rows.pools {
+		t.add(p.id, cell(name(p.Name)), cell(text(strings.Join(p.roles, ", "))), number(&p.Threads, units.Count), number(&p.Exited, units.Count),
+			bar(p.CPU, units.Share(p.CPU, s.summary.CPU.Total), p.Role), duration(&p.CPU), duration(&p.Wait), number(p.AllocatedBytes, units.Bytes))
 	}
-	return table("pools", "Thread pools", []string{"Name", "Role", "#Threads", "#Exited", "#Of the JVM", "#CPU*", "#Waiting for a CPU", "#Allocated"},
-		rows, rowsOf(len(rows), s.threadPools, "busiest"))
+	return t.markup()
+}
+
+// activityTitles is in the order of record.Activities.
+var activityTitles = [...]string{"Running", "Blocked on a lock", "In I/O", "Waiting in a task", "Idle"}
+
+func (s *section) stateTable() markup {
+	t := table{id: "states", title: "Thread states by pool", columns: []column{words("Pool")},
+		remark: "Each figure is the mean number of threads in that state. " + rowsOf(len(s.rows.states), s.rows.allStates, "with most at work")}
+	for i, title := range activityTitles {
+		t.columns = append(t.columns, figures(title).from(i, "threads"))
+	}
+	mean := func(d time.Duration) string {
+		return strconv.FormatFloat(units.Share(d, record.Value(s.summary.Waits).Observed), 'f', 1, 64)
+	}
+	for _, p := range s.rows.states {
+		cells := []markup{cell(name(p.Name))}
+		for _, activity := range record.Activities {
+			cells = append(cells, number(p.States.Of(activity), mean))
+		}
+		t.add(p.statesID, cells...)
+	}
+	return t.markup()
 }

@@ -5,43 +5,59 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	"jvmsight/internal/diagnose"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
 )
 
-// charted is how many pools, and how many threads, get a colour of their own.
-const charted = 5
-
 // timeline is what the script draws a section's charts from. assets/data.js has
 // the same types. Times are in milliseconds from Origin.
 type timeline struct {
 	// Origin is in milliseconds since 1970 on the clock of the recording's time zone.
-	Origin      int64               `json:"origin"`
-	Findings    []string            `json:"findings"`
-	Ends        []instant           `json:"ends"`
-	Spans       []instant           `json:"spans"`
-	Gauges      map[string][]figure `json:"gauges"`
-	ThreadPools []line              `json:"pools"`
-	Threads     []line              `json:"threads"`
-	Pauses      []pauseEvent        `json:"pauses"`
-	GCs         []gcEvent           `json:"gcs"`
+	Origin   int64    `json:"origin"`
+	PID      int      `json:"pid"`
+	Findings []string `json:"findings"`
+	intervals
+	Gauges  map[string][]figure `json:"gauges"`
+	Busiest busiest             `json:"busiest"`
+	Marks   []mark              `json:"marks"`
+	Pauses  []pauseEvent        `json:"pauses"`
+	GCs     []gcEvent           `json:"gcs"`
 	// Thinned says that only the longest of the pauses close in time is there.
-	Thinned bool `json:"thinned"`
+	Thinned bool         `json:"thinned"`
+	Ledger  []ledgerSlot `json:"ledger"`
 }
 
-// line is the CPU use of a pool or a thread, in cores.
-type line struct {
-	Name   string   `json:"name"`
-	Values []figure `json:"values"`
+// intervals are those that a chart has a value for.
+type intervals struct {
+	Ends  []instant `json:"ends"`
+	Spans []instant `json:"spans"`
+}
+
+func newIntervals() intervals { return intervals{[]instant{}, []instant{}} }
+
+func (t *intervals) add(end, span float64) {
+	if n := len(t.Ends); n > 0 {
+		end = max(end, float64(t.Ends[n-1]))
+	}
+	t.Ends, t.Spans = append(t.Ends, instant(end)), append(t.Spans, instant(span))
+}
+
+type ledgerSlot struct {
+	From instant       `json:"from"`
+	To   instant       `json:"to"`
+	Span time.Duration `json:"span"`
+	// Each of Rows is an id and its sums, without the zeros at their end.
+	Rows [][]int64 `json:"rows"`
 }
 
 type pauseEvent struct {
 	End       instant `json:"end"`
-	Duration  figure  `json:"duration"`
-	Sync      figure  `json:"sync"`
-	Throttled figure  `json:"throttled"`
+	Duration  length  `json:"duration"`
+	Sync      *length `json:"sync"`
+	Throttled *length `json:"throttled"`
 	GC        bool    `json:"gc"`
 	Purpose   string  `json:"purpose"`
 	Why       string  `json:"why"`
@@ -55,14 +71,14 @@ type gcEvent struct {
 	Collector string  `json:"collector"`
 }
 
-// figure is a number of which four digits matter, or all if it is a count. NaN is null.
+// figure is a number of which four digits matter, or all if it is a count or a size. NaN is null.
 type figure float64
 
 func (f figure) MarshalJSON() ([]byte, error) {
 	switch v := float64(f); {
 	case math.IsNaN(v) || math.IsInf(v, 0):
 		return []byte("null"), nil
-	case v >= 1e3 && v < 1e7:
+	case v >= 1e3 && v < 1e15:
 		return strconv.AppendFloat(nil, v, 'f', 0, 64), nil
 	default:
 		return strconv.AppendFloat(nil, v, 'g', 4, 64), nil
@@ -72,40 +88,43 @@ func (f figure) MarshalJSON() ([]byte, error) {
 // instant is a time in milliseconds, given to a tenth.
 type instant float64
 
-func (t instant) MarshalJSON() ([]byte, error) {
-	return strconv.AppendFloat(nil, math.Round(float64(t)*10)/10, 'f', -1, 64), nil
+func (t instant) String() string {
+	return strconv.FormatFloat(math.Round(float64(t)*10)/10, 'f', -1, 64)
+}
+
+func (t instant) MarshalJSON() ([]byte, error) { return []byte(t.String()), nil }
+
+// length is a duration in milliseconds. It is not rounded, since rounding twice can give another figure than a table has.
+type length float64
+
+func lengthOf(d *time.Duration) *length {
+	if d == nil {
+		return nil
+	}
+	return new(length(millis(*d)))
 }
 
 func (s *section) timeline() timeline {
 	_, zone := s.origin.Zone()
 	t := timeline{
-		Origin: s.origin.UnixMilli() + int64(zone)*1000, Thinned: s.pauses.slot > 0, Gauges: map[string][]figure{},
-		Findings: []string{}, Ends: []instant{}, Spans: []instant{}, ThreadPools: []line{}, Threads: []line{}, Pauses: []pauseEvent{}, GCs: []gcEvent{},
+		Origin: s.origin.UnixMilli() + int64(zone)*1000, PID: s.jvm.PID, Thinned: s.pauses.slot > 0, Gauges: map[string][]figure{},
+		Findings: []string{}, intervals: newIntervals(), Busiest: s.busiest(), Marks: s.marks(), Pauses: []pauseEvent{}, GCs: []gcEvent{}, Ledger: s.ledgerSlots(),
 	}
-	for _, f := range s.summary.Findings {
+	for _, f := range s.findingsAndIncidents() {
 		t.Findings = append(t.Findings, string(f.Kind))
 	}
-	end := math.Inf(-1)
 	for _, p := range s.points.values {
-		end = max(end, p.end)
-		t.Ends, t.Spans = append(t.Ends, instant(end)), append(t.Spans, instant(millis(p.span)))
+		t.add(p.end, millis(p.span))
 	}
 	for i, g := range gauges {
-		values := s.column(func(p point) float64 { return p.values[i] })
+		values := figuresOf(s.points.values, func(p point) float64 { return p.values[i] })
 		if slices.ContainsFunc(values, func(v figure) bool { return !math.IsNaN(float64(v)) }) {
 			t.Gauges[g.name] = values
 		}
 	}
-	for _, threadPool := range first(s.summary.ThreadPools, charted) {
-		t.ThreadPools = append(t.ThreadPools, s.line(units.Text(threadPool.Name), threadPoolID(threadPool), func(p point) []cpuUse { return p.threadPools }))
-	}
-	for _, thread := range first(s.summary.Threads, charted) {
-		t.Threads = append(t.Threads, s.line(units.Thread(thread.ThreadRef), threadID(thread), func(p point) []cpuUse { return p.threads }))
-	}
 	for _, p := range s.chartedPauses() {
 		t.Pauses = append(t.Pauses, pauseEvent{
-			End: instant(s.offset(p.Time)), Duration: figure(millis(p.Duration)),
-			Sync: figure(known(p.Sync) / 1e6), Throttled: figure(known(p.Throttled) / 1e6),
+			End: instant(s.offset(p.Time)), Duration: *lengthOf(&p.Duration), Sync: lengthOf(p.Sync), Throttled: lengthOf(p.Throttled),
 			GC: p.GC, Purpose: clip(diagnose.Purpose(p.Operation, p.Cause, p.GC), maxName/2), Why: clip(diagnose.Explain(p), 2*maxName),
 		})
 	}
@@ -115,26 +134,28 @@ func (s *section) timeline() timeline {
 	return t
 }
 
-func (s *section) column(value func(point) float64) []figure {
-	values := make([]figure, len(s.points.values))
-	for i, p := range s.points.values {
-		values[i] = figure(value(p))
+func figuresOf[T point | slot](items []T, value func(T) float64) []figure {
+	values := make([]figure, len(items))
+	for i, item := range items {
+		values[i] = figure(value(item))
 	}
 	return values
 }
 
-// line charts one thread or thread pool. Where it was not among the busiest, its use is not known.
-func (s *section) line(name string, id cpuUseID, uses func(point) []cpuUse) line {
-	return line{clip(name, maxName), s.column(func(p point) float64 {
-		list := uses(p)
-		if i := slices.IndexFunc(list, func(u cpuUse) bool { return u.id == id }); i >= 0 {
-			return units.Share(list[i].cpu, p.span)
+func (s *section) ledgerSlots() []ledgerSlot {
+	slots := []ledgerSlot{}
+	for _, slot := range s.ledger.slots.values {
+		rows := [][]int64{}
+		for _, e := range slot.entries {
+			row := append([]int64{int64(e.id)}, e.sums[:]...)
+			for row[len(row)-1] == 0 {
+				row = row[:len(row)-1]
+			}
+			rows = append(rows, row)
 		}
-		if len(list) == maxCPUUses {
-			return math.NaN()
-		}
-		return 0
-	})}
+		slots = append(slots, ledgerSlot{instant(slot.from), instant(slot.to), slot.span, rows})
+	}
+	return slots
 }
 
 // chartedPauses returns the pauses on the chart in time order. Each one in the

@@ -49,11 +49,12 @@ func NewJVM(sink record.Sink, pid int, name string) *JVM {
 		Meta: record.Meta{Type: record.TypeJVM, Time: Start, PID: pid}, Name: name, Runtime: "hotspot", Version: "21.0.4", Collector: "G1",
 		Sources: map[record.Capability]record.Source{record.CapCPU: record.SourceScheduler},
 	}
-	j.write(j.Info)
+	j.Write(j.Info)
 	return j
 }
 
-func (j *JVM) write(r record.Record) {
+// Write writes any record of the JVM.
+func (j *JVM) Write(r record.Record) {
 	j.total.Add(r)
 	if err := j.sink.Write(r); err != nil {
 		panic(err)
@@ -64,6 +65,28 @@ func (j *JVM) meta(t record.Type, at time.Time) record.Meta {
 	return record.Meta{Type: t, Time: at, PID: j.Info.PID}
 }
 
+// Meta returns the head of a record that is written now.
+func (j *JVM) Meta(t record.Type) record.Meta { return j.meta(t, j.now) }
+
+// Incident writes a finding that has just ended, or that begins now if it lasted 0.
+func (j *JVM) Incident(f record.Finding, lasted time.Duration) {
+	e := record.Episode{Finding: f, Since: j.now.Add(-lasted)}
+	if lasted > 0 {
+		e.Ended = j.now
+	}
+	j.Write(&record.FindingChange{Meta: j.Meta(record.TypeFinding), Episode: e})
+}
+
+// Stacks writes CPU samples that were taken in the middle of the coming second.
+func (j *JVM) Stacks(samples ...record.StackSample) {
+	p := Profile(j.Info.PID, samples...)
+	p.Time = j.now.Add(time.Second)
+	for i := range p.Samples {
+		p.Samples[i].Time = j.now.Add(time.Second / 2)
+	}
+	j.Write(p)
+}
+
 // Pause writes a young collection and its pause, in the coming second. If sync
 // is over a millisecond, LateThread is the cause.
 func (j *JVM) Pause(sync, work time.Duration) {
@@ -72,7 +95,7 @@ func (j *JVM) Pause(sync, work time.Duration) {
 	j.pauses.Total += sync + work
 	j.pauses.Sync = new(record.Value(j.pauses.Sync) + sync)
 	at := j.now.Add(min(time.Second, j.pauses.Total+time.Duration(j.pauses.Count)*50*time.Millisecond))
-	j.write(&record.GC{
+	j.Write(&record.GC{
 		Meta: j.meta(record.TypeGC, at), ID: j.pauseID, Collector: "G1 Young Generation", Kind: record.GCYoung, PauseID: j.pauseID, Duration: &work,
 		Pools: []record.GCPool{{Name: "G1 Eden Space", Type: record.PoolHeap, BeforeBytes: 500 << 20, AfterBytes: 200 << 20}},
 	})
@@ -83,7 +106,7 @@ func (j *JVM) Pause(sync, work time.Duration) {
 	if sync > time.Millisecond {
 		p.LastThread = &record.LastThread{ThreadRef: record.ThreadRef{TID: 902, Name: LateThread}, Method: "Ledger.sum"}
 	}
-	j.write(p)
+	j.Write(p)
 }
 
 // Sample ends a second. The edits change its sample before it is written.
@@ -111,6 +134,9 @@ func (j *JVM) Sample(edits ...func(*record.Sample)) {
 	}
 	aggregate.SortThreads(s.Threads)
 	var pools aggregate.Pools
+	for _, p := range s.ThreadPools {
+		*pools.Get(p.Name, p.Role) = p
+	}
 	for _, t := range s.Threads {
 		pool := pools.Get(t.Pool, t.Role)
 		pool.Threads++
@@ -119,7 +145,7 @@ func (j *JVM) Sample(edits ...func(*record.Sample)) {
 		s.CPU.Roles.Add(t.Role, t.CPU)
 	}
 	s.ThreadPools = pools.List()
-	j.write(s)
+	j.Write(s)
 }
 
 func (j *JVM) threads() []record.Thread {
@@ -147,11 +173,16 @@ func Thread(tid int, name string, role record.Role, cpu time.Duration) record.Th
 func (j *JVM) Finish() {
 	summary := j.total.Summary()
 	summary.Findings = diagnose.Of(summary)
-	j.write(summary)
+	j.Write(summary)
 }
 
 // Exit writes the summary and the exit.
-func (j *JVM) Exit() {
+func (j *JVM) Exit() { j.End(record.Ending{}) }
+
+// End is Exit for a known reason.
+func (j *JVM) End(how record.Ending) {
+	exit := &record.Exit{Meta: j.Meta(record.TypeExit), Ending: how}
+	j.total.Add(exit)
 	j.Finish()
-	j.write(&record.Exit{Meta: j.meta(record.TypeExit, j.now)})
+	j.Write(exit)
 }

@@ -7,9 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
@@ -23,7 +26,11 @@ import (
 // Browser is a tab of headless Chromium. The test fails if a page in it writes
 // to the console, throws, or requests anything but itself.
 type Browser struct {
-	t   *testing.T
+	t *testing.T
+	*tab
+}
+
+type tab struct {
 	ctx context.Context
 
 	mu       sync.Mutex
@@ -39,7 +46,7 @@ func New(t *testing.T) *Browser {
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true))
 	ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
-	b := &Browser{t: t, ctx: ctx}
+	b := &Browser{t, &tab{ctx: ctx}}
 	t.Cleanup(func() {
 		closeTab()
 		stopBrowser()
@@ -79,11 +86,12 @@ func Do[T any](b *Browser, action chromedp.Action[T]) T {
 	return result
 }
 
-// Open loads a file in a window of the given size.
+// Open loads a file, which may have a fragment, in a window of the given size.
 func (b *Browser) Open(path string, w, h int64, options ...chromedp.EmulateViewportOption) {
 	b.t.Helper()
+	file, _, _ := strings.Cut(path, "#")
 	b.mu.Lock()
-	b.opened = append(b.opened, "file://"+path)
+	b.opened = append(b.opened, "file://"+file)
 	b.mu.Unlock()
 	Do(b, chromedp.Steps(chromedp.EmulateViewport(w, h, options...), chromedp.Navigate("file://"+path)))
 	b.mu.Lock()
@@ -146,6 +154,37 @@ func (b *Browser) Hover(selector string, share float64) {
 	a := b.Locate(selector)
 	Do(b, chromedp.MouseEvent(chromedp.MouseMoved, a.X+share*a.Width, a.Y+a.Height/2))
 }
+
+// Tap touches a share of an element's width.
+func (b *Browser) Tap(selector string, share float64) {
+	b.t.Helper()
+	a := b.Locate(selector)
+	Do(b, chromedp.TapXY(a.X+share*a.Width, a.Y+a.Height/2))
+}
+
+// Press types keys.
+func (b *Browser) Press(keys string) {
+	b.t.Helper()
+	Do(b, chromedp.KeyEvent(keys))
+}
+
+// Run returns the value of a script, as text.
+func (b *Browser) Run(script string) string {
+	b.t.Helper()
+	return Do(b, chromedp.Evaluate[string]("String("+script+")"))
+}
+
+// Emulate lays pages out for a medium such as "print", or as usual for "".
+func (b *Browser) Emulate(medium string) {
+	b.t.Helper()
+	Do(b, chromedp.Func(func(ctx context.Context, t *chromedp.Target) error {
+		_, err := cdp.Call(ctx, t, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: medium})
+		return err
+	}))
+}
+
+// For returns the browser for the use of a subtest.
+func (b *Browser) For(t *testing.T) *Browser { return &Browser{t, b.tab} }
 
 // WritePage turns a recording into a page, and returns its path.
 func WritePage(t *testing.T, recording string) string {

@@ -6,7 +6,7 @@
  * @property {Values} values
  * @property {string} colour The name of a variable of the style sheet.
  * @property {"area"|"line"|"limit"|"band"} shape Areas are stacked. A band is a share of time, drawn as a strip on top.
- * @property {boolean} [peak] A bin shows its highest value, not its mean.
+ * @property {boolean} [peak] It is a size, as of each interval's end. A bin shows its highest value, not its mean.
  */
 /**
  * @typedef {object} Chart
@@ -15,6 +15,8 @@
  * @property {Unit} unit
  * @property {number} height
  * @property {Series[]} series
+ * @property {Intervals} [intervals] Those of its series, if they are not the timeline's.
+ * @property {Mark[]} [marks]
  * @property {Pause[]} [pauses]
  * @property {Collection[]} [gcs]
  */
@@ -26,12 +28,23 @@
 const EVIDENCE = {
   hot_thread: "threads", allocating_thread: "allocation", thread_churn: "started", slow_safepoint: "pauses",
   non_gc_pauses: "pauses", gc_overhead: "paused", explicit_gc: "pauses", throttled: "cpu", cpu_starved: "wait",
-  heap_near_limit: "heap", class_growth: "classes",
+  heap_near_limit: "heap", class_growth: "classes", hot_code: "threads", safepoint_storm: "paused", heap_growth: "heap",
+  out_of_memory: "heap", direct_memory: "direct", memory_limit: "memory", allocation_stall: "stalls",
+  lock_contention: "states-1", pool_exhausted: "states-1",
 };
 
+/** The charts that are shown only with a finding about them. */
+const ON_DEMAND = ["started", "direct"];
+
+/** @type {Record<string, string>} */
+const ACTIVITIES = { running: "running", blocked: "blocked on a lock", io: "in I/O", waiting: "waiting in a task", idle: "idle" };
+
+/** The height of a lane of incidents. */
+const LANE = 18;
+
 /**
- * Returns the charts that have something to show: first those that findings
- * are about, worst first.
+ * Returns the charts that have something to show: the incidents, and then those
+ * that findings are about, worst first.
  * @param {Timeline} data
  * @returns {Chart[]}
  */
@@ -39,11 +52,19 @@ function chartsOf(data) {
   const wanted = data.findings.map((kind) => EVIDENCE[kind]);
   /** @param {Chart} chart */
   const rank = (chart) => (wanted.includes(chart.id) ? wanted.indexOf(chart.id) : wanted.length);
-  return allCharts(data)
+  const charts = allCharts(data)
     .filter((chart) => chart.series.some((s) => s.shape !== "band") || chart.pauses?.length || chart.gcs?.length)
-    .filter((chart) => chart.id !== "started" || wanted.includes("started"))
+    .filter((chart) => !ON_DEMAND.includes(chart.id) || wanted.includes(chart.id))
     .map((chart) => (wanted.includes(chart.id) ? { ...chart, height: 130 } : chart))
     .sort((a, b) => rank(a) - rank(b));
+  if (!data.marks.length) return charts;
+  const height = MARGIN.top + LANE * lanesOf(data.marks).length + MARGIN.bottom;
+  return [{ id: "incidents", title: "Incidents", unit: UNITS.count, height, series: [], marks: data.marks }, ...charts];
+}
+
+/** @param {Mark[]} marks */
+function lanesOf(marks) {
+  return [...new Set(marks.map((mark) => mark.lane))];
 }
 
 /**
@@ -56,8 +77,16 @@ function allCharts(data) {
     const values = data.gauges[key];
     return values && (shape !== "band" || values.some(Boolean)) ? [{ name, values, colour, shape, peak }] : [];
   };
-  /** @type {(lines: Line[], shape: Series["shape"]) => Series[]} */
-  const coloured = (lines, shape) => (data.ends.length ? lines.map((line, i) => ({ ...line, colour: `c${i + 1}`, shape })) : []);
+  const { busiest } = data;
+  /** @type {(lines: ColouredLine[], shape: Series["shape"]) => Series[]} */
+  const coloured = (lines, shape) => (busiest.ends.length ? lines.map((line) => ({ ...line, colour: `c${line.colour}`, shape })) : []);
+  /** @type {Series[]} */
+  const others = busiest.others.some((v) => v && v > 0.005) ? [{ name: "others", values: busiest.others, colour: "muted", shape: "area" }] : [];
+  /** @type {Chart[]} */
+  const states = busiest.states.map(({ name, lines }, i) => ({
+    id: `states-${i + 1}`, title: `Threads of ${name}, by state`, unit: UNITS.cores, height: 100, intervals: busiest,
+    series: lines.map((line) => ({ name: ACTIVITIES[line.name], values: line.values, colour: line.name, shape: "area" })),
+  }));
   const roles = [
     ...gauge("application", "application", "application", "area"), ...gauge("gc", "GC", "gc", "area"),
     ...gauge("jit", "JIT", "jit", "area"), ...gauge("vm", "VM", "vm", "area"),
@@ -68,30 +97,25 @@ function allCharts(data) {
     { id: "pauses", title: data.thinned ? "Pauses (the longest of those close in time)" : "Pauses", unit: UNITS.duration, height: 130,
       series: gauge("lost", "events lost", "muted", "band", true), pauses: data.pauses },
     { id: "paused", title: "Share of the time paused", unit: UNITS.share, height: 76, series: gauge("paused", "paused", "work", "area") },
-    { id: "threads", title: "Busiest threads, in cores", unit: UNITS.cores, height: 100, series: coloured(data.threads, "line") },
-    { id: "pools", title: "Busiest thread pools, in cores", unit: UNITS.cores, height: 100,
-      series: [...coloured(data.pools, "area"), ...others(roles, data.pools)] },
+    { id: "stalls", title: "Threads stalled by the collector", unit: UNITS.cores, height: 76,
+      series: data.gauges.stalled?.some(Boolean) ? gauge("stalled", "stalled", "gc", "area") : [] },
+    { id: "threads", title: "Busiest threads, in cores", unit: UNITS.cores, height: 100, intervals: busiest, series: coloured(busiest.threads, "line") },
+    { id: "pools", title: "Busiest thread pools, in cores", unit: UNITS.cores, height: 100, intervals: busiest,
+      series: [...coloured(busiest.pools, "area"), ...others] },
+    ...states,
     { id: "wait", title: "Threads waiting for a CPU", unit: UNITS.cores, height: 76, series: gauge("wait", "waiting", "sync", "area") },
     { id: "heap", title: "Heap", unit: UNITS.bytes, height: 130, gcs: data.gcs,
       series: [...gauge("heapUsed", "used", "heap", "area", true), ...gauge("heapCommitted", "committed", "muted", "line", true),
         ...gauge("heapMax", "maximum", "alarm", "limit", true)] },
+    { id: "memory", title: "Memory of the process", unit: UNITS.bytes, height: 130,
+      series: [...gauge("resident", "resident", "resident", "area", true), ...gauge("direct", "direct buffers", "sync", "line", true),
+        ...gauge("cgroup", "held by its cgroup", "muted", "line", true), ...gauge("memoryLimit", "limit", "alarm", "limit", true)] },
+    { id: "direct", title: "Direct buffers", unit: UNITS.bytes, height: 100,
+      series: [...gauge("direct", "used", "sync", "area", true), ...gauge("directMax", "maximum", "alarm", "limit", true)] },
     { id: "allocation", title: "Allocation rate", unit: UNITS.rate, height: 76, series: gauge("allocation", "allocated", "vm", "area") },
     { id: "classes", title: "Classes loaded now", unit: UNITS.count, height: 76, series: gauge("classes", "classes", "jit", "line", true) },
-    { id: "started", title: "Threads started", unit: UNITS.perSecond, height: 76, series: gauge("started", "started", "c2", "area") },
+    { id: "started", title: "Threads started", unit: UNITS.perSecond, height: 76, series: gauge("started", "started", "sync", "area") },
   ];
-}
-
-/**
- * Returns the CPU that the charted pools leave over, if there is any to speak of.
- * @param {Series[]} roles
- * @param {Line[]} pools
- * @returns {Series[]}
- */
-function others(roles, pools) {
-  /** @type {(lines: Line[], i: number) => number} */
-  const sum = (lines, i) => lines.reduce((total, line) => total + (line.values[i] ?? 0), 0);
-  const values = (roles[0]?.values ?? []).map((_, i) => Math.max(0, sum(roles, i) - sum(pools, i)));
-  return values.some((v) => v > 0.005) ? [{ name: "others", values, colour: "muted", shape: "area" }] : [];
 }
 
 /**
@@ -102,7 +126,7 @@ function others(roles, pools) {
 function legendOf(chart) {
   /** @type {(shown: boolean|undefined, name: string, colour: string, shape: string) => {name: string, colour: string, shape: string}[]} */
   const entry = (shown, name, colour, shape) => (shown ? [{ name, colour, shape }] : []);
-  const named = chart.series.length > 1 || chart.pauses || chart.id === "threads" || chart.id === "pools";
+  const named = chart.series.length > 1 || chart.pauses || chart.intervals || chart.id === "memory";
   return [
     ...entry(chart.pauses?.some((p) => p.sync !== null), "reaching the safepoint", "sync", "area"),
     ...entry(chart.pauses?.some((p) => p.gc), "work: GC", "gc", "area"),

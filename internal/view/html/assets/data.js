@@ -1,9 +1,21 @@
-"use strict";
 // The data that timeline.go writes, and the part of it that is in view. The
 // scripts of this folder are joined into one, this file first.
 
 /** @typedef {(number|null)[]} Values One for each interval; null is unknown. */
 /** @typedef {{name: string, values: Values}} Line */
+/** @typedef {Line & {colour: number}} ColouredLine */
+/** @typedef {{ends: number[], spans: number[]}} Intervals */
+/**
+ * @typedef {object} Busiest
+ * @property {number[]} ends
+ * @property {number[]} spans
+ * @property {ColouredLine[]} pools
+ * @property {Values} others
+ * @property {ColouredLine[]} threads
+ * @property {{name: string, lines: Line[]}[]} states
+ */
+/** @typedef {Period & {lane: string, style: string, text: string}} Mark An incident, a thread dump or the JVM's end. */
+/** @typedef {Period & {span: number, rows: number[][]}} Slot Its span and its rows' times are in nanoseconds. */
 /**
  * @typedef {object} Pause Times are in milliseconds.
  * @property {number} end
@@ -18,12 +30,14 @@
 /**
  * @typedef {object} Timeline Times are in milliseconds from the origin.
  * @property {number} origin
+ * @property {number} pid
  * @property {string[]} findings Their kinds, worst first.
  * @property {number[]} ends
  * @property {number[]} spans
  * @property {Record<string, Values|undefined>} gauges
- * @property {Line[]} pools
- * @property {Line[]} threads
+ * @property {Busiest} busiest
+ * @property {Mark[]} marks
+ * @property {Slot[]} ledger
  * @property {Pause[]} pauses
  * @property {Collection[]} gcs
  * @property {boolean} thinned
@@ -43,12 +57,13 @@ function extent(data) {
     from = Math.min(from, pause.end - pause.duration);
     to = Math.max(to, pause.end);
   }
+  for (const mark of data.marks) to = Math.max(to, mark.to);
   return { from, to: Math.max(to, from + 1) };
 }
 
 /**
  * Groups the intervals in view into at most about `most` bins.
- * @param {Timeline} data
+ * @param {Intervals} data
  * @param {Period} view
  * @param {number} most
  * @returns {Bin[]}
@@ -76,7 +91,7 @@ function binsIn(data, view, most) {
 
 /**
  * Returns a bin's highest value if `peak` is set, and else its mean over time.
- * @param {Timeline} data
+ * @param {Intervals} data
  * @param {Values} values
  * @param {Bin} bin
  * @param {boolean|undefined} peak
@@ -115,4 +130,46 @@ function thin(events, view, slots, better) {
     if (!held || better(event, held)) best.set(slot, event);
   }
   return [...best.values()];
+}
+
+/**
+ * Returns the points that a size passes through, as a run for each stretch in which it
+ * is known. A size is measured at the end of an interval, and on both sides of a collection.
+ * @param {Bin[]} bins
+ * @param {Values} values For each bin.
+ * @param {number|null} earlier The size at the start of the first bin.
+ * @param {Collection[]} gcs In time order.
+ * @returns {[number, number][][]} Times and sizes.
+ */
+function runsOf(bins, values, earlier, gcs) {
+  /** @type {[number, number][][]} */
+  const runs = [];
+  let next = 0;
+  bins.forEach(({ from, to }, b) => {
+    const value = values[b];
+    if (value === null) return;
+    while (gcs[next]?.end <= from) next++;
+    const continues = b > 0 && values[b - 1] !== null && bins[b - 1].to === from;
+    if (!continues) runs.push([[from, (b === 0 ? earlier : null) ?? (gcs[next]?.end <= to ? gcs[next].before : value)]]);
+    const run = runs[runs.length - 1];
+    for (; gcs[next]?.end <= to; next++) run.push([gcs[next].end, gcs[next].before], [gcs[next].end, gcs[next].after]);
+    run.push([to, value]);
+  });
+  return runs;
+}
+
+/**
+ * Cuts a run to a period.
+ * @param {[number, number][]} run
+ * @param {Period} view
+ * @returns {[number, number][]}
+ */
+function runIn(run, view) {
+  return run.slice(1).flatMap(([t1, v1], i) => {
+    const [t0, v0] = run[i];
+    if (t1 < view.from || t0 > view.to) return [];
+    /** @type {(t: number) => [number, number]} */
+    const at = (t) => [t, v0 + ((v1 - v0) * (t - t0)) / (t1 - t0)];
+    return [t0 < view.from ? at(view.from) : run[i], t1 > view.to ? at(view.to) : run[i + 1]];
+  });
 }

@@ -1,30 +1,18 @@
-// Draws one chart as SVG. Text from the recording is only ever set as text.
+// Draws one chart as SVG.
 
-const MARGIN = { left: 76, right: 12, top: 12, bottom: 20 };
+const MARGIN = { left: 64, right: 12, top: 12, bottom: 20 };
 
 /**
  * @typedef {object} Frame A chart as drawn for one view.
  * @property {(t: number) => number} x
  * @property {(value: number) => number} y
+ * @property {Period} view
  * @property {Bin[]} bins
  * @property {Values[]} values For each series, a value for each bin.
  * @property {Pause[]} pauses
  * @property {Collection[]} gcs
+ * @property {Mark[]} marks
  */
-
-/**
- * Appends an SVG element.
- * @param {Element} parent
- * @param {string} tag
- * @param {Record<string, string|number>} attributes
- * @param {string} [text]
- */
-function shape(parent, tag, attributes, text) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, String(value));
-  if (text) element.textContent = text;
-  return parent.appendChild(element);
-}
 
 /**
  * @param {SVGElement} svg
@@ -32,33 +20,46 @@ function shape(parent, tag, attributes, text) {
  * @param {Timeline} data
  * @param {Period} view
  * @param {number} width
+ * @param {Pause|null} chosen
  * @returns {Frame}
  */
-function drawChart(svg, chart, data, view, width) {
+function drawChart(svg, chart, data, view, width, chosen) {
   const inner = Math.max(40, width - MARGIN.left - MARGIN.right);
   const bottom = chart.height - MARGIN.bottom;
-  const bins = binsIn(data, view, inner / 2);
-  const values = chart.series.map((s) => bins.map((bin) => valueIn(data, s.values, bin, s.peak)));
-  const pauses = thin(chart.pauses ?? [], view, inner / 2, (a, b) => a.duration > b.duration);
+  const intervals = chart.intervals ?? data;
+  const bins = chart.marks ? [] : binsIn(intervals, view, inner / 2);
+  const values = chart.series.map((s) => bins.map((bin) => valueIn(intervals, s.values, bin, s.peak)));
+  const pauses = thin(chart.pauses ?? [], view, inner / 2, (a, b) => a === chosen || (b !== chosen && a.duration > b.duration));
   const gcs = thin(chart.gcs ?? [], view, inner / 5, (a, b) => (a.full === b.full ? a.after < b.after : a.full));
-  const ticks = valueTicks(highest(chart, values, pauses, gcs), chart.height > 90 ? 4 : 2, chart.unit);
+  const marks = (chart.marks ?? []).filter((mark) => mark.to >= view.from && mark.from <= view.to);
+  const runs = chart.series.map((s, i) => {
+    if (!s.peak || !bins.length || s.shape === "limit" || s.shape === "band") return null;
+    // The collections just out of view shape the line that leaves it.
+    const outside = (chart.gcs ?? []).filter((g) => g.end < view.from || g.end > view.to);
+    const steps = s.shape === "area" ? [...gcs, ...outside].sort((a, b) => a.end - b.end) : [];
+    return runsOf(bins, values[i], s.values[bins[0].first - 1] ?? null, steps).map((run) => runIn(run, view)).filter((run) => run.length);
+  });
+  const top = highest(chart, values, [...pauses.map((p) => p.duration), ...gcs.map((g) => g.before), ...runs.flat(2).map((point) => point?.[1] ?? 0)]);
+  const ticks = valueTicks(top, chart.height > 90 ? 4 : 2, chart.unit);
   /** @type {Frame} */
   const frame = {
     x: (t) => Math.round(10 * (MARGIN.left + inner * Math.min(1, Math.max(0, (t - view.from) / (view.to - view.from))))) / 10,
     y: (v) => Math.round(10 * (bottom - ((bottom - MARGIN.top) * v) / ticks[ticks.length - 1])) / 10,
-    bins, values, pauses, gcs,
+    view, bins, values, pauses, gcs, marks,
   };
   svg.replaceChildren();
   svg.setAttribute("viewBox", `0 0 ${width} ${chart.height}`);
-  for (const tick of ticks) {
+  for (const tick of chart.marks ? [] : ticks) {
     shape(svg, "path", { class: "grid", d: `M${MARGIN.left} ${frame.y(tick)}h${inner}` });
-    shape(svg, "text", { class: "value", x: MARGIN.left - 8, y: frame.y(tick) + 4 }, chart.unit.format(tick));
+    shape(svg, "text", { class: "value", x: MARGIN.left - 8, y: frame.y(tick) + 4 }, tickLabel(tick, chart.unit));
   }
   for (const { at, label } of timeTicks(data.origin, view, inner / 110)) {
     shape(svg, "path", { class: "grid", d: `M${frame.x(at)} ${MARGIN.top}V${bottom + 4}` });
     if (frame.x(at) < width - 36) shape(svg, "text", { class: "time", x: frame.x(at), y: bottom + 16 }, label);
   }
-  drawSeries(svg, chart, frame);
+  if (chosen) drawChoice(svg, frame, chosen, bottom);
+  drawSeries(svg, chart, frame, runs);
+  drawMarks(svg, chart, frame);
   drawPauses(svg, frame);
   drawCollections(svg, frame);
   return frame;
@@ -69,11 +70,10 @@ function drawChart(svg, chart, data, view, width) {
  * everything else is left off it, or it would flatten the chart.
  * @param {Chart} chart
  * @param {Values[]} values
- * @param {Pause[]} pauses
- * @param {Collection[]} gcs
+ * @param {number[]} others What else is drawn.
  */
-function highest(chart, values, pauses, gcs) {
-  let top = Math.max(0, ...pauses.map((p) => p.duration), ...gcs.map((g) => g.before));
+function highest(chart, values, others) {
+  let top = Math.max(0, ...others);
   let limit = 0;
   values[0]?.forEach((_, bin) => {
     let stack = 0;
@@ -92,13 +92,15 @@ function highest(chart, values, pauses, gcs) {
  * @param {SVGElement} svg
  * @param {Chart} chart
  * @param {Frame} frame
+ * @param {([number, number][][]|null)[]} runs For each series that is a size.
  */
-function drawSeries(svg, chart, frame) {
+function drawSeries(svg, chart, frame, runs) {
   const { x, y, bins } = frame;
   const floor = bins.map(() => 0);
   const lowest = svg.lastChild;
   chart.series.forEach((series, i) => {
     const style = `--c:var(--${series.colour})`;
+    if (runs[i]) return drawSize(svg, series, frame, runs[i]);
     let d = "";
     let pen = NaN;
     let above = 0;
@@ -124,6 +126,55 @@ function drawSeries(svg, chart, frame) {
     if (path && chart.id === "threads") lowest?.after(path);
     if (above) shape(svg, "text", { class: "above", x: x(Infinity) - 4, y: MARGIN.top - 3 }, `↑ ${series.name} ${chart.unit.format(above)}`);
   });
+}
+
+/**
+ * @param {SVGElement} svg
+ * @param {Series} series
+ * @param {Frame} frame
+ * @param {[number, number][][]} runs
+ */
+function drawSize(svg, series, { x, y }, runs) {
+  const paths = runs.map((run) => {
+    const line = `M${run.map(([t, size]) => `${x(t)} ${y(size)}`).join("L")}`;
+    return series.shape === "area" ? `${line}V${y(0)}H${x(run[0][0])}z` : line;
+  });
+  if (paths.length) shape(svg, "path", { class: `${series.shape} size`, style: `--c:var(--${series.colour})`, d: paths.join("") });
+}
+
+/**
+ * Draws a lane for each kind of mark, with its name beside its first.
+ * @param {SVGElement} svg
+ * @param {Chart} chart
+ * @param {Frame} frame
+ */
+function drawMarks(svg, chart, { x, marks }) {
+  lanesOf(chart.marks ?? []).forEach((lane, i) => {
+    const y = MARGIN.top + i * LANE;
+    const inLane = marks.filter((mark) => mark.lane === lane);
+    for (const { from, to, style } of inLane) {
+      const width = Math.max(4, x(to) - x(from));
+      const look = { class: from === to ? "mark moment" : "mark", style: `--c:var(--${style})` };
+      shape(svg, "rect", { ...look, x: Math.min(x(from), x(Infinity) - width), y: y + 1, width, height: LANE - 2 });
+    }
+    if (!inLane.length) return;
+    const left = x(inLane[0].from);
+    const fits = left + 8 + 7 * lane.length < x(Infinity);
+    shape(svg, "text", { class: fits ? "lane after" : "lane", x: fits ? left + 8 : left - 8, y: y + 13 }, lane);
+  });
+}
+
+/**
+ * Shades the time of the pause that was chosen.
+ * @param {SVGElement} svg
+ * @param {Frame} frame
+ * @param {Pause} pause
+ * @param {number} bottom
+ */
+function drawChoice(svg, { x, view }, pause, bottom) {
+  if (pause.end < view.from || pause.end - pause.duration > view.to) return;
+  const left = x(pause.end - pause.duration) - 3;
+  shape(svg, "rect", { class: "chosen", x: left, y: 1, width: Math.max(3, x(pause.end) - left - 3) + 6, height: bottom - 1 });
 }
 
 /**

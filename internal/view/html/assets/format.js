@@ -2,37 +2,70 @@
 
 /** @typedef {{format: (value: number) => string, binary?: boolean, whole?: boolean}} Unit */
 
+/**
+ * Rounds as Go does: a tie goes to the even digit.
+ * @param {number} value
+ * @param {number} places
+ */
+function fixed(value, places) {
+  const [, even] = value.toFixed(places + 24).match(/^(.*[02468])\.?50{23}$/) ?? [];
+  return even ?? value.toFixed(places);
+}
+
 /** @param {number} value */
 function digits(value) {
-  return value >= 999.5 ? Math.round(value).toLocaleString("en") : String(Number(value.toPrecision(3)));
+  return fixed(value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0);
 }
 
 /** @param {number} ms */
 function duration(ms) {
-  if (ms === 0) return "0";
-  if (ms < 0.9995) return `${digits(ms * 1e3)} µs`;
-  if (ms < 999.5) return `${digits(ms)} ms`;
-  if (ms < 600e3) return `${digits(ms / 1e3)} s`;
-  return ms < 3 * 3600e3 ? `${digits(ms / 60e3)} min` : `${digits(ms / 3600e3)} h`;
+  const ns = Math.round(ms * 1e6);
+  /** @param {number} unit */
+  const inUnits = (unit) => digits(Math.floor(ns / unit) + (ns % unit) / unit);
+  if (ns === 0) return "0";
+  if (ns < 999.5e3) return `${digits(ns / 1e3)} µs`;
+  if (ns < 999.5e6) return `${digits(ns / 1e6)} ms`;
+  if (ns < 600e9) return `${inUnits(1e9)} s`;
+  return ns < 3 * 3600e9 ? `${inUnits(60e9)} min` : `${inUnits(3600e9)} h`;
 }
 
 /** @param {number} n */
 function bytes(n) {
+  if (n < 1000) return `${Math.round(n)} B`;
   let unit = 0;
-  for (; n >= 999.5 && unit < 6; unit++) n /= 1024;
-  return n === 0 ? "0" : `${digits(n)} ${unit ? `${" KMGTPE"[unit]}i` : ""}B`;
+  for (n /= 1024; n >= 999.5 && unit < 5; unit++) n /= 1024;
+  return `${digits(n)} ${"KMGTPE"[unit]}iB`;
+}
+
+/** @param {number} ratio */
+function percent(ratio) {
+  return `${fixed(ratio * 100, ratio > 0 && ratio < 0.0995 ? 1 : 0)}%`;
+}
+
+/** @param {number} n */
+function count(n) {
+  return Math.round(n).toLocaleString("en");
 }
 
 /** @type {Record<"cores"|"share"|"bytes"|"rate"|"count"|"perSecond"|"duration", Unit>} */
 const UNITS = {
   cores: { format: (v) => String(Number(v.toFixed(3))) },
-  share: { format: (v) => `${Number((v * 100).toFixed(2))}%` },
+  share: { format: percent },
   bytes: { format: bytes, binary: true, whole: true },
-  rate: { format: (v) => (v ? `${bytes(v)}/s` : "0"), binary: true, whole: true },
-  count: { format: (v) => Math.round(v).toLocaleString("en"), whole: true },
-  perSecond: { format: (v) => (v ? `${digits(v)}/s` : "0"), whole: true },
+  rate: { format: (v) => `${bytes(v)}/s`, binary: true, whole: true },
+  count: { format: count, whole: true },
+  perSecond: { format: (v) => `${digits(v)}/s`, whole: true },
   duration: { format: duration },
 };
+
+/**
+ * Spells a round value of an axis, without the zeros at the end of its decimals.
+ * @param {number} value
+ * @param {Unit} unit
+ */
+function tickLabel(value, unit) {
+  return value ? unit.format(value).replace(/(\.\d*[1-9])0+(?!\d)|\.0+(?!\d)/, "$1") : "0";
+}
 
 /**
  * Returns round values from 0 to `highest` or just above, about `count` steps apart.
@@ -78,4 +111,14 @@ function timeTicks(origin, view, count) {
 function clock(t, step) {
   const end = step < 1e3 ? -1 : step < 60e3 ? -5 : -8;
   return new Date(t).toISOString().slice(-13, end);
+}
+
+/**
+ * Gives a period, as in "09:30:15 to 09:30:29 (14.0 s)".
+ * @param {number} origin
+ * @param {Period} period
+ */
+function periodLabel(origin, { from, to }) {
+  const step = Math.min((to - from) / 5, 1e3);
+  return `${clock(origin + from, step)} to ${clock(origin + to, step)} (${duration(to - from)})`;
 }

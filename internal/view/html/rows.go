@@ -1,0 +1,105 @@
+package html
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"jvmsight/internal/aggregate"
+	"jvmsight/internal/record"
+)
+
+// threadRow is a summary's thread, with its row in the ledger.
+type threadRow struct {
+	record.Thread
+	id rowID
+}
+
+// poolRow is all of a summary's pools that have one name. A summary has the VM
+// thread under two roles, since its work in a collection counts as GC.
+type poolRow struct {
+	record.ThreadPool
+	roles        []string
+	id, statesID rowID
+}
+
+// rows are the rows of the tables of threads, of pools and of their states.
+type rows struct {
+	threads       []threadRow
+	pools, states []poolRow
+	// The numbers of each before they were cut.
+	allThreads, allPools, allStates int
+}
+
+func newRows(summary *record.Summary, l *ledger) (r rows) {
+	for i, id := range l.threadIDs(summary.Threads) {
+		r.threads = append(r.threads, threadRow{summary.Threads[i], id})
+	}
+	for _, p := range poolsByName(summary.ThreadPools) {
+		p.id, p.statesID = l.named[poolSubject(p.Name)], l.named[statesSubject(p.Name)]
+		if p.States != nil {
+			r.states = append(r.states, p)
+		}
+		if p.States == nil || p.Threads > 0 || p.CPU > 0 {
+			r.pools = append(r.pools, p)
+		}
+	}
+	slices.SortStableFunc(r.states, func(a, b poolRow) int { return cmp.Compare(atWork(b.States), atWork(a.States)) })
+	r.allThreads, r.allPools, r.allStates = len(r.threads), len(r.pools), len(r.states)
+	return r
+}
+
+func atWork(s *record.States) time.Duration { return s.Total() - s.Idle }
+
+// poolsByName returns the busiest first.
+func poolsByName(pools []record.ThreadPool) (merged []poolRow) {
+	index := map[string]int{}
+	for _, p := range pools {
+		i, known := index[p.Name]
+		if !known {
+			index[p.Name] = len(merged)
+			merged = append(merged, poolRow{ThreadPool: p, roles: []string{string(p.Role.Known())}})
+			continue
+		}
+		row := &merged[i]
+		if !slices.Contains(row.roles, string(p.Role.Known())) {
+			row.roles = append(row.roles, string(p.Role.Known()))
+		}
+		row.Threads += p.Threads
+		row.Exited += p.Exited
+		row.CPU += p.CPU
+		row.Wait += p.Wait
+		aggregate.Sum(&row.AllocatedBytes, p.AllocatedBytes)
+		if p.States != nil {
+			row.States = new(p.States.Plus(record.Value(row.States)))
+		}
+	}
+	slices.SortStableFunc(merged, func(a, b poolRow) int { return cmp.Compare(b.CPU, a.CPU) })
+	return merged
+}
+
+// cut keeps the first n of each table. A blamed thread keeps its row, however little CPU it used.
+func (r *rows) cut(n int, blamed func(tid int) bool) {
+	kept := slices.Clone(first(r.threads, n))
+	for _, t := range r.threads[len(kept):] {
+		if len(kept) < 2*n && blamed(t.TID) {
+			kept = append(kept, t)
+		}
+	}
+	r.threads, r.pools, r.states = kept, slices.Clone(first(r.pools, n)), slices.Clone(first(r.states, n))
+}
+
+// ids returns the ledger's rows for the first n of each table, and for the whole JVM.
+func (r *rows) ids(n int) map[rowID]bool {
+	ids := map[rowID]bool{wholeJVM: true}
+	for _, t := range first(r.threads, n) {
+		ids[t.id] = true
+	}
+	for _, p := range first(r.pools, n) {
+		ids[p.id] = true
+	}
+	for _, p := range first(r.states, n) {
+		ids[p.statesID] = true
+	}
+	return ids
+}
