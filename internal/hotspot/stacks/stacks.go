@@ -3,7 +3,7 @@
 //
 // A stack is unwound some time after it was copied, by code and classes that the JVM
 // may have freed since. So a frame is named only once it has been checked, and a
-// stack that cannot be followed ends in a marker. docs/profile.md gives the method.
+// stack that cannot be followed ends in a marker. docs/stacks.md gives the method.
 package stacks
 
 import (
