@@ -74,8 +74,8 @@ func (s *testStore) jvm(pid int) *viewtest.JVM {
 
 func second(n int) time.Time { return viewtest.Start.Add(time.Duration(n) * time.Second) }
 
-func meta(typ record.Type, pid, at int) record.Meta {
-	return record.Meta{Type: typ, Time: second(at), PID: pid}
+func meta(typ record.Type, at int) record.Meta {
+	return record.Meta{Type: typ, Time: second(at), PID: 7}
 }
 
 type summaries []*record.Summary
@@ -130,7 +130,7 @@ func TestAnyPartEqualsThatOfOneRecording(t *testing.T) {
 			episode.Ended, episode.Text = second(590), "last"
 		}
 		if at == 295 || at == 610 {
-			must(t, s.Write(&record.FindingChange{Meta: meta(record.TypeFinding, 7, at), Episode: episode}))
+			must(t, s.Write(&record.FindingChange{Meta: meta(record.TypeFinding, at), Episode: episode}))
 		}
 		if at%5 == 0 {
 			must(t, s.Flush())
@@ -163,8 +163,8 @@ func TestRestartCarriesOnAndAReusedPIDIsAnotherJVM(t *testing.T) {
 		if _, err := openStore(dir, 1<<20, nil); !errors.Is(err, ErrInUse) {
 			t.Errorf("a second writer got %v", err)
 		}
-		s.add(&record.JVM{Meta: meta(record.TypeJVM, 7, 10*run), StartTime: started})
-		s.add(&record.Sample{Meta: meta(record.TypeSample, 7, 10*run+1), Period: record.Period{Duration: time.Second}})
+		s.add(&record.JVM{Meta: meta(record.TypeJVM, 10*run), StartTime: started})
+		s.add(&record.Sample{Meta: meta(record.TypeSample, 10*run+1), Period: record.Period{Duration: time.Second}})
 		must(t, s.close())
 	}
 	if got, _ := summarise(t, dir, replay.Cut{}); len(got) != 2 || got[0].Duration != 2*time.Second || got[1].Duration != time.Second {
@@ -176,8 +176,8 @@ func TestTimeWithNoWriterIsAGap(t *testing.T) {
 	dir := t.TempDir()
 	for _, start := range []int{0, 2, 30, 60} {
 		s := newTestStore(t, dir, 1<<20)
-		s.add(&record.JVM{Meta: meta(record.TypeJVM, 7, start)})
-		s.add(&record.Sample{Meta: meta(record.TypeSample, 7, start+1), Period: record.Period{Duration: time.Second}})
+		s.add(&record.JVM{Meta: meta(record.TypeJVM, start)})
+		s.add(&record.Sample{Meta: meta(record.TypeSample, start+1), Period: record.Period{Duration: time.Second}})
 		must(t, s.close())
 	}
 	h, err := Read(dir)

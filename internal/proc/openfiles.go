@@ -74,8 +74,8 @@ func (d *Descriptors) readSockets() {
 		return
 	}
 	// A table that the kernel lacks has no sockets.
-	tcp, _ := fs.NetTCP()
-	tcp6, _ := fs.NetTCP6()
+	tcp, _ := fs.NetTCP()   //nolint:staticcheck // Netlink, which replaces it, would have to enter the namespace.
+	tcp6, _ := fs.NetTCP6() //nolint:staticcheck // As above.
 	udp, _ := fs.NetUDP()
 	udp6, _ := fs.NetUDP6()
 	for _, table := range []procfs.NetTCP{tcp, tcp6, procfs.NetTCP(udp), procfs.NetTCP(udp6)} {

@@ -23,7 +23,7 @@ func g1RegionsUsed(r *vm.Reader) (used uint64) {
 	if reserved.Size()>>shift > maxRegions {
 		return unknown
 	}
-	cached := r.JVM.CachedReader() // Regions lie side by side.
+	cached := r.CachedReader() // Regions lie side by side.
 	for i, region := range r.Words(r.Get(table, vm.G1Regions), int(reserved.Size()>>shift)) {
 		if region != 0 {
 			used += cached.Get(region, vm.G1RegionTop) - (reserved.Start + uint64(i)<<shift)

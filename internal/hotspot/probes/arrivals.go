@@ -29,7 +29,7 @@ type arrivals struct {
 }
 
 func (a *arrivals) start(r *vm.Reader) {
-	try := r.JVM.CachedReader()
+	try := r.CachedReader()
 	if code := try.CodeCache(); try.Err() == nil {
 		a.code = code
 	}

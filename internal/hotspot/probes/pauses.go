@@ -37,7 +37,7 @@ var pauseFeature = feature{
 		if r.Has(vm.SafepointSynced, vm.SafepointEnd, vm.SafepointCleanup) {
 			l.SyncedAt, l.EndedAt = r.Addr(vm.SafepointSynced), r.Addr(vm.SafepointEnd)
 		}
-		try := r.JVM.CachedReader()
+		try := r.CachedReader()
 		if slot, current := try.OperationTypeSlot(), try.Addr(vm.CurrentOperation); try.Err() == nil {
 			l.OperationType, l.CurrentOperation = uint16(slot), current
 		}

@@ -78,7 +78,7 @@ func Threads(w io.Writer, jvm *record.JVM, d *record.ThreadDump, o Options) erro
 		v.heading("The JVM's own: " + units.Plural(len(own), "thread") + " with no application code")
 	}
 	for _, note := range d.Notes {
-		v.out.WriteByte('\n')
+		fmt.Fprintln(v.out)
 		v.say("", units.Text(note))
 	}
 	return v.out.Flush()
@@ -117,7 +117,7 @@ func (v *dumpView) blockers(all threads, deadlocked map[int]bool) map[int]bool {
 	}) {
 		wait := group[0].WaitsFor
 		owners[wait.Owner.TID] = true
-		v.out.WriteByte('\n')
+		fmt.Fprintln(v.out)
 		v.say("  ", units.Thread(*wait.Owner)+" blocks "+units.Plural(len(group), "thread")+": "+group.names())
 		v.say("    Holds:  ", v.held(wait))
 		switch owner := v.byTID[wait.Owner.TID]; {
@@ -213,7 +213,7 @@ func (v *dumpView) stackGroup(group threads) {
 	if t.Pinned {
 		state += " and pinned to a carrier"
 	}
-	v.out.WriteByte('\n')
+	fmt.Fprintln(v.out)
 	v.say("  ", title)
 	if doing := counted(group, activity); len(doing) == 1 {
 		v.say("  ", state+units.Prefixed(": ", activity(t)))
