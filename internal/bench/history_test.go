@@ -30,7 +30,7 @@ func BenchmarkHistory(b *testing.B) {
 	load(15 * time.Second)
 	serve := harness.Spawn(b, harness.Command(b, "serve", "--listen", "off", "--history", dir, "-p", fmt.Sprint(idle.PID, ",", server.PID)))
 	serve.Stderr.AwaitLine("keeping a history")
-	show("Tomcat", "requests a second", []float64{load(historyRun)})
+	show("Tomcat", "requests a second", []float64{load(historyRun / 2), load(historyRun / 2)})
 	serve.Interrupt()
 	server.Finish()
 
@@ -67,6 +67,35 @@ func BenchmarkHistory(b *testing.B) {
 	b.ReportMetric(m[1]/m[0], "tenfold/full")
 	b.ReportMetric(show("report's peak", "MB", peaks), "peak-MB")
 	compare("ms", 5, report("the list of incidents in 256 MB", "History of 1 JVM", full))
+}
+
+// BenchmarkHistorySoak starts and ends JVMs under a serve whose history is full. Exited JVMs
+// are kept for five minutes in case they are scraped, so the figures are taken after that.
+func BenchmarkHistorySoak(b *testing.B) {
+	const warmUp, soak, limit = 6 * time.Minute, 6 * time.Minute, 1_000_000
+	jdk, dir, ns := begin(b), b.TempDir(), harness.NewNamespace(b)
+	serve := ns.Spawn(b, harness.Command(b, "serve", "--listen", "off", "--history", dir, "--history-size", fmt.Sprint(limit)))
+	serve.Stderr.AwaitLine("keeping a history")
+	churn := func(name string, d time.Duration) (privateMB float64) {
+		var private, descriptors, disk []float64
+		for start := time.Now(); time.Since(start) < d; {
+			jvm := jdk.Start(b, harness.Options{Namespace: ns, Flags: smallJVM})
+			jvm.Call("PileUp.once", 2200)
+			jvm.Call("Faults.collect", 2, 0)
+			open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", serve.PID))
+			harness.Must(b, err)
+			descriptors = append(descriptors, float64(len(open)))
+			private = append(private, number(b, readFile(b, "/proc/%d/status", serve.PID), `RssAnon:\s+(\d+)`)*1024/1e6)
+			disk = append(disk, number(b, harness.Exec(b, "du", "-sb", dir), `^(\d+)`)/1e6)
+			jvm.Finish()
+		}
+		show(name+": descriptors", "", descriptors)
+		show(name+": history", "MB", disk)
+		return show(name+": private memory", "MB", private)
+	}
+	churn("warm-up", warmUp)
+	first := churn("first half", soak/2)
+	b.ReportMetric(churn("second half", soak/2)/first, "later/earlier")
 }
 
 func sizeOf(b *testing.B, path string) int64 {
