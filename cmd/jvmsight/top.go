@@ -38,7 +38,7 @@ func setupTop(flags *pflag.FlagSet) func(*invocation) error {
 		// SIGQUIT would otherwise end the process with the terminal still raw.
 		ctx, quit := signal.NotifyContext(context.Background(), syscall.SIGQUIT)
 		defer quit()
-		s := &topOutput{Board: top.NewBoard(), in: in, restore: func() error { return nil }}
+		s := &topOutput{Board: top.NewBoard(func(pid int) { w.observer.RequestDump(pid) }), in: in, restore: func() error { return nil }}
 		defer func() { _ = s.restore() }() // for a panic; otherwise Close has done it
 		w.config.Events, w.config.Notice = record.DefaultEvents(), s.Notice
 		err := w.run(ctx, in, func() (output, error) {
@@ -88,7 +88,7 @@ func (s *topOutput) start(ctx context.Context, quit context.CancelFunc) {
 }
 
 func (s *topOutput) Write(r record.Record) error {
-	if s.summaries != nil {
+	if s.summaries != nil && r.Head().Type != record.TypeThreadDump {
 		if err := s.summaries.Write(r); err != nil {
 			return err
 		}

@@ -62,6 +62,8 @@ func Purpose(operation, cause string, gc bool) string {
 		return "GC" + units.Prefixed(": ", units.Text(operation))
 	case operation == "":
 		return "safepoint"
+	case operation == "no vm operation": // The name that JDK 8 and 11 log for it.
+		return "periodic cleanup"
 	}
 	return units.Text(operation)
 }

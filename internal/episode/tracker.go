@@ -32,7 +32,7 @@ const (
 var sudden = append([]record.FindingKind{record.SlowSafepoint}, waiting...)
 
 // trends are the findings that take minutes to show.
-var trends = []record.FindingKind{"heap_growth", "direct_memory", "memory_limit"}
+var trends = []record.FindingKind{record.HeapGrowth, record.DirectMemory, record.MemoryLimit}
 
 // Tracker takes the records of one JVM.
 type Tracker struct {

@@ -91,7 +91,7 @@ func (l *look) Read(t *runtimes.Thread, rested bool) (runtimes.State, error) {
 // stateOf returns false if the thread has moved since it was read.
 func (l *look) stateOf(t *locks.Thread, role record.Role) (s runtimes.State, ok bool) {
 	top := cmp.Or(t.Mounted, t)
-	s = runtimes.State{Activity: activityOf(top.WaitsFor), Java: t.State}
+	s = runtimes.State{Activity: top.WaitsFor.Activity(), Java: t.State}
 	if t.Mounted != nil {
 		s.Java = record.StateWaiting // as a carrier is to Thread.getState
 	}
@@ -119,18 +119,6 @@ func (l *look) stateOf(t *locks.Thread, role record.Role) (s runtimes.State, ok 
 	describeWait(&s, &top.DumpedThread)
 	s.Unsure = s.Wait.Kind == record.WaitSocket && s.Wait.Peer == "" && s.Wait.Local == "" && l.Spared()
 	return s, true
-}
-
-func activityOf(wait *record.Wait) record.Activity {
-	switch record.Value(wait).Kind {
-	case "":
-		return record.Running
-	case record.WaitMonitor, record.WaitLock, record.WaitClassInit:
-		return record.Blocked
-	case record.WaitSocket, record.WaitFile, record.WaitSelector:
-		return record.InIO
-	}
-	return record.Waiting
 }
 
 // addFrames is a cheaper addStack. It finds a platform thread no monitors, and its frames last until the next call.

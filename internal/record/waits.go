@@ -25,6 +25,19 @@ const (
 // Activities lists every activity in the order in which views show them.
 var Activities = [...]Activity{Running, Blocked, InIO, Waiting, Idle}
 
+// Activity says what a thread with this wait, which may be nil, is doing unless it is idle.
+func (w *Wait) Activity() Activity {
+	switch kind := Value(w).Kind; {
+	case kind == "":
+		return Running
+	case kind.IsLock():
+		return Blocked
+	case kind == WaitSocket, kind == WaitFile, kind == WaitSelector:
+		return InIO
+	}
+	return Waiting
+}
+
 // ByActivity splits a number of threads, or their time.
 type ByActivity[T ~int | ~int64] struct {
 	Running T `json:"running"`

@@ -49,6 +49,23 @@ func TestTopShowsPlantedFaults(t *testing.T) {
 	term.Await(`needs 40×8`)
 }
 
+func TestTopShowsWhoBlocksAThread(t *testing.T) {
+	jvm, term := startFaulty(t)
+	jvm.Call("Jams.hog")
+	term.Run("jvmsight top -i 200ms -p %d", jvm.OwnPID)
+	term.Await(`Threads`)
+	term.Press("2", "/", "clerk-2", "Enter")
+	term.Await(`clerk-2 by auditor +blocked`)
+	term.Press("Enter")
+	term.Await(`waiting for the monitor of a Jams\$Ledger, held by auditor`, `at Jams.post\(Jams.java:\d+\)`, `The owner, auditor`, `at Jams.audit`)
+	term.Press("6")
+	term.Await(`Hottest methods`, `\d+% \S+ Jams.audit`)
+	jvm.Signal(syscall.SIGKILL)
+	if screen := term.Await(`SIGKILL`); strings.Contains(screen+term.Tmux("capture-pane", "-p", "-S", "-"), "thread dump") {
+		t.Errorf("the summary tells of top's own dumps:\n%s", screen)
+	}
+}
+
 func TestTopListsJVMsAsTheyComeAndGo(t *testing.T) {
 	ns := harness.NewNamespace(t)
 	start := func() *harness.JVM {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"jvmsight/internal/diagnose"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
 )
@@ -119,7 +120,7 @@ func omitted(rest []record.Finding) paragraph {
 func kinds(findings []record.Finding) string {
 	var list []string
 	for _, f := range findings {
-		if kind := units.Text(string(f.Kind)); len(list) < screenRows && !slices.Contains(list, kind) {
+		if kind := diagnose.Title(f.Kind); len(list) < screenRows && !slices.Contains(list, kind) {
 			list = append(list, kind)
 		}
 	}

@@ -223,20 +223,28 @@ func (v *dumpView) stackGroup(group threads) {
 			v.say("    ", line)
 		}
 	}
+	for _, line := range Stack(t) {
+		fmt.Fprintln(v.out, "      "+line)
+	}
+}
+
+// Stack gives a line for each of a thread's frames and monitors, or says why there is none.
+func Stack(t *record.DumpedThread) (lines []string) {
 	if t.NoStack != "" {
-		v.say("      ", "No stack: "+units.Text(t.NoStack))
+		lines = []string{"No stack: " + units.Text(t.NoStack)}
 	} else if len(t.Frames) == 0 {
-		v.say("      ", "No Java frames")
+		lines = []string{"No Java frames"}
 	}
 	held := heldByFrame(t)
 	for i, f := range t.Frames {
-		fmt.Fprintln(v.out, "      at", frameLine(f))
+		lines = append(lines, "at "+frameLine(f))
 		for _, object := range held[i] {
 			if released := inObjectWait(t) && record.Value(t.WaitsFor).Address == object.Address; !released {
-				fmt.Fprintln(v.out, "        holds the monitor of", units.Object(object))
+				lines = append(lines, "  holds the monitor of "+units.Object(object))
 			}
 		}
 	}
+	return lines
 }
 
 // folded prints a line for each pool.

@@ -16,13 +16,15 @@ const maxNotices = 20
 
 // Board is the record.Sink behind the screen. It is safe for concurrent use.
 type Board struct {
-	changed chan struct{}
+	changed     chan struct{}
+	requestDump func(pid int)
 
 	mu       sync.Mutex
 	header   record.Header
 	now      time.Time
 	trackers map[int]*tracker
 	serial   int
+	followed int // a serial
 	notices  []string
 	noticed  time.Time
 }
@@ -36,9 +38,9 @@ type snapshot struct {
 	notice string
 }
 
-// NewBoard returns an empty Board.
-func NewBoard() *Board {
-	return &Board{changed: make(chan struct{}, 1), trackers: map[int]*tracker{}}
+// NewBoard returns an empty Board. requestDump must return at once, and have a thread dump written later.
+func NewBoard(requestDump func(pid int)) *Board {
+	return &Board{changed: make(chan struct{}, 1), requestDump: requestDump, trackers: map[int]*tracker{}}
 }
 
 // Write takes one record. It never fails.
@@ -67,6 +69,9 @@ func (b *Board) Write(r record.Record) error {
 	}
 	if t := b.trackers[pid]; t != nil {
 		t.add(r)
+		if r.Head().Type == record.TypeSample {
+			b.askForDump(t, false)
+		}
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package top
 
 import (
 	"slices"
+	"strings"
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
@@ -17,9 +18,10 @@ const (
 	pagePauses
 	pageMemory
 	pageFindings
+	pageMethods
 )
 
-var pageNames = [...]string{"Overview", "Threads", "Pauses", "Memory", "Findings"}
+var pageNames = [...]string{"Overview", "Threads", "Pauses", "Memory", "Findings", "Methods"}
 
 // memoryPoolsFrom is the narrowest screen whose overview has room for the heap pools.
 const memoryPoolsFrom = 120
@@ -34,7 +36,12 @@ func (m *model) drawJVM(j *jvm, w, h int) []string {
 		banner = []string{badge.on(layout.Fit(join(w, ": ", " PAUSED for "+units.Duration(j.ongoing)+" and counting", operation), w))}
 	}
 	h -= len(banner)
+	if m.thread != nil {
+		return slices.Concat(banner, m.stackBox(j, w, h))
+	}
 	switch m.page {
+	case pageMethods:
+		return slices.Concat(banner, m.methodsBox(j, w, h))
 	case pageThreads:
 		return slices.Concat(banner, m.threadsBox(j, w, h))
 	case pagePauses:
@@ -130,8 +137,24 @@ func (m *model) threadsBox(j *jvm, w, h int) []string {
 	if m.grouped {
 		t, title = m.threadPools, "Thread pools"
 	}
-	note := dim.on(units.Phrase("", j.last.ThreadCount, units.Count, " Java threads"))
-	return box(bold.on(title)+" "+t.rowCount()+dim.on(" active in the last "+windowLength(j)), note, t.draw(w-4, h-2, m.page == pageThreads || t.index > 0, "No thread has run yet."), w, h)
+	title = bold.on(title) + " " + t.rowCount() + dim.on(" with the JVM's own")
+	note := javaThreads(j, w-layout.Width(title)-9)
+	return box(title, note, t.draw(w-4, h-2, m.page == pageThreads || t.index > 0, "No thread has run yet."), w, h)
+}
+
+// javaThreads counts them, and as many of their states as fit in w cells.
+func javaThreads(j *jvm, w int) string {
+	parts := []string{units.Phrase("", j.last.ThreadCount, units.Count, " Java threads")}
+	counts := record.Value(j.last.Waits).Threads
+	for _, activity := range byInterest {
+		if n := *counts.Of(activity); n > 0 {
+			parts = append(parts, activityLooks[activity].on(units.Count(n)+" "+string(activity)))
+		}
+	}
+	for len(parts) > 1 && layout.Width(strings.Join(parts, ", ")) > w {
+		parts = parts[:len(parts)-1]
+	}
+	return strings.Join(parts, ", ")
 }
 
 // scrolled frames text that may be taller than h.

@@ -27,7 +27,7 @@ var sgr = regexp.MustCompile("\x1b\\[[0-9;]*m")
 func TestAnyScreenFits(t *testing.T) {
 	pieces := []string{"a", "worker-", " ", "注文処理", "é", "e\u0301", "🚀", "\x1b[31m", "\x1b]0;x\a", "\n", "\t", "\u202e", "\xff", "\u009b"}
 	names := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 30), func(parts []string) string { return strings.Join(parts, "") })
-	keys := rapid.SampledFrom(strings.Fields("enter esc tab up down home end pgup pgdown backspace 1 2 3 4 5 g s < r / ? z P M N 注"))
+	keys := rapid.SampledFrom(strings.Fields("enter esc tab up down home end pgup pgdown backspace 1 2 3 4 5 6 g s < r / ? z P M N 注"))
 	rapid.Check(t, func(rt *rapid.T) {
 		s := newScreen(t, 80, 24)
 		s.painter.mono = rapid.Bool().Draw(rt, "mono")
@@ -35,6 +35,8 @@ func TestAnyScreenFits(t *testing.T) {
 			name := names.Draw(rt, "name")
 			j := s.faulty(pid, name)
 			j.Info.Container, j.Info.Unavailable = name, map[record.Capability]string{record.CapGC: name}
+			s.write(jam(pid, name))
+			s.write(viewtest.Profile(pid, viewtest.Stack(1, "12345", "x"+name)))
 			j.Sample(func(r *record.Sample) {
 				r.Threads = append(r.Threads, viewtest.Thread(5, name, record.Role(name), 5*time.Second), viewtest.Thread(6, name, record.RoleApplication, 9*time.Second))
 				r.Heap.Pools[0].Name = name

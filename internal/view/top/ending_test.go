@@ -8,7 +8,7 @@ import (
 )
 
 func TestAnEndIsAnnounced(t *testing.T) {
-	b, meta := NewBoard(), record.Meta{PID: 7}
+	b, meta := NewBoard(func(int) {}), record.Meta{PID: 7}
 	killed := record.Period{Exit: &record.Ending{Reason: record.ReasonSignal, Signal: "SIGKILL"}}
 	for _, r := range []record.Record{&record.JVM{Meta: meta, Name: "shop"}, &record.Summary{Meta: meta, Period: killed}, &record.Exit{Meta: meta}} {
 		if err := b.Write(r); err != nil {

@@ -37,7 +37,7 @@ func findingLines(j *jvm, w, h int) []string {
 		if i == 0 && room > 2 {
 			least = 2
 		}
-		lines = append(lines, finding(f, i == 0, w, max(least, room-rest))...)
+		lines = append(lines, finding(f, w, max(least, room-rest))...)
 		if len(lines) == h {
 			break
 		}
@@ -47,11 +47,7 @@ func findingLines(j *jvm, w, h int) []string {
 
 // finding gives a badge and the sentence, in at most h lines. Where there is
 // room, the sentences of all findings start in one column.
-func finding(f record.Finding, worst bool, w, h int) []string {
-	look := alarm
-	if worst {
-		look = badge
-	}
+func finding(f record.Finding, w, h int) []string {
 	title, indent := " "+strings.ToUpper(diagnose.Title(f.Kind))+" ", 0
 	if w >= 110 {
 		title = layout.Fit(title, len(" ALLOCATING THREAD "))
@@ -68,7 +64,7 @@ func finding(f record.Finding, worst bool, w, h int) []string {
 		start := layout.Repeat(" ", indent)
 		line = " " + line
 		if i == 0 {
-			start, line = look.on(title), strings.TrimPrefix(line, strings.TrimRight(" "+holder, " "))
+			start, line = severityLook(f.Severity).on(title), strings.TrimPrefix(line, strings.TrimRight(" "+holder, " "))
 		}
 		if f.Thread != nil {
 			name := units.Thread(*f.Thread)
@@ -82,7 +78,7 @@ func finding(f record.Finding, worst bool, w, h int) []string {
 func otherFindings(findings []record.Finding, w int) string {
 	titles := make([]string, len(findings))
 	for i, f := range findings {
-		titles[i] = alarm.on(diagnose.Title(f.Kind))
+		titles[i] = severityLook(f.Severity).on(diagnose.Title(f.Kind))
 	}
 	return join(w, " ", dim.on(" Also: ")+strings.Join(titles, ", "), dim.on("(in full on page 5)"))
 }
@@ -101,8 +97,8 @@ func findingsPage(j *jvm, w int) []string {
 	if len(j.findings) == 0 {
 		lines = append(findingLines(j, w, 1), "")
 	}
-	for i, f := range j.findings {
-		lines = append(append(lines, finding(f, i == 0, w, whole)...), "")
+	for _, f := range j.findings {
+		lines = append(append(lines, finding(f, w, whole)...), "")
 	}
 	if j.lost > 0 {
 		lines = append(lines, lostEvents(j)+": totals are exact, but some pauses are not listed.")

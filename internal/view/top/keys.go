@@ -126,21 +126,40 @@ func (m *model) tableCommand(t navigable, key string) {
 
 func (m *model) jvmCommand(key string) {
 	const pages = page(len(pageNames))
-	m.scroll = 0
+	inStack := m.thread != nil
+	m.scroll, m.thread = 0, nil
 	switch key {
 	case "esc", "left", "backspace":
-		m.open = nil
+		if !inStack {
+			m.open = nil
+		}
+	case "enter", "right":
+		if !inStack && m.page <= pageThreads {
+			m.openThread()
+		}
 	case "tab":
 		m.page = (m.page + 1) % pages
 	case "shift+tab":
 		m.page = (m.page + pages - 1) % pages
-	case "1", "2", "3", "4", "5":
+	case "1", "2", "3", "4", "5", "6":
 		m.page = page(key[0] - '1')
 	case "g", "f5":
 		m.grouped = !m.grouped
 		if m.page != pageOverview {
 			m.page = pageThreads
 		}
+	}
+}
+
+// openThread shows the stack of the selected thread, or the threads of the selected pool.
+func (m *model) openThread() {
+	if !m.grouped {
+		if row, ok := m.threads.current(); ok {
+			m.thread = &row.ref
+		}
+	} else if row, ok := m.threadPools.current(); ok {
+		m.grouped, m.page = false, pageThreads
+		m.setFilter(row.name)
 	}
 }
 
@@ -160,11 +179,14 @@ func (m *model) keyBar(w int) string {
 		hints = append(hints, hint("Esc", "close"))
 	case m.open == nil:
 		hints = append(hints, hint("Enter", "open"))
-	default:
+	case m.thread != nil:
+		hints = append(hints, hint("Esc", "back"), hint("Space", "freeze"))
+	case m.page > pageThreads:
 		hints = append(append(hints, m.tabs(w)...), hint("Esc", "list"))
-		if m.page <= pageThreads {
-			hints = append(hints, hint("g", "pools"))
-		}
+	case m.grouped:
+		hints = append(append(hints, m.tabs(w)...), hint("Enter", "its threads"), hint("Esc", "list"), hint("g", "all threads"))
+	default:
+		hints = append(append(hints, m.tabs(w)...), hint("Enter", "stack"), hint("Esc", "list"), hint("g", "pools"))
 	}
 	if t != nil {
 		hints = append(hints, hint("s", "sort"), hint("/", "filter"), hint("Space", "freeze"))
@@ -183,7 +205,7 @@ func (m *model) tabs(w int) (tabs []string) {
 			continue
 		}
 		tabs = append(tabs, selected.on(number+" "+name))
-		if w < 120 && (m.page == pageThreads || m.page == pagePauses) {
+		if w < 120 && (m.page == pageThreads || m.page == pagePauses || m.page == pageMethods) {
 			return []string{tabs[i], accent.on("Tab") + " next"}
 		}
 	}
@@ -194,16 +216,17 @@ func helpLines() []string {
 	var lines []string
 	for _, row := range [][2]string{
 		{"↑ ↓ j k", "Move; also PgUp, PgDn, Home and End"},
-		{"Enter, Esc", "Open the selected JVM; go back to the list"},
-		{"Tab, 1 to 5", "Overview, threads, pauses, memory, findings"},
+		{"Enter, Esc", "Open the selected JVM, pool or thread; go back"},
+		{"Tab, 1 to 6", "Overview, threads, pauses, memory, findings, methods"},
 		{"g F5", "Group threads by pool"},
 		{"s > < F6", "Sort by the next or the previous column; r reverses"},
 		{"P M N", "Sort by CPU, by memory, by pid or tid"},
 		{"/ F4", "Filter; Esc clears it"},
 		{"Space z", "Freeze the screen; watching goes on"},
-		{"q F10", "Quit"},
 		{},
 		{"CPU", "Of a JVM: share of its limit. Of a thread: share of a core"},
+		{"STATE", "blocked: on a lock; waiting: inside a task; idle: for a task"},
+		{"OWN, TOTAL", "CPU in a method's own code; with what it calls"},
 		{"AVG, SYS", "CPU over the last 10 to 20 s; CPU in the kernel"},
 		{"WAIT", "Runnable without a CPU, throttling included"},
 		{"ALLOC", "Bytes allocated on the heap"},

@@ -93,9 +93,10 @@ func status(j *jvm, w int) string {
 		return badge.on(" PAUSED " + units.Duration(j.ongoing) + " ")
 	}
 	var titles []string
+	named := map[record.FindingKind]bool{}
 	for _, f := range j.findings {
-		if title := alarm.on(diagnose.Title(f.Kind)); !slices.Contains(titles, title) {
-			titles = append(titles, title)
+		if !named[f.Kind] {
+			named[f.Kind], titles = true, append(titles, severityLook(f.Severity).on(diagnose.Title(f.Kind)))
 		}
 	}
 	return join(w, ", ", append(titles, lostEvents(j))...)

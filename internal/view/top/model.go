@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"jvmsight/internal/record"
 	"jvmsight/internal/units"
 	"jvmsight/internal/view/layout"
 )
@@ -20,7 +21,9 @@ const (
 
 // model is the state of the screen.
 type model struct {
-	painter       painter
+	painter painter
+	// follow is told the serial of the JVM whose threads are on the screen, or 0.
+	follow        func(serial int)
 	width, height int
 
 	// shown is on the screen. It is latest unless the screen is frozen.
@@ -38,18 +41,22 @@ type model struct {
 	threads, threadPools *table[*threadRow]
 	grouped              bool
 	pauses               *table[pauseRow]
+	methods              *table[methodRow]
 	scroll               int
+	// thread is the one whose stack covers the page, or nil.
+	thread *record.ThreadRef
 
 	typing, help bool
 }
 
-func newModel(mono bool) *model {
-	return &model{painter: painter{mono}, list: newList()}
+func newModel(mono bool, follow func(serial int)) *model {
+	return &model{painter: painter{mono}, follow: follow, list: newList()}
 }
 
 func (m *model) Init() tea.Cmd { return nil }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	defer m.followThreads()
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
@@ -64,6 +71,14 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		return m, m.press(msg)
 	}
 	return m, nil
+}
+
+func (m *model) followThreads() {
+	serial := 0
+	if m.open != nil && m.page <= pageThreads && !m.frozen {
+		serial = m.open.serial
+	}
+	m.follow(serial)
 }
 
 // refresh puts the latest snapshot on the screen, unless that is frozen.
@@ -92,22 +107,24 @@ func (m *model) refresh() {
 	if m.exited {
 		return
 	}
-	sampled := jvms[i].last != m.open.last
+	sampled := jvms[i].last != m.open.last || jvms[i].dump != m.open.dump
 	m.open = jvms[i]
 	m.pauses.set(pauseRows(m.open.pauses))
 	if sampled {
-		m.fillThreadTables()
+		m.fillTables()
 	}
 }
 
 func (m *model) openJVM(j *jvm) {
 	m.open, m.exited, m.page, m.scroll = j, false, pageOverview, 0
 	m.threads, m.threadPools, m.pauses = newThreadTable(m.painter, false), newThreadTable(m.painter, true), newPauses(m.painter)
+	m.methods, m.thread = newMethods(m.painter), nil
 	m.pauses.set(pauseRows(j.pauses))
-	m.fillThreadTables()
+	m.fillTables()
 }
 
-func (m *model) fillThreadTables() {
+func (m *model) fillTables() {
+	m.methods.set(methodRows(m.open))
 	m.threads.set(threadRows(m.open))
 	m.threadPools.set(threadPoolRows(m.open))
 }
@@ -115,10 +132,14 @@ func (m *model) fillThreadTables() {
 // focus returns the table that the keys act on, nil on a page of text.
 func (m *model) focus() navigable {
 	switch {
-	case m.help || m.open != nil && m.page >= pageMemory:
+	case m.help:
 		return nil
 	case m.open == nil:
 		return m.list
+	case m.thread != nil || m.page == pageMemory || m.page == pageFindings:
+		return nil
+	case m.page == pageMethods:
+		return m.methods
 	case m.page == pagePauses:
 		return m.pauses
 	case m.grouped:

@@ -30,14 +30,14 @@ func TestLoneJVMOpensWithItsCauseOnTop(t *testing.T) {
 	s := newScreen(t, 80, 24)
 	s.faulty(4242, "checkout")
 	s.shows(`checkout +pid 4242`, `SLOW SAFEPOINT +Paused 900 ms \(30%\) waiting for report-builder`, `HOT THREAD .*worker-7`,
-		`CPU 6[45]% of 2`, `Paused 30%`, `Heap 392M/1.00G`, `1007 checkout-service-worker-7 ◀ hot +90%`, `902 report-builder ◀ stalls +10%`,
-		`09:30:02 +304 ms GC +waited 300 ms for report-builder in Ledger.sum`, `q quit`)
+		`CPU 6[45]% of 2`, `Paused 30%`, `Heap 392M/1.00G`, `1007 checkout-service-worker-7 ◀ hot +- +90%`, `902 report-builder ◀ stalls +- +10%`,
+		`09:30:02 +304 ms GC: G1 Evacuation Pause +│\n│ +waited 300 ms for report-builder in Ledger.sum`, `q quit`)
 	s.keys("3")
 	s.shows(`Latest pauses 3`, `G1CollectForAllocation`, `reaching the safepoint 300 ms +work 4.00 ms`)
 	s.keys("tab")
 	s.shows(`G1 Old Gen .* 200 MiB +- +1.00 GiB`, `Metaspace .* 40.0 MiB +48.0 MiB +-`, `900 MiB resident`)
 	s.keys("2", "g")
-	s.shows(`Thread pools 3`, `16 checkout-service-worker-\* +105%`)
+	s.shows(`Thread pools 3`, `16 checkout-service-worker-\* +- +105%`)
 }
 
 func TestPoolSizeCountsIdleThreads(t *testing.T) {
@@ -54,7 +54,7 @@ func TestPoolSizeCountsIdleThreads(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.keys("2", "g")
-	s.shows(` 200 http-\* +30%`, ` 1 VM Thread collecting +20%`, ` 1 VM Thread +10%`)
+	s.shows(` 200 http-\* +- +30%`, ` 1 VM Thread collecting +- +20%`, ` 1 VM Thread +- +10%`)
 }
 
 func TestEveryFindingIsNamedOnASmallScreen(t *testing.T) {
@@ -133,7 +133,7 @@ func TestPauseInProgress(t *testing.T) {
 }
 
 func TestShortPausesDoNotHideALongOne(t *testing.T) {
-	s := newScreen(t, 80, 24)
+	s := newScreen(t, 110, 24)
 	j := s.faulty(1, "service")
 	for range 2 * maxPauses {
 		j.Pause(0, 1e6)

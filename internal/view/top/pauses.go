@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"jvmsight/internal/diagnose"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
@@ -56,18 +58,19 @@ func newPauses(p painter) *table[pauseRow] {
 	}
 }
 
-// why gives a pause's purpose and explanation. If both do not fit, the
-// explanation matters more.
-func why(r pauseRow, w int) string {
-	purpose, explanation := r.purpose(), diagnose.Explain(r.Pause)
-	colour := blue
+func (r pauseRow) colouredPurpose() string {
 	if r.GC {
-		colour = magenta
-		if lead, _, _ := strings.Cut(explanation, ";"); layout.Width(purpose)+2+layout.Width(lead) > w {
-			purpose = "GC"
-		}
+		return magenta.on(r.purpose())
 	}
-	return colour.on(purpose) + "  " + explanation
+	return blue.on(r.purpose())
+}
+
+func why(r pauseRow, _ int) string { return r.colouredPurpose() + "  " + diagnose.Explain(r.Pause) }
+
+// fits reports whether w cells hold the purpose and the first part of the explanation.
+func (r pauseRow) fits(w int) bool {
+	lead, _, _ := strings.Cut(diagnose.Explain(r.Pause), ";")
+	return lead == "" || strings.HasPrefix(lead, "requested by") || layout.Width(r.purpose())+2+layout.Width(lead) <= w
 }
 
 // pauseDetails gives all that is known of a pause, in lines of w cells.
@@ -89,7 +92,11 @@ func pauseDetails(p *record.Pause, w int) []string {
 	if p.HaltedThreads != nil {
 		parts = append(parts, "threads halted "+bold.on(units.Count(*p.HaltedThreads)))
 	}
-	head := join(math.MaxInt, ", ", units.Text(p.Operation), units.Text(p.Cause), diagnose.Explain(p))
+	operation := ""
+	if p.Operation != "" {
+		operation = diagnose.Purpose(p.Operation, "", false)
+	}
+	head := join(math.MaxInt, ", ", operation, units.Text(p.Cause), diagnose.Explain(p))
 	return slices.Concat(plain.wrap(head, w), flow(parts, w))
 }
 
@@ -101,15 +108,39 @@ func noPause(j *jvm) string { return unavailable(j, record.CapPauses, "No pause 
 
 // recentPauses lists the longest pauses of the window, latest first, so that a run
 // of short ones does not hide the one that matters. Older ones fill what is left.
+// An explanation that does not fit gets a second line.
 func (m *model) recentPauses(j *jvm, w, h int) []string {
 	room := max(0, h-2)
-	pauses := j.worst[:min(len(j.worst), room)]
-	if len(j.worst) < min(room, maxWorst) {
-		pauses = j.pauses[max(0, len(j.pauses)-room):]
+	columns := m.pauses.stretch(w - 4)
+	whyWidth := columns[len(columns)-1].Width
+	candidates := slices.Clone(j.pauses)
+	slices.Reverse(candidates)
+	var chosen []*record.Pause
+	for _, p := range slices.Concat(j.worst, candidates) {
+		if room <= 0 {
+			break
+		}
+		if slices.Contains(chosen, p) {
+			continue
+		}
+		need := 1
+		if !(pauseRow{Pause: p}).fits(whyWidth) {
+			need = 2
+		}
+		if need <= room || chosen == nil {
+			chosen = append(chosen, p)
+		}
+		room -= need
 	}
-	columns, lines := m.pauses.stretch(w-4), []string{}
-	for _, row := range pauseRows(pauses) {
-		lines = append(lines, m.pauses.row(columns, row, false))
+	var lines []string
+	for _, row := range pauseRows(chosen) {
+		line := m.pauses.row(columns, row, false)
+		if row.fits(whyWidth) {
+			lines = append(lines, line)
+			continue
+		}
+		indent := w - 4 - whyWidth
+		lines = append(lines, layout.Fit(ansi.TruncateWc(line, indent, ""), indent)+row.colouredPurpose(), layout.Repeat(" ", indent)+diagnose.Explain(row.Pause))
 	}
 	if len(lines) == 0 {
 		lines = dim.wrap(noPause(j), w-4)

@@ -36,7 +36,7 @@ func Run(ctx context.Context, board *Board, in io.Reader, out io.Writer) error {
 	if mono {
 		profile = colorprofile.ASCII
 	}
-	program := tea.NewProgram(newModel(mono), tea.WithInput(in), tea.WithOutput(out),
+	program := tea.NewProgram(newModel(mono, board.follow), tea.WithInput(in), tea.WithOutput(out),
 		tea.WithColorProfile(profile), tea.WithFPS(30), tea.WithoutSignalHandler())
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

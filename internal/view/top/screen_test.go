@@ -16,10 +16,14 @@ type screen struct {
 	*model
 	t     testing.TB
 	board *Board
+	// dumps has the pids of the dumps that were asked for.
+	dumps []int
 }
 
 func newScreen(t testing.TB, w, h int) *screen {
-	s := &screen{newModel(false), t, NewBoard()}
+	s := &screen{t: t}
+	s.board = NewBoard(func(pid int) { s.dumps = append(s.dumps, pid) })
+	s.model = newModel(false, s.board.follow)
 	s.Update(tea.WindowSizeMsg{Width: w, Height: h})
 	if err := s.board.Write(viewtest.Header()); err != nil {
 		t.Fatal(err)

@@ -29,6 +29,8 @@ const (
 	cyan     style = "36"
 	alarm    style = "1;31"
 	badge    style = "1;7;31"
+	caution  style = "1;30;43"
+	remark   style = "2;7"
 	accent   style = "1;36"
 	selected style = "7;36"
 )
@@ -43,6 +45,17 @@ func (s style) on(text string) string {
 
 // over puts the colour s in front of the colour background.
 func (s style) over(background style) style { return s + ";4" + background[1:] }
+
+// severityLook is the style of a finding's badge.
+func severityLook(severity record.Severity) style {
+	switch severity {
+	case record.Critical:
+		return badge
+	case record.Note:
+		return remark
+	}
+	return caution
+}
 
 // roles are in the order in which they are stacked.
 var (

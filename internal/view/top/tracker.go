@@ -32,6 +32,10 @@ type jvm struct {
 	lost          int64
 	// ongoing is the age of a pause that is not over.
 	ongoing time.Duration
+	// dump is the latest, or nil. stacks has each thread's latest CPU sample. The maps are replaced, never changed.
+	dump        *record.ThreadDump
+	dumpedByTID map[int]*record.DumpedThread
+	stacks      map[int]record.StackSample
 }
 
 // point is one interval in the graphs.
@@ -52,6 +56,7 @@ type tracker struct {
 	youngerWorst []*record.Pause
 	turns        int
 	stopped      aggregate.Stopped
+	dumps        dumpPace
 }
 
 func newTracker(serial, pid int) *tracker {
@@ -71,7 +76,39 @@ func (t *tracker) add(r record.Record) {
 		t.worst, t.youngerWorst = insertLongest(t.worst, r), insertLongest(t.youngerWorst, r)
 	case *record.Sample:
 		t.addSample(r)
+	case *record.Profile:
+		t.addStacks(r)
+	case *record.ThreadDump:
+		t.addDump(r)
 	}
+}
+
+func (t *tracker) addDump(d *record.ThreadDump) {
+	t.dumps.answered(time.Now())
+	t.dump, t.dumpedByTID = d, make(map[int]*record.DumpedThread, len(d.Threads))
+	for i := range d.Threads {
+		t.dumpedByTID[d.Threads[i].TID] = &d.Threads[i]
+	}
+	for i := range d.Threads {
+		if mounted := &d.Threads[i]; mounted.Carrier != 0 {
+			t.dumpedByTID[mounted.Carrier] = mounted
+		}
+	}
+}
+
+func (t *tracker) addStacks(p *record.Profile) {
+	stacks := map[int]record.StackSample{}
+	for tid, s := range t.stacks {
+		if p.Time.Sub(s.Time) < episode.Window {
+			stacks[tid] = s
+		}
+	}
+	for _, s := range p.Samples {
+		if !s.Time.Before(stacks[s.Thread.TID].Time) {
+			stacks[s.Thread.TID] = s
+		}
+	}
+	t.stacks = stacks
 }
 
 func (t *tracker) addSample(s *record.Sample) {
