@@ -93,7 +93,7 @@ func chart(id string) string { return "[data-chart=" + id + "] svg" }
 
 // share returns how far across a chart a share of its period is.
 func (p reportPage) share(ofPeriod float64) float64 {
-	const left, right = 64, 12
+	const left, right = 68, 12
 	width := p.Locate(".plot").Width
 	return (left + ofPeriod*(width-left-right)) / width
 }
@@ -169,6 +169,9 @@ func readOnAPhone(p reportPage) {
 		}))`)
 	if broken != "" {
 		p.t.Errorf("these words are broken: %s", broken)
+	}
+	if p.Run(`[...document.querySelectorAll(":is(nav, #jvm-1) .scroll")].some(e => e.scrollWidth > e.clientWidth)`) != "false" {
+		p.t.Error("a table runs off the edge")
 	}
 	p.Click(".longest td a")
 	if bar := p.Locate(".controls"); bar.Height > 50 || p.Run(`(e => e.scrollWidth > e.clientWidth)(document.querySelector(".period"))`) != "false" {
@@ -405,7 +408,7 @@ func troubleIsShown(p reportPage) {
 	}
 	p.expect(".states tbody tr", viewtest.WorkerPool+"|1.8|3.0|0.8|0.0|10.5")
 	p.expect(".collectors tbody tr", "G1 Young Generation|80|200 ms")
-	for _, want := range []string{"of 1.00 GiB · 200 MiB after GC", "990 MiBlimit 1.00 GiB · 390 MiB in direct buffers", "5.00 s30 stalls"} {
+	for _, want := range []string{"of 1.00 GiB\n200 MiB after GC", "990 MiBlimit 1.00 GiB\n390 MiB in direct buffers", "5.00 s30 stalls"} {
 		if tiles := p.Text(".tiles"); !strings.Contains(tiles, want) {
 			p.t.Errorf("the figures are %q, want %q", tiles, want)
 		}

@@ -88,7 +88,10 @@ func (s *section) incidentTable() markup {
 	t := table{id: "incidents", title: "Incidents", remark: rowsOf(len(episodes), len(s.summary.Episodes), "worst"),
 		columns: []column{words("Began"), figures("Lasted"), words("Kind"), words("Finding")}}
 	for _, e := range episodes {
-		length := max(0, s.until(e).Sub(e.Since))
+		length := new(max(0, s.until(e).Sub(e.Since)))
+		if e.Kind == record.Died {
+			length = nil
+		}
 		lasted := func(d time.Duration) string {
 			if e.Over() {
 				return units.Duration(d)
@@ -96,7 +99,7 @@ func (s *section) incidentTable() markup {
 			return "at least " + units.Duration(d)
 		}
 		t.add(0, s.timeCell(e.Since, "", "data-from", s.instant(e.Since), "data-to", s.instant(s.until(e))),
-			number(&length, lasted), cell(findingBadge(&e.Finding)), cell(sentence(e.Finding)))
+			number(length, lasted), cell(findingBadge(&e.Finding)), cell(sentence(e.Finding)))
 	}
 	return t.markup()
 }
@@ -131,11 +134,11 @@ func (s *section) threadDumps() markup {
 	}
 	parts := []markup{title("Thread dumps")}
 	for _, d := range s.dumps {
-		var lines []markup
+		var dump []markup
 		for line := range strings.Lines(d.text) {
-			lines = append(lines, text(strings.TrimSuffix(line, "\n"))+"\n")
+			dump = append(dump, text(strings.TrimSuffix(line, "\n"))+"\n")
 		}
-		parts = append(parts, el("details", nil, el("summary", nil, text("The thread dump of "+s.clock(d.time, ""))), el("pre", nil, lines...)))
+		parts = append(parts, el("details", nil, el("summary", nil, text("The thread dump of "+s.clock(d.time, ""))), el("pre", nil, dump...)))
 	}
 	if s.allDumps > len(s.dumps) {
 		parts = append(parts, note("The first "+units.Count(len(s.dumps)-1)+" and the last of "+units.Count(s.allDumps)+"."))

@@ -42,7 +42,7 @@ type poolStates struct {
 }
 
 func (s *section) busiest() busiest {
-	b := busiest{intervals: newIntervals(), Pools: []line{}, Threads: []line{}, States: []poolStates{}}
+	b := busiest{intervals: newIntervals(), Pools: []line{}, Threads: []line{}, States: s.poolStates()}
 	for _, slot := range s.charted.slots.values {
 		b.add(slot.to, slot.to-slot.from)
 	}
@@ -67,17 +67,12 @@ func (s *section) busiest() busiest {
 		b.Threads = append(b.Threads, line{units.Thread(t.ThreadRef), colour, s.cores(t.id)})
 	}
 	shorten(b.Threads, func(i int) string { return "tid " + strconv.Itoa(threads[i].TID) })
-	b.States = s.poolStates()
 	return b
 }
 
-// poolStates charts, of the pools with most at work, those that have more than one thread first.
 func (s *section) poolStates() []poolStates {
-	var several, single []poolStates
-	for _, p := range first(s.rows.states, charted) {
-		if p.statesID == 0 || atWork(p.States) == 0 {
-			continue
-		}
+	charts := []poolStates{}
+	for _, p := range s.rows.chartedStates {
 		chart := poolStates{Name: clipMiddle(units.Text(p.Name), maxLabel)}
 		for i, activity := range record.Activities {
 			chart.Lines = append(chart.Lines, line{Name: string(activity), Values: s.perSlot(func(slot slot) float64 {
@@ -88,13 +83,9 @@ func (s *section) poolStates() []poolStates {
 				return units.Share(slot.of(p.statesID)[i], observed)
 			})})
 		}
-		if max(p.Threads, p.Live) > 1 {
-			several = append(several, chart)
-		} else {
-			single = append(single, chart)
-		}
+		charts = append(charts, chart)
 	}
-	return first(append(append([]poolStates{}, several...), single...), chartedStates)
+	return charts
 }
 
 func (s *section) cores(id rowID) []figure {

@@ -25,6 +25,17 @@ type attrs []string
 
 func text(s string) markup { return markup(html.EscapeString(clip(units.Text(s), maxSentence))) }
 
+// lines gives each text that is not empty on a line of its own, where white space is kept.
+func lines(texts ...string) markup {
+	var escaped []string
+	for _, s := range texts {
+		if s != "" {
+			escaped = append(escaped, string(text(s)))
+		}
+	}
+	return markup(strings.Join(escaped, "\n"))
+}
+
 func name(s string) markup { return text(clipMiddle(units.Text(s), maxName)) }
 
 func el(tag string, a attrs, children ...markup) markup {

@@ -27,6 +27,8 @@ type poolRow struct {
 type rows struct {
 	threads       []threadRow
 	pools, states []poolRow
+	// chartedStates are the pools that get a chart of their states.
+	chartedStates []poolRow
 	// The numbers of each before they were cut.
 	allThreads, allPools, allStates int
 }
@@ -45,8 +47,26 @@ func newRows(summary *record.Summary, l *ledger) (r rows) {
 		}
 	}
 	slices.SortStableFunc(r.states, func(a, b poolRow) int { return cmp.Compare(atWork(b.States), atWork(a.States)) })
+	r.chartedStates = worthCharting(r.states, record.Value(summary.Waits))
 	r.allThreads, r.allPools, r.allStates = len(r.threads), len(r.pools), len(r.states)
 	return r
+}
+
+// worthCharting picks from pools in their order, but first those that were held up, and then those with several threads.
+func worthCharting(pools []poolRow, waits record.Waits) []poolRow {
+	rank := func(p poolRow) int {
+		switch {
+		case slices.ContainsFunc(waits.Exhausted, func(e record.ExhaustedPool) bool { return e.ThreadPool == p.Name }),
+			len(waits.Locks) > 0 && waits.Locks[0].Pool == p.Name:
+			return 0
+		case max(p.Threads, p.Live) > 1:
+			return 1
+		}
+		return 2
+	}
+	pools = slices.DeleteFunc(slices.Clone(pools), func(p poolRow) bool { return p.statesID == 0 || atWork(p.States) == 0 })
+	slices.SortStableFunc(pools, func(a, b poolRow) int { return rank(a) - rank(b) })
+	return slices.Clone(first(pools, chartedStates))
 }
 
 func atWork(s *record.States) time.Duration { return s.Total() - s.Idle }
@@ -89,7 +109,7 @@ func (r *rows) cut(n int, blamed func(tid int) bool) {
 	r.threads, r.pools, r.states = kept, slices.Clone(first(r.pools, n)), slices.Clone(first(r.states, n))
 }
 
-// ids returns the ledger's rows for the first n of each table, and for the whole JVM.
+// ids returns the ledger's rows for the first n of each table, for the charts of states, and for the whole JVM.
 func (r *rows) ids(n int) map[rowID]bool {
 	ids := map[rowID]bool{wholeJVM: true}
 	for _, t := range first(r.threads, n) {
@@ -98,7 +118,7 @@ func (r *rows) ids(n int) map[rowID]bool {
 	for _, p := range first(r.pools, n) {
 		ids[p.id] = true
 	}
-	for _, p := range first(r.states, n) {
+	for _, p := range slices.Concat(first(r.states, n), r.chartedStates) {
 		ids[p.statesID] = true
 	}
 	return ids

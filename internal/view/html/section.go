@@ -45,6 +45,8 @@ type section struct {
 	// profile becomes flame when the summary comes.
 	profile *profile.Profile
 	flame   *flame.Graph
+	// stacksFrom is the offset of their first slot.
+	stacksFrom float64
 
 	dumps    []keptDump
 	allDumps int

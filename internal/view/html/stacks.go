@@ -2,6 +2,7 @@ package html
 
 import (
 	"slices"
+	"time"
 
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
@@ -11,8 +12,9 @@ import (
 
 func (s *section) addProfile(p *record.Profile) {
 	if s.profile == nil {
-		s.offset(p.Time)
-		s.profile = profile.New(profile.Options{Event: profile.CPU, Format: profile.HTML, Origin: s.origin})
+		start := p.Time.Add(-p.Duration).Truncate(time.Second)
+		s.stacksFrom = s.offset(start)
+		s.profile = profile.New(profile.Options{Event: profile.CPU, Format: profile.HTML, Origin: start})
 	}
 	_ = s.profile.Write(p) // It never fails.
 }
@@ -42,7 +44,7 @@ func (s *section) methodTable() markup {
 		return ""
 	}
 	share := func(n int64) string { return units.Percent(units.Share(n, stacks.Samples)) }
-	t := table{id: "methods", title: "Hottest methods", remark: units.Sampling(stacks) + ".",
+	t := table{id: "methods", title: "Hottest methods", remark: "The whole recording has " + units.Sampling(stacks) + ".",
 		columns: []column{words("Method"), figures("Own CPU").sorted(), figures("With what it calls")}}
 	for _, m := range stacks.Methods {
 		t.add(0, cell(name(m.Method)), number(&m.Own, share), number(&m.Total, share))

@@ -119,9 +119,9 @@ var stallReasons = map[record.StallKind]string{
 
 func (s *section) stallTable() markup {
 	stalls := record.Value(s.summary.Stalls)
-	remarks := []string{"Times are summed over threads.", units.Phrase("The longest stall took ", stalls.Max, units.Duration, ".")}
+	remarks := []string{"Times are summed over threads.", units.Phrase("The longest stall of the recording took ", stalls.Max, units.Duration, ".")}
 	if most := stalls.Thread; most != nil {
-		remarks = append(remarks, units.Thread(most.ThreadRef)+" was stalled most: "+units.Duration(most.Total)+" in "+units.Plural(most.Count, "stall")+".")
+		remarks = append(remarks, units.Thread(most.ThreadRef)+" was stalled most in the recording: "+units.Duration(most.Total)+" in "+units.Plural(most.Count, "stall")+".")
 	}
 	if stalls.Partial {
 		remarks = append(remarks, "Stalls could be seen for only a part of the time.")

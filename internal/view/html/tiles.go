@@ -12,12 +12,12 @@ import (
 // tiles gives the headline figures. Those that a finding is about stand out.
 func (s *section) tiles() markup {
 	sum := s.summary
-	tile := func(label, value, detail string, kinds ...record.FindingKind) markup {
+	tile := func(label, value string, detail markup, kinds ...record.FindingKind) markup {
 		style := ""
 		if i := slices.IndexFunc(sum.Findings, func(f record.Finding) bool { return slices.Contains(kinds, f.Kind) }); i >= 0 {
 			style = severityStyle(sum.Findings[i].Severity)
 		}
-		return el("div", class(style), el("dt", nil, text(label)), el("dd", nil, el("b", nil, text(value)), text(detail)))
+		return el("div", class(style), el("dt", nil, text(label)), el("dd", nil, el("b", nil, text(value)), detail))
 	}
 	heap, classes := record.Value(sum.Heap), record.Value(sum.Classes)
 	paused, pauses, longest := units.Unknown, "", units.Unknown
@@ -30,22 +30,22 @@ func (s *section) tiles() markup {
 	pauseKinds := []record.FindingKind{record.SlowSafepoint, record.NonGCPauses, record.SafepointStorm, record.ExplicitGC, record.GCOverhead}
 	var stalls markup
 	if t := record.Value(sum.Stalls); t.Count > 0 {
-		stalls = tile("Stalled", units.Duration(t.Total), units.Plural(t.Count, "stall"), record.AllocationStall)
+		stalls = tile("Stalled", units.Duration(t.Total), text(units.Plural(t.Count, "stall")), record.AllocationStall)
 	}
-	heapDetail := dotted(units.Phrase("of ", heap.MaxBytes, units.Bytes, ""), units.Phrase("", heap.AfterGCBytes, units.Bytes, " after GC"))
-	memoryDetail := dotted(units.Phrase("limit ", record.Value(sum.Memory).LimitBytes, units.Bytes, ""), units.Phrase("", directBytes(&sum.Period), units.Bytes, " in direct buffers"))
+	heapDetail := lines(units.Phrase("of ", heap.MaxBytes, units.Bytes, ""), units.Phrase("", heap.AfterGCBytes, units.Bytes, " after GC"))
+	memoryDetail := lines(units.Phrase("limit ", record.Value(sum.Memory).LimitBytes, units.Bytes, ""), units.Phrase("", directBytes(&sum.Period), units.Bytes, " in direct buffers"))
 	return el("dl", class("tiles"),
-		tile("CPU", cores(sum.CPU.Total, sum.Duration), units.Phrase("cores of ", sum.CPU.LimitCores, units.Cores, ""), record.HotThread, record.HotCode),
-		tile("Throttled", units.Maybe(sum.CPU.Throttled, s.share), units.Phrase("", sum.CPU.Throttled, units.Duration, " in all"), record.Throttled),
-		tile("CPU wait", units.Duration(sum.CPU.Wait), "ran "+units.Duration(sum.CPU.Total), record.CPUStarved),
-		tile("Paused", paused, pauses, pauseKinds...),
-		tile("Longest pause", longest, units.Phrase("median ", record.Value(sum.Pauses).P50, units.Duration, ""), pauseKinds...),
+		tile("CPU", cores(sum.CPU.Total, sum.Duration), text(units.Phrase("cores of ", sum.CPU.LimitCores, units.Cores, "")), record.HotThread, record.HotCode),
+		tile("Throttled", units.Maybe(sum.CPU.Throttled, s.share), text(units.Phrase("", sum.CPU.Throttled, units.Duration, " in all")), record.Throttled),
+		tile("CPU wait", units.Duration(sum.CPU.Wait), text("ran "+units.Duration(sum.CPU.Total)), record.CPUStarved),
+		tile("Paused", paused, text(pauses), pauseKinds...),
+		tile("Longest pause", longest, text(units.Phrase("median ", record.Value(sum.Pauses).P50, units.Duration, "")), pauseKinds...),
 		stalls,
 		tile("Heap at end", units.Maybe(heap.UsedBytes, units.Bytes), heapDetail, record.HeapNearLimit, record.HeapGrowth),
 		tile("Resident at end", units.Maybe(sum.Memory, units.Resident), memoryDetail, record.MemoryLimit, record.DirectMemory),
-		tile("Allocation", units.Maybe(heap.AllocatedBytes, s.rate), units.Phrase("", heap.AllocatedBytes, units.Bytes, " in all"), record.AllocatingThread),
-		tile("Threads", units.Maybe(sum.ThreadCount, units.Count), units.Count(sum.ThreadsStarted)+" started", record.ThreadChurn),
-		tile("Classes", units.Maybe(classes.Current, units.Count), units.Phrase("", sum.Classes, func(c record.Classes) string { return units.Count(c.Loaded) }, " loaded"), record.ClassGrowth),
+		tile("Allocation", units.Maybe(heap.AllocatedBytes, s.rate), text(units.Phrase("", heap.AllocatedBytes, units.Bytes, " in all")), record.AllocatingThread),
+		tile("Threads", units.Maybe(sum.ThreadCount, units.Count), text(units.Count(sum.ThreadsStarted)+" started"), record.ThreadChurn),
+		tile("Classes", units.Maybe(classes.Current, units.Count), text(units.Phrase("", sum.Classes, func(c record.Classes) string { return units.Count(c.Loaded) }, " loaded")), record.ClassGrowth),
 	)
 }
 

@@ -28,6 +28,8 @@ type timeline struct {
 	// Thinned says that only the longest of the pauses close in time is there.
 	Thinned bool         `json:"thinned"`
 	Ledger  []ledgerSlot `json:"ledger"`
+	// StacksFrom is when the first slot of the flame graph begins.
+	StacksFrom instant `json:"stacksFrom"`
 }
 
 // intervals are those that a chart has a value for.
@@ -108,7 +110,8 @@ func (s *section) timeline() timeline {
 	_, zone := s.origin.Zone()
 	t := timeline{
 		Origin: s.origin.UnixMilli() + int64(zone)*1000, PID: s.jvm.PID, Thinned: s.pauses.slot > 0, Gauges: map[string][]figure{},
-		Findings: []string{}, intervals: newIntervals(), Busiest: s.busiest(), Marks: s.marks(), Pauses: []pauseEvent{}, GCs: []gcEvent{}, Ledger: s.ledgerSlots(),
+		Findings: []string{}, intervals: newIntervals(), Busiest: s.busiest(), Marks: s.marks(), Pauses: []pauseEvent{}, GCs: []gcEvent{},
+		Ledger: s.ledgerSlots(), StacksFrom: instant(s.stacksFrom),
 	}
 	for _, f := range s.findingsAndIncidents() {
 		t.Findings = append(t.Findings, string(f.Kind))

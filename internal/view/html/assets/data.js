@@ -38,6 +38,7 @@
  * @property {Busiest} busiest
  * @property {Mark[]} marks
  * @property {Slot[]} ledger
+ * @property {number} stacksFrom
  * @property {Pause[]} pauses
  * @property {Collection[]} gcs
  * @property {boolean} thinned
@@ -51,7 +52,7 @@
  * @returns {Period}
  */
 function extent(data) {
-  let from = 0;
+  let from = data.ends.length ? data.ends[0] - data.spans[0] : 0;
   let to = data.ends.at(-1) ?? 0;
   for (const pause of data.pauses) {
     from = Math.min(from, pause.end - pause.duration);

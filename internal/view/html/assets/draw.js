@@ -1,6 +1,6 @@
 // Draws one chart as SVG.
 
-const MARGIN = { left: 64, right: 12, top: 12, bottom: 20 };
+const MARGIN = { left: 68, right: 12, top: 12, bottom: 20 };
 
 /**
  * @typedef {object} Frame A chart as drawn for one view.

@@ -99,8 +99,9 @@ class Section {
     const { data, view } = this;
     const zoomed = view !== this.whole;
     const flame = /** @type {Element & {graph: FlameGraph}|null} */ (this.element.querySelector(".flame"));
-    const stacks = flame?.graph.showPeriod(zoomed ? view : { from: 0, to: Infinity });
-    const stacksPeriod = stacks && { from: Math.max(stacks.from, this.whole.from), to: Math.min(stacks.to, this.whole.to) };
+    const start = data.stacksFrom;
+    const stacks = flame?.graph.showPeriod(zoomed ? { from: view.from - start, to: view.to - start } : { from: 0, to: Infinity });
+    const stacksPeriod = stacks && { from: Math.max(start + stacks.from, this.whole.from), to: Math.min(start + stacks.to, this.whole.to) };
     if (flame?.parentElement) this.label(flame.parentElement, stacksPeriod);
     const sums = sumsIn(data.ledger, view);
     const pauses = data.pauses.filter((p) => p.end >= view.from && p.end - p.duration <= view.to);
@@ -145,7 +146,7 @@ class Section {
     const { pause, from, to } = /** @type {HTMLElement} */ (event.target).dataset;
     if (!pause && !from) return;
     event.preventDefault();
-    const interval = this.data.spans[0] ?? 0;
+    const interval = this.data.spans[this.data.spans.length >> 1] ?? 0;
     this.chosen = this.data.pauses.filter((p) => p.end === Number(pause)).sort((a, b) => b.duration - a.duration)[0] ?? null;
     if (this.chosen) {
       const { end, duration } = this.chosen;

@@ -85,6 +85,7 @@ class Table {
     const words = this.filter.value.toLowerCase().split(/\s+/).filter(Boolean);
     for (const row of this.rows) {
       const text = words.length ? [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase() : "";
+      for (const cell of row.cells) if (cell.classList.contains("n")) cell.dataset.heading ??= this.headings[cell.cellIndex].textContent ?? "";
       row.hidden = !words.every((word) => text.includes(word));
     }
     const matches = this.rows.filter((row) => !row.hidden);
