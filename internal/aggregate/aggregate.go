@@ -178,6 +178,7 @@ func addHeap(t record.Heap, h *record.Heap) *record.Heap {
 	t.AfterGCBytes = cmp.Or(h.AfterGCBytes, t.AfterGCBytes)
 	t.RetainedBytes = cmp.Or(h.RetainedBytes, t.RetainedBytes)
 	Sum(&t.AllocatedBytes, h.AllocatedBytes)
+	t.AllocationProbes = t.AllocationProbes || h.AllocationProbes
 	if h.Pools != nil {
 		t.Pools = h.Pools
 	}

@@ -110,7 +110,7 @@ func TestAdviceFollowsFromTheCause(t *testing.T) {
 		"buffers in a cgroup": {plants: directLeak, want: []string{"critical memory_limit|mostly in direct buffers|about 20 seconds|memory --heap -p PID"}},
 		"and then the kill": {append(plants{short, func(j *jvm) { j.Exit = oomKill(1000, 1000) }}, directLeak...), 3,
 			[]string{"critical died|mostly in direct buffers|memory --heap on its next run"}},
-		"a native leak":        {plants: plants{cgroup(600, &record.GrowthParts{NativeBytes: 80 * mib})}, want: []string{"warning memory_limit|mostly in native memory"}},
+		"a native leak":        {plants: plants{cgroup(600, &record.GrowthParts{NativeBytes: 80 * mib})}, want: []string{"warning memory_limit|mostly in native memory|jvmsight profile -e native -p"}},
 		"another process":      {plants: plants{cgroup(950, &record.GrowthParts{OutsideBytes: 80 * mib})}, want: []string{"critical memory_limit|other processes"}},
 		"a heap that warms up": {plants: plants{cgroup(800, &record.GrowthParts{HeapBytes: 100 * mib})}},
 		"a tight cgroup":       {plants: plants{cgroup(930, nil)}, want: []string{"warning memory_limit|93% of its limit"}},

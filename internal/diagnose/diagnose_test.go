@@ -85,6 +85,10 @@ func TestEachFault(t *testing.T) {
 		{record.HotThread, 107, `a\x1b[2J`, 0, func(j *jvm) { j.Threads[7].CPU, j.Threads[7].Name = 9*sec, "a\x1b[2J" }},
 		{record.HotThread, 107, "20% of a core", 0, func(j *jvm) { j.Threads[7].CPU, j.Threads[7].Wait = 2*sec, 8*sec }},
 		{record.AllocatingThread, 103, "worker-3 (tid 103) allocated 2.00 GiB at 205 MiB/s", 0, func(j *jvm) { j.Threads[3].AllocatedBytes = new(int64(2 << 30)) }},
+		{record.AllocatingThread, 103, "allocation; profile what it allocates.", 0, func(j *jvm) { j.Threads[3].AllocatedBytes = new(int64(2 << 30)) }},
+		{record.AllocatingThread, 103, "with jvmsight profile -e alloc -p", 0, func(j *jvm) {
+			j.Threads[3].AllocatedBytes, j.Heap.AllocationProbes = new(int64(2<<30)), true
+		}},
 		{record.ThreadChurn, 0, "2,000 threads started and ended, 200 a second, most often in Thread-*", 0, func(j *jvm) {
 			j.ThreadsStarted, j.ThreadPools = 2000, []record.ThreadPool{{Name: "worker-*"}, {Name: "Thread-*", Exited: 2000}}
 		}},

@@ -22,10 +22,17 @@ func allocatingThreads(p *record.Period) []scored {
 			return nil // no other thread can have over half
 		}
 		return []scored{finding(record.AllocatingThread, 0.08*share, &t.ThreadRef, fmt.Sprintf(
-			"%s (tid %d) allocated %s at %s, %s of the JVM's allocation; profile what it allocates.",
-			subject(t), t.TID, units.Bytes(n), units.Rate(n, p.Duration), units.Percent(min(1, share)))).as(record.Note)}
+			"%s (tid %d) allocated %s at %s, %s of the JVM's allocation; %s.",
+			subject(t), t.TID, units.Bytes(n), units.Rate(n, p.Duration), units.Percent(min(1, share)), allocationAdvice(p))).as(record.Note)}
 	}
 	return nil
+}
+
+func allocationAdvice(p *record.Period) string {
+	if !record.Value(p.Heap).AllocationProbes {
+		return "profile what it allocates"
+	}
+	return "see what and where with jvmsight profile -e alloc" + anyPID
 }
 
 const classAdvice = "see what loads classes with jvmsight trace --events class" + anyPID

@@ -96,7 +96,7 @@ func growingUse(p *record.Period) use {
 	g := record.Value(m.Growth)
 	parts, room := record.Value(g.Parts), record.Value(m.LimitBytes)-g.ToBytes
 	direct, heap := directBuffers(p), record.Value(p.Heap)
-	native := use{"native memory", "see its parts with " + memoryCommand, parts.NativeBytes, "", true}
+	native := use{"native memory", "see the code that takes it with jvmsight profile -e native" + anyPID, parts.NativeBytes, "", true}
 	if parts.Threads >= manyThreads {
 		native.name, native.advice = "native memory, with "+units.Count(parts.Threads)+" more threads", "see what they are with jvmsight threads"+anyPID
 	}

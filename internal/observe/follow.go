@@ -235,6 +235,9 @@ func (f *follower) sample(now account.Moment, gone bool) {
 		f.notice(fmt.Sprintf("the JVMs have more than the limit of %d threads; the time of the rest is in no total", kernel.MaxThreads))
 	}
 	sample := f.Sample(s)
+	if sample.Heap != nil {
+		sample.Heap.AllocationProbes = f.probes.offersAllocation
+	}
 	if sample.Duration > 0 {
 		f.cores = float64(sample.CPU.Total) / float64(sample.Duration)
 	}

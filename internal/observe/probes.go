@@ -24,6 +24,8 @@ type probes struct {
 	watch   watch
 	wanted  []*probeGroup // empty if there are to be none
 	blocked runtimes.Blocked
+	// offersAllocation says that a profile of allocation would have its probes.
+	offersAllocation bool
 	// suspended keeps every group out.
 	suspended bool
 	// budget is the hits that are left to the breaker, as of checkedAt.
@@ -47,8 +49,11 @@ func (f *follower) attachProbes() {
 	p := &f.probes
 	var all []kernel.ProbeGroup
 	for _, g := range f.probed.Probes() {
-		if g.Name == runtimes.AllocationProbes && f.o.cfg.StackEvent != record.ProfileAlloc {
-			continue // Not even its program is loaded.
+		if g.Name == runtimes.AllocationProbes {
+			p.offersAllocation = blocked.All == ""
+			if f.o.cfg.StackEvent != record.ProfileAlloc {
+				continue // Not even its program is loaded.
+			}
 		}
 		all = append(all, g.ProbeGroup)
 		if blocked.All == "" && (g.OnRequest == "" || f.o.cfg.Events[g.OnRequest]) {

@@ -295,6 +295,8 @@ type Heap struct {
 	CommittedBytes *int64 `json:"committed_bytes,omitempty"`
 	MaxBytes       *int64 `json:"max_bytes,omitempty"`
 	AllocatedBytes *int64 `json:"allocated_bytes,omitempty"`
+	// AllocationProbes says that the JVM has the probes which a profile of allocation needs, and may be probed.
+	AllocationProbes bool `json:"allocation_probes,omitempty"`
 	// AfterGCBytes is what the latest collection left in use, less what has been freed since.
 	AfterGCBytes *int64 `json:"after_gc_bytes,omitempty"`
 	// RetainedBytes is the least of that over the last few collections.

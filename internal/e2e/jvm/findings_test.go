@@ -67,7 +67,7 @@ func sceneWorkers(t *testing.T, jvm *harness.JVM) {
 	jvm.Call("Faults.leakClasses", 1000)
 	summary := jvm.Watch("-i", "250ms", "-d", "3.3s").End().Summary(t, jvm.PID)
 	check.Blame(t, summary, record.HotThread, tids[harness.HotThread], harness.HotThread)
-	check.Blame(t, summary, record.AllocatingThread, tids[harness.AllocatingThread], harness.AllocatingThread)
+	check.Blame(t, summary, record.AllocatingThread, tids[harness.AllocatingThread], harness.AllocatingThread, "jvmsight profile -e alloc -p")
 	check.Finding(t, summary, record.ClassGrowth)
 	check.Equal(t, "workers", harness.PoolNamed(t, &summary.Period, harness.WorkerPrefix+"*").Threads, 16)
 }
