@@ -65,7 +65,7 @@ int on_fault(struct fault *ctx)
 			return 0;
 		kind = SAMPLE_HUGE_PAGE;
 	}
-	event = reserve_stack(ctx, jvm);
+	event = reserve_stack(jvm);
 	if (!event)
 		return 0;
 	event->head.kind = kind;

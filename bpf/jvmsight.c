@@ -66,7 +66,7 @@ int on_allocation(void *regs)
 	struct hit hit = {};
 
 	if (find_site(&hit, regs))
-		sample_allocation(regs, &hit);
+		sample_allocation(&hit);
 	return 0;
 }
 

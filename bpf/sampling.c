@@ -202,7 +202,7 @@ static __always_inline __u64 anchored_thread(struct jvm *jvm, __u64 descriptor, 
 }
 
 /* Copies the current thread's registers and stacks. The caller fills in its own part, and calls submit_stack. */
-static __always_inline struct stack_event *reserve_stack(void *ctx, struct jvm *jvm)
+static __always_inline struct stack_event *reserve_stack(struct jvm *jvm)
 {
 	struct task_struct *task = current_task();
 	void *registers = BPF_CORE_READ(task, stack) + state.registers_offset;
@@ -238,7 +238,7 @@ static __always_inline struct stack_event *reserve_stack(void *ctx, struct jvm *
 	event->frozen = frozen;
 	bpf_probe_read_kernel(event->registers, 8 * REG_COUNT, registers);
 	bpf_probe_read_user(event->code, sizeof(event->code), (void *)event->registers[REG_PC]);
-	event->kernel_bytes = bpf_get_stack(ctx, event->kernel, sizeof(event->kernel), 0);
+	event->kernel_bytes = 0;
 	event->late_for = jvm->pause.begin && !jvm->pause.sync ? jvm->pause.id : 0;
 	event->compiles = jvm->sampling.compiles ? USER(__u32, jvm->sampling.compiles) : 0;
 	event->unloads = jvm->sampling.unloads ? USER(__u32, jvm->sampling.unloads) : 0;
@@ -270,8 +270,10 @@ int on_tick(void *ctx)
 
 	if (!jvm || !jvm->sample_rate || bpf_get_prandom_u32() % state.tick_rate >= jvm->sample_rate)
 		return 0;
-	event = reserve_stack(ctx, jvm);
-	if (event)
-		submit_stack(event);
+	event = reserve_stack(jvm);
+	if (!event)
+		return 0;
+	event->kernel_bytes = bpf_get_stack(ctx, event->kernel, sizeof(event->kernel), 0);
+	submit_stack(event);
 	return 0;
 }

@@ -20,7 +20,7 @@ struct waiter {
 	__u64 since; /* 0 unless it is in a wait that counts */
 	__u64 skipped; /* the sum of its waits that sent no event */
 	__u64 descriptor;
-	__u32 second; /* in which the hits were counted */
+	__u32 second; /* in which the hits were last halved */
 	__u16 sampled;
 	__u16 unsure; /* it may be no lock that it waits for */
 	__u16 hits[WAIT_SITES];
@@ -80,16 +80,20 @@ static __always_inline struct waiter *add_waiter(__u64 key)
 }
 
 /*
- * Waits are thinned by how often the thread has waited at that depth of its stack in this second.
+ * Waits are thinned by how often the thread has waited at that depth of its stack, by a count that halves each second.
  * A rare wait is thus sampled even in a thread that switches all the time elsewhere.
  */
 static __always_inline __u32 odds_of(struct jvm *jvm, struct waiter *waiter, __u64 sp, __u64 now)
 {
 	__u16 *hits = &waiter->hits[(__u32)(sp >> 4) * 0x9e3779b1 >> 28];
+	__u32 seconds = (now >> 30) - waiter->second;
 
-	if (waiter->second != (__u32)(now >> 30)) {
-		waiter->second = now >> 30;
-		__builtin_memset(waiter->hits, 0, sizeof(waiter->hits));
+	if (seconds) {
+		waiter->second += seconds;
+		seconds = min(seconds, 16);
+#pragma unroll
+		for (int i = 0; i < WAIT_SITES; i++)
+			waiter->hits[i] >>= seconds;
 	}
 	if (*hits < 0xffff)
 		++*hits;
@@ -231,7 +235,7 @@ int on_wait_switch(__u64 *ctx)
 	cause->runnable = runnable;
 	cause->in_pause = jvm->pause.begin != 0;
 	read_call((__u64)BPF_CORE_READ(prev, stack) + state.registers_offset);
-	event = reserve_stack(ctx, jvm);
+	event = reserve_stack(jvm);
 	if (!event)
 		return 0;
 	event->head.kind = SAMPLE_WAIT;

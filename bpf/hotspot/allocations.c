@@ -14,6 +14,7 @@ struct allocator {
 	__u64 credited; /* the position up to which samples stand for its bytes */
 	__u64 tlab_end; /* the position at which its TLAB would be full */
 	__u64 tlab_size;
+	__u64 room; /* what was left of it after the last object that was seen */
 	__u64 missed; /* an object has not fitted this TLAB */
 };
 
@@ -27,19 +28,20 @@ struct {
 
 /*
  * Returns the bytes that an object stands for. The first that does not fit a TLAB lies across a point that
- * has nothing to do with it, so it is a fair sample of the bytes before it. Later ones are not: what is left of the
- * TLAB favours small objects. Nor is one that follows a TLAB which a collection took away. A large object stands for itself.
+ * has nothing to do with it, so it is a fair sample of the bytes before that. Later ones are not: what is left of the
+ * TLAB favours small objects. Nor is one that follows a TLAB which a collection took away.
+ *
+ * A large object is counted apart. It stands for itself, or for the room in which others of its size could have fitted unseen.
  */
 static __always_inline __u64 credit(struct allocator *a, __u64 position, __u64 size, __u64 new_tlab)
 {
-	bool large = !new_tlab && size >= a->tlab_size / 2;
-	bool fair = !a->missed && position + size + a->tlab_size / 10 > a->tlab_end;
+	bool large = size >= a->tlab_size / 2, filled = position + size + a->tlab_size / 10 > a->tlab_end;
 	__u64 bytes = 0;
 
 	if (large) {
-		bytes = size;
-	} else if (fair && position > a->credited) {
-		bytes = position - a->credited;
+		bytes = filled && a->room > size ? a->room : size;
+	} else if (filled && !a->missed && a->tlab_end > a->credited) {
+		bytes = a->tlab_end - a->credited;
 	}
 	a->credited += bytes;
 	if (new_tlab) {
@@ -50,6 +52,7 @@ static __always_inline __u64 credit(struct allocator *a, __u64 position, __u64 s
 		a->tlab_end += size;
 		a->missed |= !large;
 	}
+	a->room = a->tlab_end > position + size ? a->tlab_end - position - size : 0;
 	return bytes;
 }
 
@@ -77,7 +80,7 @@ __noinline __u64 weigh_allocation(__u32 serial, __u64 java_thread, __u64 size, _
 	return bpf_get_prandom_u32() % least < bytes ? least : 0;
 }
 
-static __always_inline void sample_allocation(void *ctx, struct hit *hit)
+static __always_inline void sample_allocation(struct hit *hit)
 {
 	__u64 bytes = weigh_allocation(hit->jvm->serial, operand(hit, 2), operand(hit, 1), operand(hit, 3));
 	__u32 group = hit->site->group % MAX_GROUPS;
@@ -86,7 +89,7 @@ static __always_inline void sample_allocation(void *ctx, struct hit *hit)
 	if (!bytes)
 		return;
 	__sync_fetch_and_add(&hit->jvm->hits[group], HITS_PER_STACK);
-	event = reserve_stack(ctx, hit->jvm);
+	event = reserve_stack(hit->jvm);
 	if (!event)
 		return;
 	event->head.kind = SAMPLE_ALLOCATION;

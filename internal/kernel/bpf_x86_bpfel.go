@@ -20,6 +20,7 @@ type BPFAllocator struct {
 	Credited    uint64
 	TlabEnd     uint64
 	TlabSize    uint64
+	Room        uint64
 	Missed      uint64
 }
 

@@ -64,8 +64,8 @@ const samplesPerHertz = 10
 
 // throttle finds the thinning at which a JVM's samples stay within a budget.
 type throttle struct {
-	budget   int // a second
-	thinning uint64
+	budget          int // a second
+	least, thinning uint64
 	// taken counts the samples since a time.
 	taken int
 	since time.Duration
@@ -82,7 +82,7 @@ func (t *throttle) review(now time.Duration) uint64 {
 	case elapsed < time.Second:
 		return t.thinning
 	case t.taken < t.budget/2:
-		t.thinning = max(t.thinning/2, 1)
+		t.thinning = max(t.thinning/2, t.least)
 	}
 	t.taken, t.since = 0, now
 	return t.thinning

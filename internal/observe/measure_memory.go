@@ -23,7 +23,7 @@ type allocationMeasure struct {
 }
 
 func (m *allocationMeasure) setRate(rate int) error {
-	m.throttle = throttle{budget: samplesPerHertz * rate, thinning: firstAllocationThinning, since: kernel.Now()}
+	m.throttle = throttle{budget: samplesPerHertz * rate, least: 1, thinning: firstAllocationThinning, since: kernel.Now()}
 	m.bpf.SetThinning(m.throttle.thinning)
 	m.prepareUnwinding()
 	return m.bpf.PrepareSamples()

@@ -6,7 +6,7 @@ import (
 )
 
 func TestThrottleFindsItsBudgetAndRelaxesAgain(t *testing.T) {
-	th, now := throttle{budget: 1000, thinning: 1}, time.Duration(0)
+	th, now := throttle{budget: 1000, least: 1, thinning: 1}, time.Duration(0)
 	// second returns the samples that are taken of some events.
 	second := func(events int) (taken int) {
 		for range 10 {

@@ -11,8 +11,8 @@ import (
 	"jvmsight/internal/runtimes"
 )
 
-// firstWaitThinning samples the first 32 waits of a second, at each place in each thread.
-const firstWaitThinning = 8
+// leastWaitThinning samples the first 64 waits at each place in each thread, and then about 45 a second.
+const leastWaitThinning = 4
 
 // waitMeasure makes a profile of wall time, or of the waits for locks alone.
 type waitMeasure struct {
@@ -28,7 +28,7 @@ type waitMeasure struct {
 
 func (m *waitMeasure) setRate(rate int) error {
 	m.bpf.StopTracing()
-	m.waits, m.throttle = nil, throttle{budget: samplesPerHertz * rate, thinning: firstWaitThinning}
+	m.waits, m.throttle = nil, throttle{budget: samplesPerHertz * rate, least: leastWaitThinning, thinning: leastWaitThinning}
 	if rate > 0 {
 		if err := m.bpf.PrepareWaits(); err != nil {
 			return err

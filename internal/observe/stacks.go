@@ -183,7 +183,7 @@ func (f *follower) unwindStacks() (again bool) {
 func (f *follower) unwind(stack *kernel.Stack) []*record.Frame {
 	s := &f.sampling
 	s.frames = s.frames[:0]
-	// The kernel's frames of any other event are those that took the sample.
+	// The ticks of a wall profile leave the kernel out, as its waits do.
 	if f.o.cfg.StackEvent == record.ProfileCPU {
 		for _, pc := range stack.KernelPCs {
 			s.frames = append(s.frames, f.o.files.Kernel(pc))

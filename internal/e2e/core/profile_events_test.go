@@ -28,8 +28,9 @@ func TestCoreLockProfile(t *testing.T) {
 	var blocked map[string]time.Duration
 	jvm := harness.DefaultJDK(t).Start(t, harness.Options{})
 	jvm.Favour()
+	jvm.Call("Blocking.contend", true, 0, 1, 1) // It loads the classes.
 	stacks := jvm.Profile("lock", func() {
-		blocked = harness.Ask[map[string]time.Duration](jvm, "Blocking.contend", true, 1, 20_000, 500)
+		blocked = harness.Ask[map[string]time.Duration](jvm, "Blocking.contend", true, 1, 200_000, 700)
 	})
 	got := stacks.Sum(`^\[pay-1 tid.*;Blocking\.pay;.*;Blocking\$Till$`)
 	check.Near(t, "blocked", time.Duration(got), blocked["pay-1"], 0.1, 40*time.Millisecond)

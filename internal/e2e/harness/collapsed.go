@@ -52,7 +52,10 @@ func (j *JVM) Profile(event string, scene func()) Collapsed {
 	if code := p.Interrupt().Code; code != 0 {
 		j.t.Fatalf("exit status %d: %q", code, messages.All())
 	}
-	all := messages.All()
-	j.t.Log(all[max(0, strings.Index(all, "jvmsight: ")):])
+	j.t.Cleanup(func() {
+		if j.t.Failed() {
+			j.t.Logf("stderr of %s: %q", cmd, tail(messages.All()))
+		}
+	})
 	return ReadCollapsed(j.t, path)
 }

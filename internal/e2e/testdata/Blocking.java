@@ -75,6 +75,7 @@ public class Blocking {
         threads.setThreadContentionMonitoringEnabled(true);
         Map<String, Long> waited = new ConcurrentHashMap<>();
         List<Thread> all = new ArrayList<>();
+        CountDownLatch done = new CountDownLatch(others + 1);
         long end = System.nanoTime() + millis * 1_000_000;
         for (int i = 0; i <= others; i++) {
             long hold = i == 0 ? holdMicros * 1000 : 2000;
@@ -86,10 +87,15 @@ public class Blocking {
                 }
                 Thread self = Thread.currentThread();
                 waited.put(self.getName(), monitor ? 1_000_000 * threads.getThreadInfo(self.getId()).getBlockedTime() : lockNanos.get()[0]);
+                done.countDown();
+                while (true) LockSupport.park(); // An owner that has ended cannot be named.
             }, (monitor ? "pay-" : "pick-") + (i == 0 ? "hog" : i)));
         }
-        for (Thread thread : all) thread.start();
-        for (Thread thread : all) thread.join();
+        for (Thread thread : all) {
+            thread.setDaemon(true);
+            thread.start();
+        }
+        done.await();
         return waited;
     }
 
