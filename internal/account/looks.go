@@ -2,7 +2,7 @@ package account
 
 import (
 	"maps"
-	"strings"
+	"regexp"
 	"time"
 
 	"jvmsight/internal/aggregate"
@@ -181,11 +181,13 @@ func (l *looks) read(look runtimes.Look, t *thread, now time.Duration) {
 	was.cohort.members[t] = struct{}{}
 }
 
-// ownPoolName is ThreadPoolName, except that the JDK's default names keep their executor's number.
+// numberedExecutor matches the default names of the JDK's and Netty's workers. Its group is the executor's part.
+var numberedExecutor = regexp.MustCompile(`^(pool-\d+-thread-|ForkJoinPool-\d+-worker-|[A-Za-z]+Group-\d+-)\d+$`)
+
+// ownPoolName is ThreadPoolName, except that default names keep their executor's number.
 func ownPoolName(name string) string {
-	stem := strings.TrimRight(name, "0123456789")
-	if strings.HasPrefix(name, "pool-") && strings.HasSuffix(stem, "-thread-") || strings.HasPrefix(name, "ForkJoinPool-") && strings.HasSuffix(stem, "-worker-") {
-		return stem + "*"
+	if match := numberedExecutor.FindStringSubmatch(name); match != nil {
+		return match[1] + "*"
 	}
 	return ThreadPoolName(name)
 }

@@ -107,6 +107,9 @@ func TestExhaustion(t *testing.T) {
 	serving, borrowing := reading, runtimes.State{Activity: record.Waiting, Wait: record.Wait{Kind: record.WaitCondition}, Awaits: record.AwaitsConnection}
 	serving.Serving = true
 	accepting := runtimes.State{Activity: record.InIO, Wait: record.Wait{Kind: record.WaitSocket, Operation: "accept"}}
+	selecting := runtimes.State{Activity: record.InIO, Wait: record.Wait{Kind: record.WaitSelector}}
+	asking := selecting
+	asking.Serving = true
 	for name, c := range map[string]struct {
 		states    []runtimes.State
 		queued    int
@@ -120,6 +123,8 @@ func TestExhaustion(t *testing.T) {
 		"quick answers and no queue":          {states: times(8, serving), quick: true},
 		"quick answers and a queue":           {states: times(8, serving), quick: true, queued: 3, exhausted: true},
 		"a queue behind workers that run":     {states: append(times(4, serving), times(4, runningState)...), quick: true, queued: 3},
+		"event loops":                         {states: times(8, selecting), queued: 1},
+		"requests that wait in a selector":    {states: times(8, asking), exhausted: true},
 		"subscriptions":                       {states: times(8, reading)},
 		"readers that keep tasks waiting":     {states: times(8, reading), queued: 1, exhausted: true},
 		"a lone worker":                       {states: times(1, serving), queued: 5},
@@ -150,6 +155,15 @@ func TestExecutorsWithDefaultNamesAreJudgedApart(t *testing.T) {
 	equal(t, "the pool", fmt.Sprint(pool.Name, " ", pool.Threads, pool.Total, pool.Ongoing), "pool-1-thread-* 2 1s 1.9s")
 }
 
+func TestOwnPoolName(t *testing.T) {
+	for name, want := range map[string]string{
+		"pool-3-thread-12": "pool-3-thread-*", "ForkJoinPool-2-worker-1": "ForkJoinPool-2-worker-*", "nioEventLoopGroup-3-14": "nioEventLoopGroup-3-*",
+		"Group-7": "Group-*", "shard-3-14": "shard-*-*",
+	} {
+		equal(t, name, ownPoolName(name), want)
+	}
+}
+
 func TestLocksAndDeadlocks(t *testing.T) {
 	s := newStage("exec-%d", times(5, blocked)...)
 	s.owner = &runtimes.Owner{LockHolder: record.LockHolder{Thread: record.ThreadRef{TID: 9, Name: "hog-1"}}, Chain: []int{9, 1}}
@@ -158,6 +172,11 @@ func TestLocksAndDeadlocks(t *testing.T) {
 	equal(t, "slow waiters", s.second().Waits.Locks[0].SlowWaiters, 5)
 	s.work()
 	equal(t, "slow waiters after all had a turn", s.second().Waits.Locks[0].SlowWaiters, 0)
+
+	equal(t, "waiters of several pools", s.second().Waits.Locks[0].SeveralPools, false)
+	s.inMemory[5] = runtimes.Thread{Name: "writer", Role: record.RoleApplication}
+	s.work()
+	equal(t, "waiters of several pools", s.second().Waits.Locks[0].SeveralPools, true)
 
 	s.owner.Leading = true
 	equal(t, "locks that a leader holds", len(s.second().Waits.Locks), 0)

@@ -139,6 +139,7 @@ func (p *picture) addLock(c *cohort, waiters int, owner *runtimes.Owner) {
 	}
 	lock := &p.Locks[i]
 	lock.MaxWaiters += waiters
+	lock.SeveralPools = lock.SeveralPools || c.threadPool != lock.Pool
 	lock.SlowWaiters += max(0, waiters-c.moving)
 	if owner == nil {
 		return

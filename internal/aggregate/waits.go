@@ -92,6 +92,7 @@ func sumLocks(was, now record.ContendedLock) record.ContendedLock {
 	was.Contended += now.Contended
 	was.Looks += now.Looks
 	was.SlowWaiters = max(was.SlowWaiters, now.SlowWaiters)
+	was.SeveralPools = was.SeveralPools || now.SeveralPools || was.Pool != now.Pool
 	if now.MaxWaiters > was.MaxWaiters {
 		was.MaxWaiters, was.Pool, was.Frame = now.MaxWaiters, now.Pool, now.Frame
 	}
@@ -101,7 +102,7 @@ func sumLocks(was, now record.ContendedLock) record.ContendedLock {
 }
 
 func sameHolder(a, b record.LockHolder) bool {
-	return a.Pool == b.Pool && a.Ended == b.Ended && sameMethod(a.Frame, b.Frame) && record.Value(a.WaitsFor).Kind == record.Value(b.WaitsFor).Kind
+	return a.Pool == b.Pool && a.Ended == b.Ended && a.Idle == b.Idle && sameMethod(a.Frame, b.Frame) && record.Value(a.WaitsFor).Kind == record.Value(b.WaitsFor).Kind
 }
 
 func sumHolders(was, now record.LockHolder) record.LockHolder {

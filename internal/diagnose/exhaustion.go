@@ -116,6 +116,8 @@ func exhaustionAdvice(g record.WaitGroup) string {
 		return "Find what should complete the future, and give the wait a time limit"
 	case g.WaitsFor.Kind == record.WaitSocket:
 		return "Check that peer, and give the call a time limit"
+	case g.WaitsFor.Kind == record.WaitSelector:
+		return "Check the peers of that call, and give it a time limit"
 	}
 	return "Shorten that wait, or enlarge the pool"
 }

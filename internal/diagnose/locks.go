@@ -119,21 +119,9 @@ func lockContention(p *record.Period) (found []scored) {
 	for _, l := range contended(p) {
 		waiters := units.Share(l.Blocked, p.Waits.Observed)
 		owner, thread := ownerOf(l)
-		advice := "hold it for less time, or split it"
-		if holderWaits(l) {
-			advice = "do not wait while holding it"
-		}
-		if len(l.Holders) > 0 && l.Holders[0].Ended {
-			advice = "only a restart frees it, so unlock in a finally block"
-		}
-		who := "1 thread"
-		if l.MaxWaiters > 1 {
-			who = "Up to " + units.Plural(l.MaxWaiters, "thread")
-		}
 		f := finding(record.LockContention, min(1, units.Share(l.Blocked, busyTime(p, l.Pool))), thread, fmt.Sprintf(
-			"%s%s lost %s in all %s%s.%s %s; %s.", who, units.Prefixed(" of ", units.Text(l.Pool)), units.Duration(l.Blocked),
-			units.Wait(&record.Wait{Kind: l.Kind, Object: l.Object}), units.Prefixed(" in ", placeOf(l.Frame)), owner,
-			strings.ToUpper(advice[:1])+advice[1:], threadsAdvice))
+			"%s lost %s in all %s%s.%s %s; %s.", waitersOf(l), units.Duration(l.Blocked),
+			units.Wait(&record.Wait{Kind: l.Kind, Object: l.Object}), units.Prefixed(" in ", placeOf(l.Frame)), owner, lockAdvice(l), threadsAdvice))
 		switch {
 		case stuckOnLocks(p, l.Pool):
 			f = f.as(record.Critical)
@@ -145,6 +133,38 @@ func lockContention(p *record.Period) (found []scored) {
 	return found
 }
 
+func waitersOf(l record.ContendedLock) string {
+	who := "1 thread"
+	if l.MaxWaiters > 1 {
+		who = "Up to " + units.Plural(l.MaxWaiters, "thread")
+	}
+	if l.SeveralPools {
+		return who + ", of " + units.Text(l.Pool) + " and others,"
+	}
+	return who + units.Prefixed(" of ", units.Text(l.Pool))
+}
+
+// heldByReaders reports whether a lock that readers can share was never seen to have a writer.
+func heldByReaders(l record.ContendedLock) bool {
+	return len(l.Holders) == 0 && strings.HasPrefix(l.Class, "java.util.concurrent.locks.ReentrantReadWriteLock$")
+}
+
+func lockAdvice(l record.ContendedLock) string {
+	switch {
+	case len(l.Holders) > 0 && l.Holders[0].Ended:
+		return "Only a restart frees it, so unlock in a finally block"
+	case len(l.Holders) > 0 && l.Holders[0].Idle:
+		return "Unlock in a finally block"
+	case l.Kind == record.WaitClassInit:
+		return "Move that work out of the initialiser, or initialise the class at start-up"
+	case heldByReaders(l):
+		return "Look for a thread that keeps the read lock"
+	case holderWaits(l):
+		return "Do not wait while holding it"
+	}
+	return "Hold it for less time, or split it"
+}
+
 func runningTime(p *record.Period) (running time.Duration) {
 	for _, pool := range p.ThreadPools {
 		running += record.Value(pool.States).Running
@@ -154,6 +174,9 @@ func runningTime(p *record.Period) (running time.Duration) {
 
 // ownerOf gives a sentence on the holder that blocked most, if one stands out. One whose stack was seen goes first.
 func ownerOf(l record.ContendedLock) (text string, thread *record.ThreadRef) {
+	if heldByReaders(l) {
+		return " No writer was seen to hold it, and it does not record its readers.", nil
+	}
 	if len(l.Holders) == 0 {
 		return "", nil
 	}
@@ -175,9 +198,17 @@ func ownerOf(l record.ContendedLock) (text string, thread *record.ThreadRef) {
 	if h.Ended {
 		return " Its owner, " + cmp.Or(units.Text(h.Thread.Name), "a thread") + ", ended without unlocking it.", nil
 	}
-	who := "Threads of " + units.Text(h.Pool) + " held it in turn"
+	if l.Holders[0].Idle {
+		idle := l.Holders[0].Thread
+		return " Its owner, " + units.Thread(idle) + ", is idle: one of its tasks ended without unlocking it.", &idle
+	}
+	held := " held it"
+	if l.Kind == record.WaitClassInit {
+		held = " ran it"
+	}
+	who := "Threads of " + units.Text(h.Pool) + held + " in turn"
 	if !several {
-		who, thread = units.Thread(h.Thread)+" held it", &h.Thread
+		who, thread = units.Thread(h.Thread)+held, &h.Thread
 	}
 	where := units.Prefixed(" in ", placeOf(h.Frame))
 	for _, caller := range h.Callers {

@@ -83,6 +83,16 @@ func TestFindingsOnWaiting(t *testing.T) {
 			s.Waits.Locks = till(31, record.LockHolder{Thread: record.ThreadRef{TID: second}, Pool: "exec-*", Frame: dao, WaitsFor: &fromDB})
 		}, "warning lock_contention: Up to 31 threads of exec-* lost 310 s in all waiting for the monitor of a Till. " +
 			"Threads of exec-* held it in turn in OrderDao.load (OrderDao.java:88), while reading from 10.0.0.7:5432. Do not wait"},
+		"waiters of several pools": {func(_ int, s *record.Sample) {
+			s.Waits.Locks = till(31, hog)
+			s.Waits.Locks[0].SeveralPools = true
+		}, "warning lock_contention: Up to 31 threads, of exec-* and others, lost 310 s"},
+		"readers": {func(_ int, s *record.Sample) {
+			s.Waits.Locks = till(31, hog)
+			l := &s.Waits.Locks[0]
+			l.Kind, l.Class, l.Holders = record.WaitLock, "java.util.concurrent.locks.ReentrantReadWriteLock$FairSync", nil
+		}, "warning lock_contention: Up to 31 threads of exec-* lost 310 s in all waiting for a java.util.concurrent.locks.ReentrantReadWriteLock$FairSync. " +
+			"No writer was seen to hold it, and it does not record its readers. Look for a thread that keeps the read lock;"},
 		"a convoy now and then": {func(second int, s *record.Sample) {
 			if second%3 == 0 {
 				s.Waits.Locks = till(31, hog)

@@ -99,6 +99,7 @@ func (l *look) owner(waiter *runtimes.Thread) (o runtimes.Owner, ok bool) {
 	}
 	if owner.WaitsFor != nil {
 		o.WaitsFor, o.Leading = new(plainWait(owner.WaitsFor)), !owner.Idle && locks.Leading(&owner.DumpedThread)
+		o.Idle = owner.Idle && wait.Kind == record.WaitLock && owner.WaitsFor.Kind != record.WaitLock
 	}
 	for ; err == nil && len(o.Chain) < maxChain && !slices.Contains(o.Chain, owner.TID); owner, err = l.OwnerOf(&owner) {
 		o.Chain = append(o.Chain, owner.TID)
@@ -113,9 +114,12 @@ func (l *look) placeHolder(h *record.LockHolder, owner *locks.Thread, wait recor
 		sample := l.jvm.holders.samples[cmp.Or(owner.Carrier, owner.TID)]
 		frames, locked, current = sample.frames, sample.locked, kernel.Now()-sample.at < sampleFresh
 	}
+	if wait.Kind == record.WaitClassInit {
+		taker = wait.Class + ".<clinit>"
+	}
 	at := slices.IndexFunc(frames, func(f *record.Frame) bool { return f.Method == taker })
 	for _, monitor := range locked {
-		if monitor.Address == wait.Address {
+		if monitor.Address == wait.Address && wait.Address != 0 {
 			at = monitor.Frame
 		}
 	}

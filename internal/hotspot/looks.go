@@ -133,8 +133,8 @@ func (l *look) addFrames(t *locks.Thread) bool {
 	}
 	l.frames = l.frames[:0]
 	for _, f := range frames {
-		if f.IsJava() {
-			l.frames = append(l.frames, f.Frame)
+		if shown := l.show(f); shown != nil && f.IsJava() {
+			l.frames = append(l.frames, shown)
 		}
 	}
 	t.Frames = l.frames

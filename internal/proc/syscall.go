@@ -3,6 +3,7 @@ package proc
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,6 +19,8 @@ type Call struct {
 	FD        int
 	// SP and PC are its registers in user space. They are 0 for a thread that is runnable.
 	SP, PC uint64
+	// Waits says that the call waits for a child, a signal, a futex or a time.
+	Waits bool
 }
 
 // The operations on descriptors. OpSelect waits on several, and has no FD.
@@ -44,6 +47,10 @@ var operations = map[uint64]string{
 	unix.SYS_PPOLL: opPoll,
 }
 
+var waitingCalls = []uint64{
+	unix.SYS_WAIT4, unix.SYS_WAITID, unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_RT_SIGSUSPEND, unix.SYS_FUTEX, unix.SYS_NANOSLEEP, unix.SYS_CLOCK_NANOSLEEP,
+}
+
 // Call reads what a thread is doing in the kernel, which stops nothing.
 func (p *Process) Call(tid int) Call {
 	line, _ := os.ReadFile(p.path(fmt.Sprintf("task/%d/syscall", tid))) // Empty for a thread that has gone.
@@ -63,7 +70,7 @@ func parseCall(line string, mem *remote.Reader) Call {
 	if len(words) != 9 {
 		return Call{}
 	}
-	call := Call{Operation: operations[words[0]], FD: int(int32(words[1])), SP: words[7], PC: words[8]}
+	call := Call{Operation: operations[words[0]], FD: int(int32(words[1])), SP: words[7], PC: words[8], Waits: slices.Contains(waitingCalls, words[0])}
 	if call.Operation == opPoll {
 		call.Operation, call.FD = polled(mem, words[1], words[2])
 	}

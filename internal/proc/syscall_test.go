@@ -22,13 +22,13 @@ func TestParseCall(t *testing.T) {
 		"":                              {},
 		"running\n":                     {},
 		"-1 0x7f10 0x7f20\n":            {SP: 0x7f10, PC: 0x7f20},
-		callLine(unix.SYS_READ, 9, 0):   {OpRead, 9, 0x7f10, 0x7f20},
-		callLine(unix.SYS_FUTEX, 0, 0):  {"", 0, 0x7f10, 0x7f20},
-		callLine(unix.SYS_PPOLL, 0, 1):  {OpRead, 5, 0x7f10, 0x7f20},
-		callLine(unix.SYS_PPOLL, 8, 1):  {OpWrite, 6, 0x7f10, 0x7f20},
-		callLine(unix.SYS_PPOLL, 0, 2):  {OpSelect, 0, 0x7f10, 0x7f20},
-		callLine(unix.SYS_PPOLL, 0, 0):  {"", 0, 0x7f10, 0x7f20},
-		callLine(unix.SYS_PPOLL, 64, 1): {"", 0, 0x7f10, 0x7f20},
+		callLine(unix.SYS_READ, 9, 0):   {OpRead, 9, 0x7f10, 0x7f20, false},
+		callLine(unix.SYS_FUTEX, 0, 0):  {"", 0, 0x7f10, 0x7f20, true},
+		callLine(unix.SYS_PPOLL, 0, 1):  {OpRead, 5, 0x7f10, 0x7f20, false},
+		callLine(unix.SYS_PPOLL, 8, 1):  {OpWrite, 6, 0x7f10, 0x7f20, false},
+		callLine(unix.SYS_PPOLL, 0, 2):  {OpSelect, 0, 0x7f10, 0x7f20, false},
+		callLine(unix.SYS_PPOLL, 0, 0):  {"", 0, 0x7f10, 0x7f20, false},
+		callLine(unix.SYS_PPOLL, 64, 1): {"", 0, 0x7f10, 0x7f20, false},
 	} {
 		if got := parseCall(line, remote.New(bytes.NewReader(pollFDs))); got != want {
 			t.Errorf("%q gave %+v, want %+v", line, got, want)

@@ -133,6 +133,8 @@ type ContendedLock struct {
 	Frame      *Frame `json:"frame,omitempty"`
 	// SlowWaiters is the most at once that had done nothing for about a second.
 	SlowWaiters int `json:"slow_waiters,omitzero"`
+	// SeveralPools says that some of the waiters were not of Pool.
+	SeveralPools bool `json:"several_pools,omitempty"`
 	// Holders splits the part of Blocked for which an owner was found.
 	Holders []LockHolder `json:"holders,omitempty"`
 }
@@ -145,6 +147,8 @@ type LockHolder struct {
 	Several bool      `json:"several,omitempty"`
 	// Ended says that it ended without unlocking.
 	Ended bool `json:"ended,omitempty"`
+	// Idle says that it is a worker which waits for its next task, so that an earlier one did not unlock.
+	Idle bool `json:"idle,omitempty"`
 	// Frame is the method that took the lock, or nil if the owner's stack was not seen. Where that method
 	// is not known, Frame is the application's innermost and Callers has the next two.
 	Frame   *Frame  `json:"frame,omitempty"`
@@ -156,7 +160,7 @@ type LockHolder struct {
 
 // ExhaustedPool is a pool whose workers waited inside their tasks, and so took no others.
 type ExhaustedPool struct {
-	// Name is that of its ThreadPool, but for an executor with the JDK's default names, whose number it keeps.
+	// Name is that of its ThreadPool, but for an executor with the JDK's or Netty's default names, whose number it keeps.
 	Name       string        `json:"name"`
 	ThreadPool string        `json:"pool"`
 	Total      time.Duration `json:"total_ns"`

@@ -47,9 +47,9 @@ type State struct {
 	PinnedBy record.Object
 }
 
-// Listening reports whether the thread waits for clients.
+// Listening reports whether the thread waits for clients. Inside a request, a selector is how a library waits for its peer.
 func (s *State) Listening() bool {
-	return s.Wait.Kind == record.WaitSelector || s.Wait.Operation == "accept"
+	return s.Wait.Kind == record.WaitSelector && !s.Serving || s.Wait.Operation == "accept"
 }
 
 // Owner is the thread that holds a lock.

@@ -64,3 +64,26 @@ func TestFindingsOnWaiting(t *testing.T) {
 		check.Equal(t, "a finding of report", f.Text, summary.Findings[i].Text)
 	}
 }
+
+func TestContentionBlamesWhatKeepsTheLock(t *testing.T) {
+	for scene, phrases := range map[string][]string{
+		"forgetToUnlock":  {"2 threads of hopeful-*", "Its owner, forgetful-1, is idle", "Unlock in a finally block"},
+		"slowInitialiser": {"2 threads of user-*", "initialiser ran it in Jams$Slow.<clinit> (Jams.java:", "out of the initialiser"},
+	} {
+		jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: []string{"-Xmx64m"}})
+		jvm.Call("Jams." + scene)
+		watch := jvm.Watch()
+		var contended, observed time.Duration
+		var looks int64
+		harness.Await(watch, "a lock that is contended most of the time", func(s *record.Sample) bool {
+			observed += record.Value(s.Waits).Observed
+			for _, l := range record.Value(s.Waits).Locks {
+				if l.MaxWaiters == 2 {
+					contended, looks = contended+l.Contended, looks+l.Looks
+				}
+			}
+			return looks >= 3 && contended > observed*2/3
+		})
+		check.Finding(t, watch.Stop().Summary(t, jvm.PID), record.LockContention, phrases...)
+	}
+}

@@ -3,6 +3,7 @@ package jvm
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -66,5 +67,21 @@ func TestThreadStatesEqualTheMXBeans(t *testing.T) {
 		jvm.Call(scene, args...)
 		sample = awaitWaits("a pinned thread", func(w *record.Waits) bool { return w.Threads.Pinned == 1 })
 		check.Equal(t, "the method that pins", record.Value(sample.Waits.Pinned[0].Frame).Method, method)
+	})
+}
+
+func TestLooksFollowForkJoinAndNativeWaits(t *testing.T) {
+	harness.EachJDK(t, func(t *testing.T, jdk harness.JDK) {
+		jvm := jdk.Start(t, harness.Options{Flags: []string{"-Xmx64m"}})
+		jvm.Call("Jams.forkJoin")
+		jvm.Call("Jams.child")
+		sample := harness.Await(jvm.Watch(), "an exhausted pool, and the JDK's wait for a child", func(s *record.Sample) bool {
+			return len(record.Value(s.Waits).Exhausted) > 0 && slices.ContainsFunc(s.ThreadPools, func(p record.ThreadPool) bool {
+				return strings.HasPrefix(p.Name, "process reaper") && record.Value(p.States).Waiting > 0
+			})
+		})
+		pool := sample.Waits.Exhausted[0]
+		check.Equal(t, "the pool", fmt.Sprint(pool.Name, " ", pool.Waiting, record.Value(pool.Queued), " ", pool.Waits[0].Call),
+			"ForkJoinPool-1-worker-* 2 3 java.util.concurrent.Semaphore.acquire")
 	})
 }

@@ -9,11 +9,14 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReentrantLock;
 
 /** Pools and locks that hold work up, and threads whose job is to wait. */
 public class Jams {
@@ -65,6 +68,41 @@ public class Jams {
     /** Three workers wait for a future. */
     public static void futures() throws Exception {
         fill("collector", 3, 3, "waitingGet", () -> collect(new CompletableFuture<>()));
+    }
+
+    /** Two ForkJoin workers wait for a permit, and three tasks wait for them. */
+    public static void forkJoin() throws Exception {
+        ForkJoinPool pool = new ForkJoinPool(2);
+        Waits.KEPT.add(pool);
+        BlockingQueue<Thread> started = new LinkedBlockingQueue<>();
+        Waits.Task acquire = new Semaphore(0)::acquire;
+        for (int i = 0; i < 5; i++) {
+            pool.execute(Waits.runnable(() -> {
+                started.add(Thread.currentThread());
+                acquire.run();
+            }));
+        }
+        for (int i = 0; i < 2; i++) Waits.in("Semaphore", started.take());
+    }
+
+    /** A task ends without unlocking, and two threads want the lock. */
+    public static void forgetToUnlock() throws Exception {
+        ReentrantLock lock = new ReentrantLock();
+        ExecutorService pool = Executors.newFixedThreadPool(1, named("forgetful"));
+        Waits.KEPT.add(pool);
+        pool.submit(lock::lock).get();
+        for (int i = 0; i < 2; i++) Waits.in("park", Waits.start("hopeful-" + i, lock::lock));
+    }
+
+    /** Two threads want a class whose initialiser waits. */
+    public static void slowInitialiser() throws Exception {
+        Waits.in("park", Waits.start("initialiser", Slow::new));
+        for (int i = 0; i < 2; i++) Waits.start("user-" + i, () -> new Slow());
+    }
+
+    /** The JDK's thread for a child process waits in native code. The child ends with this JVM. */
+    public static void child() throws Exception {
+        Waits.KEPT.add(new ProcessBuilder("cat").start());
     }
 
     /** Threads whose job is to wait. */

@@ -28,6 +28,7 @@ var idleMethods = map[string]bool{
 
 	// The JDK's own.
 	"java.lang.ref.ReferenceQueue.remove":                    true,
+	"java.lang.ref.NativeReferenceQueue.remove":              true,
 	"java.lang.ref.Reference.waitForReferencePendingList":    true,
 	"java.lang.ref.Reference.tryHandlePending":               true,
 	"java.lang.VirtualThread.takeVirtualThreadListToUnblock": true,

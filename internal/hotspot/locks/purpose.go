@@ -65,7 +65,7 @@ func Awaited(kind record.WaitKind, frames []*record.Frame) record.Awaited {
 // that wait for its lock are then only the next in line for work.
 func Leading(owner *record.DumpedThread) bool {
 	wait := record.Value(owner.WaitsFor)
-	if owner.Idle || wait.Kind == record.WaitSelector || wait.Operation == "accept" {
+	if owner.Idle || wait.Kind == record.WaitSelector && !Serving(owner.Frames) || wait.Operation == "accept" {
 		return true
 	}
 	if wait.Kind != record.WaitCondition || Serving(owner.Frames) || Awaited(wait.Kind, owner.Frames) != "" {

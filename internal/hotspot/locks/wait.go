@@ -33,6 +33,9 @@ func (r *Reader) readWait(m *vm.Reader, t *Thread, status vm.Status) {
 	case t.Position.InNative:
 		call := r.process.Call(t.kernelTID())
 		t.WaitsFor = r.descriptorWait(call.Operation, call.FD)
+		if call.Waits {
+			t.WaitsFor = &record.Wait{Kind: record.WaitCondition}
+		}
 	}
 }
 

@@ -1,5 +1,7 @@
 package vm
 
+import "slices"
+
 // The way from a worker to its executor's queue. Tomcat has a copy of the JDK's executor.
 var (
 	threadTarget = held{&member{threadClass, "target"}, &member{holderClass, "task"}}
@@ -16,12 +18,26 @@ var (
 	}
 )
 
+// The way from a ForkJoin worker to its pool's queues.
+var (
+	forkJoinPool   = &member{"java/util/concurrent/ForkJoinWorkerThread", "pool"}
+	forkJoinQueues = []*member{{"java/util/concurrent/ForkJoinPool", "queues"}, {"java/util/concurrent/ForkJoinPool", "workQueues"}} // the latter until JDK 15
+	forkJoinBase   = &member{"java/util/concurrent/ForkJoinPool$WorkQueue", "base"}
+	forkJoinTop    = &member{"java/util/concurrent/ForkJoinPool$WorkQueue", "top"}
+)
+
+// maxForkJoinQueues is enough for 512 workers.
+const maxForkJoinQueues = 2048
+
 func executorOf(class string) struct{ ofWorker, queue *member } {
 	return struct{ ofWorker, queue *member }{&member{class + "$Worker", "this$0"}, &member{class, "workQueue"}}
 }
 
 // Queued counts the tasks that wait for the executor whose worker this platform thread is.
 func (t ThreadOop) Queued(r *Reader) (tasks int, known bool) {
+	if t.has(r, forkJoinPool) {
+		return forkJoinQueued(r, t.ref(r, forkJoinPool))
+	}
 	worker := r.Ref(t.heldAt(r, threadTarget)).Current(r)
 	if worker.has(r, wrappedTask) {
 		worker = worker.ref(r, wrappedTask)
@@ -46,4 +62,17 @@ func (t ThreadOop) Queued(r *Reader) (tasks int, known bool) {
 	}
 	tasks = int(int32(r.U32(at)))
 	return tasks, r.Err() == nil && tasks >= 0
+}
+
+// forkJoinQueued adds up the tasks that were submitted and those that were forked.
+func forkJoinQueued(r *Reader, pool Oop) (tasks int, known bool) {
+	i := slices.IndexFunc(forkJoinQueues, func(m *member) bool { return pool.has(r, m) })
+	if i < 0 {
+		return 0, false
+	}
+	for _, queue := range pool.ref(r, forkJoinQueues[i]).elements(r, maxForkJoinQueues) {
+		// Both indexes wrap around, and a queue in use can seem to be one short of empty.
+		tasks += max(0, int(int32(r.U32(queue.at(r, forkJoinTop))-r.U32(queue.at(r, forkJoinBase)))))
+	}
+	return tasks, r.Err() == nil
 }

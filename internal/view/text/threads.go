@@ -125,6 +125,8 @@ func (v *dumpView) blockers(all threads, deadlocked map[int]bool) map[int]bool {
 			v.say("    Is:     ", "gone: it ended without unlocking, so the lock will never be free")
 		case deadlocked[wait.Owner.TID]:
 			v.say("    Is:     ", "deadlocked")
+		case owner != nil && owner.Idle:
+			v.say("    Is:     ", "idle, waiting for a task")
 		case owner != nil && activity(owner) != "":
 			v.say("    Is:     ", activity(owner)+place(owner.Frames))
 		}
