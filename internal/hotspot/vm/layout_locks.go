@@ -77,8 +77,6 @@ var (
 	containerFlock  = &member{"jdk/internal/misc/ThreadFlock$ThreadContainerImpl", "flock"}
 	flockThreads    = &member{"jdk/internal/misc/ThreadFlock", "threads"}
 	pollerMap       = &member{pollerClass, "map"}
-	pollersOfReads  = &member{pollerClass + "$Pollers", "readPollers"} // from JDK 22
-	pollersOfWrites = &member{pollerClass + "$Pollers", "writePollers"}
 	integerValue    = &member{"java/lang/Integer", "value"}
 	setMap          = &member{mapClass + "$CollectionView", "map"}
 	mapTable        = &member{mapClass, "table"}

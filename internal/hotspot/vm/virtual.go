@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 )
@@ -149,6 +150,15 @@ func (o Oop) nodes(r *Reader, limit int) iter.Seq[Oop] {
 	}
 }
 
+// pollerGroups are the classes that keep the pollers: one from JDK 22, and one for each mode from JDK 27.
+var pollerGroups = []pollerGroup{pollerGroupOf("Pollers"), pollerGroupOf("VThreadsPollerGroup"), pollerGroupOf("SystemThreadsPollerGroup")}
+
+type pollerGroup struct{ reads, writes *member }
+
+func pollerGroupOf(name string) pollerGroup {
+	return pollerGroup{&member{pollerClass + "$" + name, "readPollers"}, &member{pollerClass + "$" + name, "writePollers"}}
+}
+
 // Polled is the descriptor for which a virtual thread has parked.
 type Polled struct {
 	FD    int
@@ -160,8 +170,11 @@ func (r *Reader) PolledThreads() map[int64]Polled {
 	const maxPollers = 1 << 12
 	poller := r.loadedKlass(pollerClass)
 	reads, writes := poller.static(r, "READ_POLLERS"), poller.static(r, "WRITE_POLLERS")
-	if pollers := poller.static(r, "POLLERS"); pollers.has(r, pollersOfReads) {
-		reads, writes = pollers.ref(r, pollersOfReads), pollers.ref(r, pollersOfWrites)
+	group := cmp.Or(poller.static(r, "POLLERS"), poller.static(r, "POLLER_GROUP"))
+	for _, g := range pollerGroups {
+		if group.has(r, g.reads) {
+			reads, writes = group.ref(r, g.reads), group.ref(r, g.writes)
+		}
 	}
 	polled := map[int64]Polled{}
 	for i, array := range []Oop{reads, writes} {
