@@ -163,7 +163,8 @@ func TestExportersAlertsAndDashboard(t *testing.T) {
 		if strings.Contains(query, "jvmsight_capability_unavailable") {
 			blindOnly = append(blindOnly, query)
 		} else {
-			p.await(query)
+			// Some series exist only during a fault, whose JVM has ended by now.
+			p.await("last_over_time((" + query + ")[20m:250ms])")
 		}
 	}
 	t.Log(len(dashboardQueries(t)), "dashboard queries")
