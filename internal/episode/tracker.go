@@ -62,7 +62,7 @@ func (t *Tracker) Add(r record.Record) (changes []*record.FindingChange) {
 	case *record.Pause:
 		t.beginBy(r.Time.Add(-r.SinceAttach(r.Duration)))
 	case *record.Sample:
-		t.long.add(r)
+		t.long.add(withoutThreads(r))
 		t.now = r.Time
 		t.beginBy(r.Time.Add(-r.Duration))
 		if t.short.due() {
@@ -72,6 +72,13 @@ func (t *Tracker) Add(r record.Record) (changes []*record.FindingChange) {
 	}
 	t.long.add(r)
 	return nil
+}
+
+// withoutThreads leaves out what no trend needs, and what costs most to sum.
+func withoutThreads(s *record.Sample) *record.Sample {
+	lean := *s
+	lean.Threads, lean.ThreadPools, lean.Waits = nil, nil, nil
+	return &lean
 }
 
 func (t *Tracker) beginBy(start time.Time) {
