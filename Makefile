@@ -43,8 +43,11 @@ WORKLOADS = $(wildcard internal/e2e/testdata/*.java)
 build: ## Build ./jvmsight; needs only Go
 	$(GO_BUILD) -o jvmsight ./cmd/jvmsight
 
-demo: build build/classes ## Watch a sample Java program with jvmsight stat
-	scripts/as-root ./jvmsight stat --threads -- $(JDK)/bin/java -XX:+UseSerialGC -cp build/classes Demo
+demo: build build/classes ## Record a Java program with planted faults, and write its report
+	scripts/as-root ./jvmsight record --force -o build/demo.jsonl -- $(JDK)/bin/java -XX:+UseSerialGC -cp build/classes Demo
+	./jvmsight report build/demo.jsonl --force --html build/demo.html
+	./jvmsight report build/demo.jsonl
+	@echo; echo "Open the charts and the flame graph: file://$(CURDIR)/build/demo.html"
 
 # Under sudo, PATH may have no Go, so an existing binary is not built again.
 jvmsight:

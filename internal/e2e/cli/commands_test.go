@@ -148,5 +148,6 @@ func TestDemoGivesFindings(t *testing.T) {
 	result := harness.Run(t, append([]string{"stat", "--"}, argv...)...)
 	check.Equal(t, "exit status", result.Code, 0)
 	check.Text(t, strings.Join(strings.Fields(result.Stderr), " "),
-		"Thread "+harness.HotThread+" ", "waiting for "+harness.LateThread+" in Demo$Ledger.sum", "requested by "+harness.DumpRequester)
+		"Thread "+harness.HotThread+" ", "waiting for "+harness.LateThread+" in Demo$Ledger.sum", "requested by "+harness.DumpRequester,
+		"Demo.retry (Demo.java:", "Demo$Account.deposit (Demo.java:")
 }

@@ -1,7 +1,7 @@
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * A service with three faults, for "make demo". It runs alone for ten seconds, or as many as its
+ * A service with four faults, for "make demo". It runs alone for ten seconds, or as many as its
  * argument says. Start it with -XX:+UseSerialGC: other collectors put safepoint polls in counted
  * loops, which cures the second fault.
  */
@@ -25,6 +25,10 @@ public class Demo {
             response = Thread.getAllStackTraces();
             rest(150);
         });
+        // Two threads take two locks in opposite orders.
+        Account savings = new Account(), current = new Account();
+        forever("payments", () -> savings.transfer(current));
+        forever("refunds", () -> current.transfer(savings));
         Thread.sleep(1000 * (args.length > 0 ? Long.parseLong(args[0]) : 10));
     }
 
@@ -47,6 +51,17 @@ public class Demo {
         }, name);
         thread.setDaemon(true);
         thread.start();
+    }
+
+    static class Account {
+        synchronized void transfer(Account to) {
+            rest(100);
+            to.deposit();
+        }
+
+        synchronized void deposit() {
+            result++;
+        }
     }
 
     static class Ledger {
