@@ -28,7 +28,10 @@ const (
 	listedThreads = 4
 )
 
-const threadsAdvice = "see the stacks with jvmsight threads" + anyPID
+const (
+	threadsAdvice = "see the stacks with jvmsight threads" + anyPID
+	orderAdvice   = "Take the locks in one order"
+)
 
 func deadlocks(p *record.Period) (found []scored) {
 	all := record.Value(p.Waits).Deadlocks
@@ -44,9 +47,10 @@ func deadlocks(p *record.Period) (found []scored) {
 			parts = append(parts, "and so on")
 		}
 		cycle, size := strings.Join(parts, "; "), units.Plural(d.Size, "thread")
+		past := strings.ReplaceAll(cycle, " is waiting ", " was waiting ")
 		if !d.Ongoing {
 			found = append(found, finding(record.Deadlocked, 0.5, &d.Threads[0].ThreadRef, fmt.Sprintf(
-				"A deadlock of %s has since been broken: %s. Take the locks in one order.", size, strings.ReplaceAll(cycle, " is waiting ", " was waiting "))))
+				"A deadlock of %s has since been broken: %s. %s.", size, past, orderAdvice)))
 			continue
 		}
 		behind, others := "", ""
@@ -56,8 +60,12 @@ func deadlocks(p *record.Period) (found []scored) {
 		if len(all) > maxPerKind && len(found) == maxPerKind-1 {
 			others = " The other deadlocks are there too."
 		}
+		advice := "Only a restart frees them; first save the stacks with jvmsight threads" + anyPID
+		if p.Exit != nil {
+			cycle, advice = past, orderAdvice
+		}
 		found = append(found, finding(record.Deadlocked, 3, &d.Threads[0].ThreadRef, fmt.Sprintf(
-			"Deadlock of %s%s: %s. Only a restart frees them; first save the stacks with jvmsight threads%s.%s", size, behind, cycle, anyPID, others)).as(record.Critical))
+			"Deadlock of %s%s: %s. %s.%s", size, behind, cycle, advice, others)).as(record.Critical))
 	}
 	return found
 }

@@ -145,9 +145,9 @@ func TestControlCharactersAreEscaped(t *testing.T) {
 func TestDemoGivesFindings(t *testing.T) {
 	testenv.NeedRoot(t)
 	argv := harness.DefaultJDK(t).Argv(t, harness.Options{Flags: []string{"-XX:+UseSerialGC"}, Main: "Demo", Args: []string{"3"}, Wrap: harness.FavouredCgroup(t).Wrap()})
-	result := harness.Run(t, append([]string{"stat", "--"}, argv...)...)
+	result := harness.Run(t, append([]string{"stat", "--full", "--"}, argv...)...)
 	check.Equal(t, "exit status", result.Code, 0)
 	check.Text(t, strings.Join(strings.Fields(result.Stderr), " "),
 		"Thread "+harness.HotThread+" ", "waiting for "+harness.LateThread+" in Demo$Ledger.sum", "requested by "+harness.DumpRequester,
-		"Demo.retry (Demo.java:", "Demo$Account.deposit (Demo.java:")
+		"Demo.retry", "Demo$Account.deposit (Demo.java:", "Take the locks in one order")
 }
