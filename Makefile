@@ -90,7 +90,7 @@ lint: ## Check the Go code, go.mod and the scripts
 	"$$(scripts/fetch-tool golangci-lint 2.12.2)" run ./...
 
 test: build build/classes ## Run the unit tests, and the end-to-end tests on this machine's JDK
-	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils tmux chromium jq
+	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils tmux chromium jq zsh fish mandoc
 	$(E2E) go test $(TESTFLAGS) $(UNIT_PACKAGES)
 	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) $(ROOT_PACKAGES) $(E2E_PACKAGES)
 

@@ -20,3 +20,20 @@ contents:
   - src: build/LICENSES.txt
     dst: /usr/share/doc/jvmsight/copyright
     file_info: {mode: 0644}
+  - src: build/manual/jvmsight.1.gz
+    dst: /usr/share/man/man1/jvmsight.1.gz
+    file_info: {mode: 0644}
+  - src: build/manual/jvmsight.bash
+    dst: /usr/share/bash-completion/completions/jvmsight
+    file_info: {mode: 0644}
+  - src: build/manual/_jvmsight
+    dst: /usr/share/zsh/vendor-completions/_jvmsight
+    packager: deb
+    file_info: {mode: 0644}
+  - src: build/manual/_jvmsight
+    dst: /usr/share/zsh/site-functions/_jvmsight
+    packager: rpm
+    file_info: {mode: 0644}
+  - src: build/manual/jvmsight.fish
+    dst: /usr/share/fish/vendor_completions.d/jvmsight.fish
+    file_info: {mode: 0644}

@@ -74,6 +74,7 @@ func eventsFlag(flags *pflag.FlagSet, e *record.Events) {
 		*e = given
 		return nil
 	})
+	offerChoices(flags, "events", append(names, "all")...)
 }
 
 // words splits a list at commas and white space, as pgrep and pidof print it.

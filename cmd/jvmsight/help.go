@@ -10,28 +10,28 @@ import (
 	"github.com/spf13/pflag"
 )
 
-func printHelp(w io.Writer) {
-	fmt.Fprint(w, `jvmsight tells where a JVM's CPU goes and why it pauses. It watches from the
-kernel: no agent, no JVM flag, no restart.
+const about = `jvmsight tells where a JVM's CPU goes and why it pauses. It watches from the
+kernel: no agent, no JVM flag, no restart.`
 
-Usage: jvmsight COMMAND [flags]
-
-Commands:
-`)
-	for _, c := range commands {
-		fmt.Fprintf(w, "  %-8s%s\n", c.name, c.summary)
-	}
-	fmt.Fprint(w, `
-Examples:
-  sudo jvmsight ps                           which JVMs are there?
+const examples = `  sudo jvmsight ps                           which JVMs are there?
   sudo jvmsight stat -p 4242 -d 10           what is wrong with this one?
   sudo jvmsight profile 4242 -o flame.html   which code uses its CPU?
   sudo jvmsight trace -- java -jar app.jar   launch one and show each pause
   sudo jvmsight record -o night.jsonl        record every JVM until Ctrl-C
-  jvmsight report night.jsonl                read that later, without root
+  jvmsight report night.jsonl                read that later, without root`
+
+func printHelp(w io.Writer) {
+	fmt.Fprintf(w, "%s\n\nUsage: jvmsight COMMAND [flags]\n\nCommands:\n", about)
+	for _, c := range commands {
+		fmt.Fprintf(w, "  %-8s%s\n", c.name, c.summary)
+	}
+	fmt.Fprintf(w, `
+Examples:
+%s
 
 jvmsight COMMAND --help describes a command; jvmsight --version names the build.
-`)
+jvmsight manual man|bash|zsh|fish prints the man page, or a shell's completions.
+`, examples)
 }
 
 func (c command) printHelp(w io.Writer, flags *pflag.FlagSet) {
@@ -51,20 +51,14 @@ const helpWidth = 80
 func printFlags(w io.Writer, flags *pflag.FlagSet) {
 	var names, texts []string
 	column := 0
-	flags.VisitAll(func(f *pflag.Flag) {
+	for _, f := range describeFlags(flags) {
 		short := "   "
-		if f.Shorthand != "" {
-			short = "-" + f.Shorthand + ","
+		if f.Short != "" {
+			short = "-" + f.Short + ","
 		}
-		value, text := pflag.UnquoteUsage(f)
-		if f.NoOptDefVal != "" {
-			value = ""
-		} else if f.DefValue != "" && f.DefValue != "0" {
-			text += " (default " + f.DefValue + ")"
-		}
-		name := fmt.Sprintf("  %s --%s %s", short, f.Name, value)
-		names, texts, column = append(names, name), append(texts, text), max(column, len(name)+2)
-	})
+		name := fmt.Sprintf("  %s --%s %s", short, f.Name, f.Value)
+		names, texts, column = append(names, name), append(texts, f.Help), max(column, len(name)+2)
+	}
 	for i, name := range names {
 		fmt.Fprintln(w, strings.Join(layout.Hang(layout.Fit(name, column), strings.Fields(texts[i]), helpWidth), "\n"))
 	}

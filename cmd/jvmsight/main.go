@@ -100,12 +100,14 @@ func dispatch(name string, args []string, in *invocation) error {
 	case "--version", "-V", "version":
 		_, err := fmt.Fprintln(in.stdout, "jvmsight", version)
 		return err
+	case "manual":
+		return printManual(args, in)
 	case "--help", "-h", "help":
 		if len(args) == 0 || args[0] == "help" || strings.HasPrefix(args[0], "-") {
 			printHelp(in.stdout)
 			return nil
 		}
-		name, args = args[0], []string{"--help"}
+		return dispatch(args[0], []string{"--help"}, in)
 	}
 	var names []string
 	for _, c := range commands {
@@ -120,10 +122,15 @@ func dispatch(name string, args []string, in *invocation) error {
 	return usagef("unknown command %q: use one of %s", name, strings.Join(names, ", "))
 }
 
-func (c command) run(args []string, in *invocation) error {
+func (c command) newFlags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.SetOutput(io.Discard)
+	return flags
+}
+
+func (c command) run(args []string, in *invocation) error {
+	flags := c.newFlags()
 	action := c.setup(flags)
 	switch err := flags.Parse(args); {
 	case errors.Is(err, pflag.ErrHelp):

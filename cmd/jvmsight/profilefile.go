@@ -27,6 +27,7 @@ type profileTarget struct {
 func (t *profileTarget) flags(flags *pflag.FlagSet) {
 	t.Event = profile.CPU
 	flags.FuncP("event", "e", "the profile's `EVENT`: "+profile.EventNames()+" (default cpu)", t.Event.Set)
+	offerChoices(flags, "event", strings.Split(profile.EventNames(), ", ")...)
 	flags.BoolVar(&t.Threads, "threads", false, "keep threads apart in the profile")
 }
 

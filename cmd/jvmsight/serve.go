@@ -61,6 +61,7 @@ func setupServe(flags *pflag.FlagSet) func(*invocation) error {
 	flags.Func("listen", "`ADDR` to serve on, or off (default "+string(o.listen)+")", o.listen.Set)
 	flags.StringVar(&o.webConfig, "web-config", "", "exporter-toolkit `FILE` for TLS and basic auth")
 	flags.Func("metric-names", "`SET`: otel or micrometer (default otel)", o.store.Names.Set)
+	offerChoices(flags, "metric-names", "otel", "micrometer")
 	flags.BoolVar(&o.store.RolesOnly, "no-thread-pools", false, "export roles only, no thread names")
 	o.history.flags(flags)
 	profiles := flags.Bool("profiles", false, fmt.Sprintf("serve CPU profiles at %s, sampled at --stack-rate or else %d Hz", profile.Route, profileStackRate))

@@ -34,6 +34,20 @@ var installers = map[string]func(t *testing.T, file, root string) string{
 	},
 }
 
+// manuals has where each format puts the man page and the completions, and something that each of them says.
+var manuals = map[string]map[string]string{
+	"tar.gz": {"jvmsight.1.gz": manText, "jvmsight.bash": bashText, "_jvmsight": zshText, "jvmsight.fish": fishText},
+	"deb":    {manPath: manText, bashPath: bashText, "usr/share/zsh/vendor-completions/_jvmsight": zshText, fishPath: fishText},
+	"rpm":    {manPath: manText, bashPath: bashText, "usr/share/zsh/site-functions/_jvmsight": zshText, fishPath: fishText},
+}
+
+const (
+	manPath, manText   = "usr/share/man/man1/jvmsight.1.gz", ".TH JVMSIGHT 1"
+	bashPath, bashText = "usr/share/bash-completion/completions/jvmsight", "complete -F _jvmsight"
+	fishPath, fishText = "usr/share/fish/vendor_completions.d/jvmsight.fish", "complete -c jvmsight"
+	zshText            = "#compdef jvmsight"
+)
+
 func needDist(t *testing.T) {
 	t.Helper()
 	if _, err := os.Stat(filepath.Join(checkout, "dist")); err != nil {
@@ -51,7 +65,13 @@ func TestPackages(t *testing.T) {
 				if err != nil || len(files) != 1 {
 					t.Fatalf("packages = %q, %v; want one from make dist", files, err)
 				}
-				binary := install(t, files[0], t.TempDir())
+				root := t.TempDir()
+				binary := install(t, files[0], root)
+				for path, text := range manuals[format] {
+					if got := harness.Exec(t, "gzip", "--decompress", "--stdout", "--force", filepath.Join(root, path)); !strings.Contains(got, text) {
+						t.Errorf("%s lacks %q", path, text)
+					}
+				}
 				checkStatic(t, binary, machine)
 				if arch == runtime.GOARCH {
 					checkInstalled(t, binary)
