@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -110,7 +111,8 @@ func (r *reportSource) listHistory(in *invocation, full bool) error {
 	for _, warning := range damageIn(h) {
 		in.notice("warning: " + warning)
 	}
-	return text.History(explainingWriter{in.stdout}, r.path, jvms, time.Now(), text.Options{Width: terminalWidth(in.stdout), Full: full})
+	report := text.ReportCommand(r.path, os.Getenv("SUDO_USER") != "")
+	return text.History(explainingWriter{in.stdout}, report, jvms, time.Now(), text.Options{Width: terminalWidth(in.stdout), Full: full})
 }
 
 func (r *reportSource) playHistory(in *invocation, sink record.Sink) (warnings []string, err error) {

@@ -33,8 +33,16 @@ type listedIncident struct {
 	jvm *history.JVM
 }
 
-// History lists the JVMs of the history in dir, of which there is at least one, and their incidents.
-func History(w io.Writer, dir string, jvms []*history.JVM, now time.Time, o Options) error {
+// ReportCommand spells the command that reads the history in dir.
+func ReportCommand(dir string, sudo bool) string {
+	if sudo {
+		return "sudo jvmsight report " + shellWord(dir)
+	}
+	return "jvmsight report " + shellWord(dir)
+}
+
+// History lists the JVMs of a history, of which there is at least one, and their incidents. report is its ReportCommand.
+func History(w io.Writer, report string, jvms []*history.JVM, now time.Time, o Options) error {
 	jvms = slices.Clone(jvms)
 	slices.SortStableFunc(jvms, func(a, b *history.JVM) int {
 		return cmp.Or(lastSeen(b, now).Compare(lastSeen(a, now)), b.From.Compare(a.From))
@@ -70,7 +78,7 @@ func History(w io.Writer, dir string, jvms []*history.JVM, now time.Time, o Opti
 			v.section([]string{fmt.Sprintf("And %s older: --full lists all.", units.Count(len(incidents)-i))})
 			break
 		}
-		v.section(incident.lines(dir, now, o))
+		v.section(incident.lines(report, now, o))
 	}
 	if notes > 0 {
 		v.section([]string{"--full also lists " + units.Plural(notes, "note") + "."})
@@ -129,7 +137,7 @@ func endOf(exit *record.Exit) string {
 	return string(e.Reason)
 }
 
-func (i listedIncident) lines(dir string, now time.Time, o Options) []string {
+func (i listedIncident) lines(report string, now time.Time, o Options) []string {
 	when, text := span(&i.Episode, time.Time{}), i.Text
 	switch {
 	case i.Over():
@@ -149,7 +157,7 @@ func (i listedIncident) lines(dir string, now time.Time, o Options) []string {
 		until = since.Add(longestOpened)
 	}
 	// The command is on one line, however long, so that it can be copied.
-	command := fmt.Sprintf("  jvmsight report %s -p %d --since %s --until %s", shellWord(dir), i.jvm.Info.PID, since.Format(time.RFC3339), until.Format(time.RFC3339))
+	command := fmt.Sprintf("  %s -p %d --since %s --until %s", report, i.jvm.Info.PID, since.Format(time.RFC3339), until.Format(time.RFC3339))
 	return slices.Concat(wrap("", heading, o.Width), wrap("  ", units.Text(text), o.Width), []string{command})
 }
 

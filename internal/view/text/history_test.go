@@ -28,7 +28,7 @@ func TestHistoryListsIncidentsNewestFirst(t *testing.T) {
 		},
 	}
 	var got strings.Builder
-	if err := History(&got, "my history", []*history.JVM{shop}, at(601), Options{}); err != nil {
+	if err := History(&got, ReportCommand("my history", true), []*history.JVM{shop}, at(601), Options{}); err != nil {
 		t.Fatal(err)
 	}
 	const want = `History of 1 JVM, from 2026-03-02 14:00:00 to 2026-03-02 14:10:00 UTC
@@ -40,11 +40,11 @@ Incidents, newest first:
 
 2026-03-02 14:09:50, no end yet: Deadlock (critical) in Shop\x1b, pid 7
   A cycle.
-  jvmsight report 'my history' -p 7 --since 2026-03-02T14:09:47Z --until 2026-03-02T14:10:03Z
+  sudo jvmsight report 'my history' -p 7 --since 2026-03-02T14:09:47Z --until 2026-03-02T14:10:03Z
 
 2026-03-02 14:01:00 for 2.00 s: Lock contention (warning) in Shop\x1b, pid 7
   A pile-up.
-  jvmsight report 'my history' -p 7 --since 2026-03-02T14:00:57Z --until 2026-03-02T14:01:05Z
+  sudo jvmsight report 'my history' -p 7 --since 2026-03-02T14:00:57Z --until 2026-03-02T14:01:05Z
 
 --full also lists 1 note.
 `
