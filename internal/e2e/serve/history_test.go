@@ -99,13 +99,13 @@ func TestHistoryExplainsWhatIsOver(t *testing.T) {
 	e.Sampled(shop.OwnPID)
 	list := h.report()
 	check.Text(t, list, "History of 2 JVMs", "OOM kill")
-	check.Text(t, h.report(h.incident(list, "Died", starved.OwnPID, leaked, killed, "OOM kill")...), "1. The JVM was killed by the kernel")
+	check.Text(t, h.report(h.incident(list, "Died", starved.OwnPID, leaked, killed, "OOM kill")...), "1. Critical: The JVM was killed by the kernel")
 	open := h.incident(list, "Slow safepoint", shop.OwnPID, stopped, stopped, harness.LateMethod)
 	check.Text(t, h.report(open...), "waiting for "+harness.LateThread)
 	check.Text(t, h.report(append(open, "--html", "-")...), "<html", harness.LateThread)
 	check.Text(t, h.report(append(open, "--profile", "-")...), harness.LateMethod)
 	open = h.incident(list, "Lock contention", shop.OwnPID, time.UnixMilli(piled[0]), time.UnixMilli(piled[0]), "restocker held it in PileUp.restock")
-	check.Text(t, h.report(open...), "A thread dump was kept", "order-1")
+	check.Text(t, h.report(open...), "A thread dump was kept", "restocker blocks 8 threads", "at PileUp.reserve(")
 	const sum = `set -o pipefail; zcat "$0"/* | "$1" -r .type | sort -u`
 	check.Text(t, harness.Exec(t, "bash", "-c", sum, h.dir, testenv.NeedTool(t, "jq")), "exit", "finding", "gc", "pause", "profile", "sample", "thread_dump")
 }
