@@ -92,6 +92,7 @@ func (f *follower) follow(attached func()) {
 
 	alive, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	var exited account.Moment // Valid once alive is done.
 	go func() {
 		defer cancel()
 		// Waiting takes a file descriptor, of which there may be none for now.
@@ -100,6 +101,7 @@ func (f *follower) follow(attached func()) {
 				time.Sleep(pollPeriod)
 			}
 		}
+		exited = readMoment()
 	}()
 	f.planLook()
 	var retry <-chan time.Time
@@ -118,6 +120,10 @@ func (f *follower) follow(attached func()) {
 		}
 		if !t.last && (alive.Err() != nil || f.watch.Ended()) {
 			t = tick{Moment: f.o.endInterval(), last: true}
+		}
+		// The exit keeps its own time, however long this goroutine was busy.
+		if t.last && alive.Err() != nil && exited.At > f.Start() && exited.At < t.At {
+			t.Moment = exited
 		}
 		if t.last {
 			f.end(t.Moment)

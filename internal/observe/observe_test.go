@@ -38,6 +38,25 @@ func TestRunEndsWithItsNamedJVM(t *testing.T) {
 	}
 }
 
+func TestExitKeepsItsTimeBehindABusyFollower(t *testing.T) {
+	j := runtimetest.Start(t, "shop")
+	o := named(j)
+	o.start(t)
+	o.await(t, j, record.TypeSample, 1)
+	var free time.Time
+	o.observer.followers()[0].call(func() {
+		j.Kill()
+		time.Sleep(time.Second) // As the first reading of the kernel's symbols can take.
+		free = time.Now()
+	})
+	if err := <-o.result; err != nil {
+		t.Fatal(err)
+	}
+	if at := o.of(j, record.TypeExit)[0].Head().Time; at.After(free.Add(-10 * time.Millisecond)) {
+		t.Errorf("the exit is dated %v, and the follower was busy until %v", at, free)
+	}
+}
+
 func TestFailedDrainEndsTheRunWithASummary(t *testing.T) {
 	j := runtimetest.Start(t, "shop")
 	o := named(j)
