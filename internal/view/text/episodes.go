@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"jvmsight/internal/diagnose"
@@ -65,7 +64,7 @@ func episodes(s *record.Summary, full bool) (list []paragraph) {
 		}
 	}
 	for _, e := range shown {
-		line := span(&e, s.Time) + ": " + strings.ToLower(diagnose.Title(e.Kind))
+		line := span(&e, s.Time) + ": " + diagnose.Title(e.Kind)
 		if full || !hasSentence(e) {
 			line += ". " + units.Text(e.Text)
 		}
