@@ -87,6 +87,10 @@ func (t *memoryTotals) addBuffers(pools []record.BufferPool, at time.Duration) {
 		if was.Name != "" {
 			pool.LowBytes = min(pool.LowBytes, was.LowBytes)
 		}
+		pool.Falls = was.Falls
+		if pool.CapacityBytes < was.CapacityBytes {
+			pool.Falls++
+		}
 		Sum(&pool.LimitHits, was.LimitHits)
 		if pool.Name == record.DirectBuffers {
 			t.direct.add(at, pool.CapacityBytes, memoryUses{})

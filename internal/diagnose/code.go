@@ -31,7 +31,10 @@ func hotCPU(p *record.Period) []scored {
 	most := mostCores * record.Value(p.CPU.LimitCores)
 	saturated := most > 0 && demand(p.CPU.Total, p.CPU.Wait, p) >= most
 	// Of one thread that leaves cores to the others, hot_thread says more.
-	lone := len(running) == 1 && len(others) < len(threads) && units.Share(running[0].CPU, p.Duration) < most
+	lone := len(others) < len(threads) && slices.ContainsFunc(running, func(t record.Thread) bool {
+		alone := len(running) == 1 || units.Share(samplesUnder(t, spot.Frame), spot.Under) >= loneShare
+		return alone && units.Share(t.CPU, p.Duration) < most
+	})
 	if lone || !saturated && stuck < hotCodeThreads {
 		return threads
 	}

@@ -57,6 +57,9 @@ func explainedByLocks(p *record.Period, pool record.ExhaustedPool) bool {
 }
 
 func exhaustedPools(p *record.Period) (found []scored) {
+	if mostlyHalted(p) {
+		return nil
+	}
 	for _, pool := range record.Value(p.Waits).Exhausted {
 		if len(found) == maxPerKind || len(pool.Waits) == 0 || !lasting(pool, p.Waits) || explainedByLocks(p, pool) || !stuck(pool) && busyEnough(p) {
 			continue
@@ -78,7 +81,7 @@ func exhaustedPools(p *record.Period) (found []scored) {
 			queued = " The queue held " + units.Plural(*pool.Queued, "task") + "."
 		}
 		f := finding(record.PoolExhausted, min(1, units.Share(max(pool.Total, pool.Longest), p.Duration)), nil, fmt.Sprintf("%s of %s %s: %s.%s %s; %s.",
-			who, units.Text(pool.Name), when, strings.Join(waits, "; "), queued, exhaustionAdvice(pool.Waits[0]), threadsAdvice))
+			who, units.Text(pool.Name), when, strings.Join(waits, "; "), queued, exhaustionAdvice(pool.Waits[0]), threadsAdvice)).after(haltedFor(p))
 		if down(pool) {
 			f = f.as(record.Critical)
 		}
@@ -137,7 +140,7 @@ func pinning(w *record.Waits) (share float64, found bool) {
 func pinnedThreads(p *record.Period) []scored {
 	w := record.Value(p.Waits)
 	share, found := pinning(&w)
-	if !found {
+	if !found || mostlyHalted(p) {
 		return nil
 	}
 	// Of threads that queue for a monitor, the one that waits inside it is the cause.
@@ -156,7 +159,7 @@ func pinnedThreads(p *record.Period) []scored {
 		advice = "use a ReentrantLock there, or JDK 24 or later"
 	}
 	return []scored{finding(record.PinnedThreads, share, nil, fmt.Sprintf(
-		"Virtual threads pinned their carriers for %s of the carriers' time, most of all while %s%s; %s.", units.Percent(share), units.Wait(&worst.WaitsFor), cause, advice))}
+		"Virtual threads pinned their carriers for %s of the carriers' time, most of all while %s%s; %s.", units.Percent(share), units.Wait(&worst.WaitsFor), cause, advice)).after(haltedFor(p))}
 }
 
 // heldUp reports whether a finding on waiting gives the cause of a slow JVM, which a lack of CPU then is not.

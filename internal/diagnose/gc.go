@@ -216,7 +216,8 @@ func explainTrigger(t trigger, sum record.PauseGroup, p *record.Period) (why, ad
 	case byAllocation:
 		return explainAllocation(sum, p)
 	case byHumongous:
-		return ", mostly for humongous objects, which take half a G1 region or more", "allocate smaller arrays, reuse them, or raise -XX:G1HeapRegionSize"
+		return ", mostly for humongous objects, which take half a G1 region or more", "allocate smaller arrays, reuse them, or raise -XX:G1HeapRegionSize" +
+			units.Prefixed("; ", whatAllocates(p))
 	case byMetaspace:
 		raise := cmp.Or(units.Phrase("raise -XX:MaxMetaspaceSize from ", metaspaceLimit(p), units.Bytes, ""), "raise -XX:MetaspaceSize")
 		return ", mostly because classes filled the metaspace" + " (" + cmp.Or(cause, "Metadata GC Threshold") + ")", raise + ", or " + classAdvice
@@ -249,7 +250,17 @@ func explainAllocation(sum record.PauseGroup, p *record.Period) (why, advice str
 	return why, raiseHeap(p) + ", or " + allocateLess(p)
 }
 
-func allocateLess(*record.Period) string { return "allocate less" }
+func allocateLess(p *record.Period) string {
+	return "allocate less" + units.Prefixed("; ", whatAllocates(p))
+}
+
+// whatAllocates gives the command for that, or "" if it would refuse this JVM.
+func whatAllocates(p *record.Period) string {
+	if !record.Value(p.Heap).AllocationProbes {
+		return ""
+	}
+	return "see what and where with jvmsight profile -e alloc" + anyPID
+}
 
 // poolNamed returns the first memory pool whose name has a part, or one with no name.
 func poolNamed(p *record.Period, part string) record.HeapPool {

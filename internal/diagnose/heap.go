@@ -12,11 +12,19 @@ import (
 const heapCommand = "jvmsight memory --heap" + anyPID
 
 // walkable reports whether memory --heap accepts this JVM, which its memory pools tell.
-func walkable(p *record.Period) bool { return hasPool(p, "Eden", "Epsilon") }
-
-func raiseHeap(p *record.Period) string {
-	return "raise -Xmx" + units.Phrase(" from ", record.Value(p.Heap).MaxBytes, units.Bytes, "")
+func walkable(p *record.Period) bool {
+	return hasPool(p, "Eden", "Epsilon", "ZHeap", "ZGC", "Shenandoah")
 }
+
+// maxHeapFlag gives -Xmx with its value. Serial, Parallel and CMS leave a survivor space out of their maximum, so theirs is not known.
+func maxHeapFlag(p *record.Period) string {
+	if hasPool(p, "Survivor") && !hasPool(p, "G1 ") {
+		return "-Xmx"
+	}
+	return "-Xmx" + units.Phrase(" from ", record.Value(p.Heap).MaxBytes, units.Bytes, "")
+}
+
+func raiseHeap(p *record.Period) string { return "raise " + maxHeapFlag(p) }
 
 func fullHeapAdvice(p *record.Period) string {
 	if !walkable(p) {

@@ -24,6 +24,9 @@ const (
 	// A pile-up can be over in two looks. That a waiter stood still between them rules chance out.
 	pileUpTime, pileUpWaiters, pileUpShare = 1500 * time.Millisecond, 4, 0.15
 
+	// haltedShare is of the period.
+	haltedShare = 0.50
+
 	// listedThreads bounds the threads or waits that a sentence lists.
 	listedThreads = 4
 )
@@ -83,6 +86,22 @@ func shortOfCPU(p *record.Period) bool {
 	return record.Value(p.CPU.ProcessLoad) >= mostCores || throttledFor(p) >= 0.5
 }
 
+// haltedFor is the share of the period in which pauses or a stop held every thread.
+func haltedFor(p *record.Period) float64 {
+	pauses := record.Value(p.Pauses)
+	return min(1, units.Share(max(pauses.Total+pauses.Ongoing, record.Value(p.Stopped).Total), p.Duration))
+}
+
+// mostlyHalted reports whether that explains any queue: the threads at its head could not move either.
+func mostlyHalted(p *record.Period) bool { return haltedFor(p) >= haltedShare }
+
+// after ranks a finding on waiting behind that on whatever held the JVM for a share of the
+// period, unless the share is small. Their harms are equal at a third at most.
+func (s scored) after(held float64) scored {
+	s.harm *= max(0, 1-held/haltedShare)
+	return s
+}
+
 // contended returns the locks that are findings.
 func contended(p *record.Period) (locks []record.ContendedLock) {
 	w := record.Value(p.Waits)
@@ -125,11 +144,19 @@ func busyTime(p *record.Period, pool string) time.Duration {
 
 func lockContention(p *record.Period) (found []scored) {
 	for _, l := range contended(p) {
+		orphaned := len(l.Holders) > 0 && (l.Holders[0].Ended || l.Holders[0].Idle)
+		if mostlyHalted(p) && !orphaned {
+			continue
+		}
+		held := haltedFor(p)
+		if !holderWaits(l) {
+			held = max(held, throttledFor(p))
+		}
 		waiters := units.Share(l.Blocked, p.Waits.Observed)
 		owner, thread := ownerOf(l)
 		f := finding(record.LockContention, min(1, units.Share(l.Blocked, busyTime(p, l.Pool))), thread, fmt.Sprintf(
 			"%s lost %s in all %s%s.%s %s; %s.", waitersOf(l), units.Duration(l.Blocked),
-			units.Wait(&record.Wait{Kind: l.Kind, Object: l.Object}), units.Prefixed(" in ", placeOf(l.Frame)), owner, lockAdvice(l), threadsAdvice))
+			units.Wait(&record.Wait{Kind: l.Kind, Object: l.Object}), units.Prefixed(" in ", placeOf(l.Frame)), owner, lockAdvice(l), threadsAdvice)).after(held)
 		switch {
 		case stuckOnLocks(p, l.Pool):
 			f = f.as(record.Critical)

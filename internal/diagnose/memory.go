@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,16 +24,9 @@ func allocatingThreads(p *record.Period) []scored {
 		}
 		return []scored{finding(record.AllocatingThread, 0.08*share, &t.ThreadRef, fmt.Sprintf(
 			"%s (tid %d) allocated %s at %s, %s of the JVM's allocation; %s.",
-			subject(t), t.TID, units.Bytes(n), units.Rate(n, p.Duration), units.Percent(min(1, share)), allocationAdvice(p))).as(record.Note)}
+			subject(t), t.TID, units.Bytes(n), units.Rate(n, p.Duration), units.Percent(min(1, share)), cmp.Or(whatAllocates(p), "profile what it allocates"))).as(record.Note)}
 	}
 	return nil
-}
-
-func allocationAdvice(p *record.Period) string {
-	if !record.Value(p.Heap).AllocationProbes {
-		return "profile what it allocates"
-	}
-	return "see what and where with jvmsight profile -e alloc" + anyPID
 }
 
 const classAdvice = "see what loads classes with jvmsight trace --events class" + anyPID

@@ -11,7 +11,10 @@ import (
 
 // This file is about memory outside the heap.
 
-const memoryCommand = "jvmsight memory" + anyPID
+const (
+	memoryCommand = "jvmsight memory" + anyPID
+	nativeCommand = "jvmsight profile -e native" + anyPID
+)
 
 func directBuffers(p *record.Period) record.BufferPool {
 	return record.BufferPoolNamed(p.Buffers, record.DirectBuffers)
@@ -25,7 +28,9 @@ func collectsForBuffers(p *record.Period) bool {
 		return false
 	}
 	if direct.LimitHits == nil {
-		return units.Share(direct.PeakBytes, record.Value(direct.MaxBytes)) >= directPeakShare
+		// Buffers that stay as they are, with room to spare, ask for no collection.
+		peak := units.Share(direct.PeakBytes, record.Value(direct.MaxBytes))
+		return peak >= directFullShare || peak >= directPeakShare && direct.Falls > 0
 	}
 	if requested.FullCount > 0 {
 		return 2**direct.LimitHits >= requested.FullCount
@@ -37,7 +42,7 @@ func buffersAdvice(p *record.Period) string {
 	if walkable(p) {
 		return "see what holds them with " + heapCommand
 	}
-	return "look for code that keeps direct buffers"
+	return "see which code makes them with " + nativeCommand
 }
 
 func directMemory(p *record.Period) []scored {
@@ -96,11 +101,11 @@ func growingUse(p *record.Period) use {
 	g := record.Value(m.Growth)
 	parts, room := record.Value(g.Parts), record.Value(m.LimitBytes)-g.ToBytes
 	direct, heap := directBuffers(p), record.Value(p.Heap)
-	native := use{"native memory", "see the code that takes it with jvmsight profile -e native" + anyPID, parts.NativeBytes, "", true}
+	native := use{"native memory", "see the code that takes it with " + nativeCommand, parts.NativeBytes, "", true}
 	if parts.Threads >= manyThreads {
 		native.name, native.advice = "native memory, with "+units.Count(parts.Threads)+" more threads", "see what they are with jvmsight threads"+anyPID
 	}
-	heapAdvice := "lower -Xmx" + units.Phrase(" from ", heap.MaxBytes, units.Bytes, "") + ", or raise the limit"
+	heapAdvice := "lower " + maxHeapFlag(p) + ", or raise the limit"
 	if record.Value(heap.Growth).Collected && walkable(p) {
 		heapAdvice = "see what holds it with " + heapCommand
 	}

@@ -71,6 +71,6 @@ func stallCause(p *record.Period, kind record.StallKind) string {
 		return waiting + " while a CPU quota held the JVM back; raise the CPU limit"
 	}
 	heap := record.Value(p.Heap)
-	return waiting + "; raise -Xmx" + units.Phrase(" from ", heap.MaxBytes, units.Bytes, "") + ", or allocate less" +
-		units.Phrase(" than ", units.PerSecond(heap.AllocatedBytes, p.Duration), units.Bytes, "/s")
+	return waiting + "; " + raiseHeap(p) + ", or allocate less" +
+		units.Phrase(" than ", units.PerSecond(heap.AllocatedBytes, p.Duration), units.Bytes, "/s") + units.Prefixed("; ", whatAllocates(p))
 }

@@ -71,6 +71,7 @@ const (
 	hotCodeShare   = 0.50 // of the JVM's samples
 	mostCores      = 0.75 // of those that the JVM may use
 	hotCodeThreads = 4    // so many stuck threads matter even with cores to spare
+	loneShare      = 0.75 // of the samples under a method, in one thread
 	restlessShare  = 0.60 // running or waiting for a CPU
 	stuckShare     = 0.95 // of the samples of restless threads
 

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -128,6 +129,10 @@ func TestFindingsOnWaiting(t *testing.T) {
 		"a queue for want of CPU": {func(second int, s *record.Sample) {
 			s.CPU.Total, s.CPU.ProcessLoad, s.Waits.Exhausted = 2*sec, new(1.0), exhausted(second, 0, fromDB)
 		}, ""},
+		"a queue in a stopped process": {func(second int, s *record.Sample) {
+			s.CPU, s.Stopped = record.CPU{}, &record.Stop{By: record.StoppedBySignal, Total: sec, Ongoing: true}
+			s.Waits.Locks, s.Waits.Exhausted = till(31, hog), exhausted(second, 32, fromDB)
+		}, "critical stopped"},
 		"pinning": {func(_ int, s *record.Sample) { pinned(s, 2) }, "warning pinned_threads: Virtual threads pinned their carriers for 100% of the carriers' time, " +
 			"most of all while reading from 10.0.0.7:5432 in OrderDao.load (OrderDao.java:88), which holds the monitor of a Till;"},
 		"pinning with carriers to spare": {func(_ int, s *record.Sample) { pinned(s, 16) }, neighbours},
@@ -135,6 +140,32 @@ func TestFindingsOnWaiting(t *testing.T) {
 		got := waiting(c.look)
 		if !strings.HasPrefix(got, c.want) || strings.Count(got, "\n") != min(1, len(c.want)) {
 			t.Errorf("%s: got\n%swant %s", name, got, c.want)
+		}
+	}
+}
+
+func TestWhatHoldsAJVMComesBeforeItsQueues(t *testing.T) {
+	paused := func(d time.Duration) func(*jvm) {
+		return collects("Allocation Failure", func(g *record.PauseGroup) { g.Total = d })
+	}
+	for name, c := range map[string]struct {
+		plant func(*jvm)
+		want  []record.FindingKind
+	}{
+		"paused a little":   {paused(1200 * ms), []record.FindingKind{record.LockContention, record.GCOverhead}},
+		"paused a lot":      {paused(4 * sec), []record.FindingKind{record.GCOverhead, record.LockContention}},
+		"paused most of it": {paused(7 * sec), []record.FindingKind{record.GCOverhead}},
+		"throttled":         {func(j *jvm) { j.CPU.Throttled = new(4 * sec) }, []record.FindingKind{record.Throttled, record.LockContention}},
+	} {
+		j := idle()
+		lock := till(300, record.LockHolder{})[0]
+		lock.Contended, lock.Looks = j.Duration, 10
+		j.Waits = &record.Waits{Observed: j.Duration, Looks: 10, Locks: []record.ContendedLock{lock}}
+		j.ThreadPools = []record.ThreadPool{{Name: lock.Pool, States: &record.States{Running: 10 * sec, Blocked: lock.Blocked}}}
+		c.plant(j)
+		got := j.findings(0)
+		if !slices.EqualFunc(got, c.want, func(f record.Finding, kind record.FindingKind) bool { return f.Kind == kind }) {
+			t.Errorf("%s: got %+v, want %v", name, got, c.want)
 		}
 	}
 }

@@ -46,7 +46,8 @@ func (p *Process) Cgroup() (*Cgroup, error) {
 	return c, nil
 }
 
-// current resolves the groups again only if the process has moved.
+// current resolves the groups again only if the process has moved. With cgroup v1, one
+// that is exiting only seems to have: it shows as a member of the root (proc_cgroup_show).
 func (c *Cgroup) current() (groups, error) {
 	membership, err := os.ReadFile(c.process.path("cgroup"))
 	if err != nil {
@@ -54,7 +55,7 @@ func (c *Cgroup) current() (groups, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if string(membership) != c.membership {
+	if string(membership) != c.membership && (c.membership == "" || !c.process.exiting()) {
 		resolved, err := resolveGroups(c.process)
 		if err != nil {
 			return groups{}, err

@@ -167,6 +167,10 @@ func TestLimitsFollowChangesAndMoves(t *testing.T) {
 	second.setQuota("25000")
 	second.add(p.PID)
 	expect("moved", 0.25)
+	if err := errors.Join(unix.Kill(p.PID, unix.SIGKILL), p.Wait(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	expect("dead, and not yet reaped", 0.25)
 }
 
 // The test runs itself in stages, to stand where a container does: in a sibling

@@ -100,6 +100,13 @@ func (p *Process) startTime() (time.Time, error) {
 	return time.Now().Add(-age).Round(time.Millisecond), nil
 }
 
+// exiting reports whether the first thread has begun to exit, or is gone.
+func (p *Process) exiting() bool {
+	const pfExiting = 0x4 // include/linux/sched.h
+	stat, err := leaderStat(p.proc)
+	return err != nil || stat.Flags&pfExiting != 0
+}
+
 // leaderStat reads the first thread's stat: the process's own sums over every
 // thread.
 func leaderStat(p procfs.Proc) (procfs.ProcStat, error) {

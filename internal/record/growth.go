@@ -21,9 +21,11 @@ type BufferPool struct {
 	MaxBytes      *int64 `json:"max_bytes,omitempty"`
 	// LimitHits is how often a new buffer waited for the collector because it did not fit.
 	LimitHits *int64 `json:"limit_hits,omitempty"`
-	// The least and the most capacity in any sample, and its Growth, are only in a summary.
+	// The least and the most capacity in any sample, how many samples had less than the one
+	// before, and the Growth of the capacity are only in a summary.
 	LowBytes  int64   `json:"low_bytes,omitzero"`
 	PeakBytes int64   `json:"peak_bytes,omitzero"`
+	Falls     int64   `json:"falls,omitzero"`
 	Growth    *Growth `json:"growth,omitempty"`
 }
 

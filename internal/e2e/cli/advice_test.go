@@ -132,7 +132,7 @@ func TestDirectBuffersFillACgroup(t *testing.T) {
 	}
 	found := checkFirst(t, before.Stop().Summary(t, jvm.PID), record.MemoryLimit, "200 MiB", "mostly in direct buffers")
 	jvm.Send("Pressure.keepDirect", 100, 1<<20)
-	checkFirst(t, through.End().Summary(t, jvm.PID), record.Died, "OOM kill", "mostly in direct buffers")
+	checkFirst(t, through.End().Summary(t, jvm.PID), record.Died, "OOM kill", "limit of 200 MiB", "mostly in direct buffers")
 	check.Text(t, found.Text, "jvmsight memory --heap -p")
 }
 
