@@ -23,6 +23,8 @@ type memoryTotals struct {
 	marks [3]time.Duration
 	// oldCollected is when the old generation was last known to be rid of its garbage.
 	oldCollected time.Duration
+	// uncollected is the time of the samples that have counted no collection since the last one.
+	uncollected time.Duration
 }
 
 // memoryUses is what a sample says of each use of memory.
@@ -66,6 +68,10 @@ func (t *memoryTotals) addSample(s *record.Sample, at time.Duration) {
 			t.oldCollected = at
 		}
 	}
+	t.uncollected += s.Duration
+	if collected || s.Collectors == nil {
+		t.uncollected = 0
+	}
 	// The figure stands still between collections. One from before the period has no known time.
 	if after := record.Value(s.Heap).AfterGCBytes; after != nil && (collected || len(t.heap.steps) > 0 && *after < t.heap.steps[len(t.heap.steps)-1].bytes) {
 		t.heap.add(at, *after, memoryUses{})
@@ -100,12 +106,12 @@ func (t *memoryTotals) addBuffers(pools []record.BufferPool, at time.Duration) {
 }
 
 func (t *memoryTotals) describe(p *record.Period) {
-	if r, ok := t.heap.rise(); ok && p.Heap != nil {
-		growth := t.growth(r)
+	if p.Heap != nil {
+		p.Heap = new(*p.Heap)
+		p.Heap.Uncollected = t.uncollected
 		// Old garbage piles up between collections. A rise after a fall is most likely that.
-		if growth.Collected || r.whole {
-			p.Heap = new(*p.Heap)
-			p.Heap.Growth = growth
+		if r, ok := t.heap.rise(); ok && (t.growth(r).Collected || r.whole) {
+			p.Heap.Growth = t.growth(r)
 		}
 	}
 	p.Buffers = slices.Clone(t.buffers)

@@ -56,6 +56,8 @@ func TestAdviceFollowsFromTheCause(t *testing.T) {
 	nearlyFull := func(j *jvm) { j.Heap.RetainedBytes = new(int64(900 * mib)) }
 	short := func(j *jvm) { j.all(600*ms, 2*sec, 0) }
 	classes := func(j *jvm) { j.Classes.Loaded, j.Classes.Growing = 5000, 10*sec }
+	justFilled := func(j *jvm) { j.Heap.AfterGCBytes, j.Heap.RetainedBytes = new(int64(900*mib)), new(int64(700*mib)) }
+	heapLeak := plants{grows(500, 600, true), cgroup(800, &record.GrowthParts{HeapBytes: 100 * mib})}
 	directLeak := plants{buffers(record.BufferPool{CapacityBytes: 300 * mib}), cgroup(800, &record.GrowthParts{DirectBytes: 90 * mib})}
 	for name, c := range map[string]struct {
 		plants     plants
@@ -108,6 +110,10 @@ func TestAdviceFollowsFromTheCause(t *testing.T) {
 		"a small rise":          {plants: plants{grows(50, 60, true)}},
 		"a full heap":           {plants: plants{nearlyFull, collects("Allocation Failure", full)}, want: []string{"critical heap_near_limit|30 full collections"}},
 		"and no collections":    {plants: plants{nearlyFull, idleCollectors}, want: []string{"warning heap_near_limit|none has run for 10.0 s"}},
+		"a heap that filled and went quiet": {plants: plants{justFilled, func(j *jvm) { j.Heap.Uncollected = 7 * sec }},
+			want: []string{"warning heap_near_limit|left 900 MiB|none has run for 7.00 s"}},
+		"one that still collects":       {plants: plants{justFilled, func(j *jvm) { j.Heap.Uncollected = 3 * sec }}},
+		"a full heap in a tight cgroup": {plants: plants{nearlyFull, cgroup(880, nil)}, want: []string{"warning heap_near_limit|raise the cgroup's memory limit and then -Xmx"}},
 		"and an error": {plants: plants{grows(800, 990, true), collects("Allocation Failure", full), func(j *jvm) { j.OutOfMemory = []record.Shortage{{Kind: record.ShortOfHeap}} }},
 			want: []string{"critical out_of_memory|grew from 800 MiB"}},
 		"a heap that cannot be walked": {plants: plants{nearlyFull, func(j *jvm) { j.Heap.Pools = []record.HeapPool{{Name: "tenured"}} }}, want: []string{"warning heap_near_limit|; keep less"}},
@@ -119,11 +125,18 @@ func TestAdviceFollowsFromTheCause(t *testing.T) {
 		"buffers in a cgroup": {plants: directLeak, want: []string{"critical memory_limit|mostly in direct buffers|about 20 seconds|memory --heap -p PID"}},
 		"and then the kill": {append(plants{short, func(j *jvm) { j.Exit = oomKill(1000, 1000) }}, directLeak...), 3,
 			[]string{"critical died|mostly in direct buffers|memory --heap on its next run"}},
-		"a native leak":        {plants: plants{cgroup(600, &record.GrowthParts{NativeBytes: 80 * mib})}, want: []string{"warning memory_limit|mostly in native memory|jvmsight profile -e native -p"}},
-		"another process":      {plants: plants{cgroup(950, &record.GrowthParts{OutsideBytes: 80 * mib})}, want: []string{"critical memory_limit|other processes"}},
-		"a heap that warms up": {plants: plants{cgroup(800, &record.GrowthParts{HeapBytes: 100 * mib})}},
-		"a tight cgroup":       {plants: plants{cgroup(930, nil)}, want: []string{"warning memory_limit|93% of its limit"}},
-		"a roomy cgroup":       {plants: plants{cgroup(850, nil)}},
+		"a native leak":                             {plants: plants{cgroup(600, &record.GrowthParts{NativeBytes: 80 * mib})}, want: []string{"warning memory_limit|mostly in native memory|profile -e native -p PID"}},
+		"its beginning":                             {plants: plants{cgroup(300, &record.GrowthParts{NativeBytes: 80 * mib})}, want: []string{"note memory_limit|about 70 seconds"}},
+		"a JVM that starts":                         {plants: plants{young, cgroup(300, &record.GrowthParts{NativeBytes: 80 * mib})}},
+		"another process":                           {plants: plants{cgroup(950, &record.GrowthParts{OutsideBytes: 80 * mib})}, want: []string{"critical memory_limit|other processes"}},
+		"a heap that warms up":                      {plants: plants{cgroup(800, &record.GrowthParts{HeapBytes: 100 * mib})}},
+		"a leak in a heap that outgrows its cgroup": {plants: heapLeak, want: []string{"critical memory_limit|mostly in the Java heap|lower -Xmx|memory --heap"}},
+		"and the kill, in a pause": {plants: append(plants{func(j *jvm) {
+			j.Exit = oomKill(1000, 1000)
+			j.pauses(record.PauseGroup{GC: true, Count: 1, Total: sec, Max: sec, Unfinished: true})
+		}}, heapLeak...), want: []string{"critical died|mostly in the Java heap|lower -Xmx"}},
+		"a tight cgroup": {plants: plants{cgroup(930, nil)}, want: []string{"warning memory_limit|93% of its limit"}},
+		"a roomy cgroup": {plants: plants{cgroup(850, nil)}},
 
 		"a batch job": {plants: plants{young, classes, func(j *jvm) { j.Threads[0].Name, j.Threads[0].Pool, j.Threads[0].CPU = "main", "main", 10*sec }},
 			want: []string{"note hot_thread|main", "note class_growth|while an application starts"}},

@@ -22,7 +22,11 @@ func died(p *record.Period) []scored {
 		return nil
 	}
 	text := "The JVM " + Ended(p) + units.Prefixed("; ", afterDeath(p)) + "."
-	return []scored{finding(record.Died, math.Inf(1), p.Exit.Thread, text).as(record.Critical)}
+	f := finding(record.Died, math.Inf(1), p.Exit.Thread, text).as(record.Critical)
+	if p.Exit.Reason == record.ReasonOOMKill {
+		f = f.of(growingUse(p).cause)
+	}
+	return []scored{f}
 }
 
 // Ended completes a sentence about a JVM with how it ended, or gives "" if that is

@@ -244,6 +244,8 @@ func explainAllocation(sum record.PauseGroup, p *record.Period) (why, advice str
 		return why + ", leaving " + heapInUse(left, limit), fullHeapAdvice(p)
 	case sum.FullCount == 0 && sum.EvacuationFailures == 0 && eden.MaxBytes != nil && units.Share(*eden.MaxBytes, limit) < smallEdenShare:
 		return why, "eden may take only " + units.Bytes(*eden.MaxBytes) + ", so raise -Xmn, or " + allocateLess(p)
+	case heap.CommittedBytes != nil && 2**heap.CommittedBytes < limit && cgroupIsTight(p):
+		return why, allocateLess(p)
 	case heap.CommittedBytes != nil && 2**heap.CommittedBytes < limit:
 		return why, "only " + units.Bytes(*heap.CommittedBytes) + " of heap is committed, so raise -Xms, or " + allocateLess(p)
 	}

@@ -24,7 +24,23 @@ func maxHeapFlag(p *record.Period) string {
 	return "-Xmx" + units.Phrase(" from ", record.Value(p.Heap).MaxBytes, units.Bytes, "")
 }
 
-func raiseHeap(p *record.Period) string { return "raise " + maxHeapFlag(p) }
+// heapCrowdsCgroup reports whether the cgroup's limit has no room for the whole heap beside the rest of a JVM.
+func heapCrowdsCgroup(p *record.Period) bool {
+	return units.Share(record.Value(record.Value(p.Heap).MaxBytes), record.Value(record.Value(p.Memory).LimitBytes)) >= heapCrowdsLimit
+}
+
+// cgroupIsTight reports whether a larger heap would risk an OOM kill.
+func cgroupIsTight(p *record.Period) bool {
+	m := record.Value(p.Memory)
+	return heapCrowdsCgroup(p) || units.Share(record.Value(m.UnreclaimableBytes), record.Value(m.LimitBytes)) >= heapFullShare
+}
+
+func raiseHeap(p *record.Period) string {
+	if cgroupIsTight(p) {
+		return "raise the cgroup's memory limit and then " + maxHeapFlag(p)
+	}
+	return "raise " + maxHeapFlag(p)
+}
 
 func fullHeapAdvice(p *record.Period) string {
 	if !walkable(p) {
@@ -73,9 +89,17 @@ func collections(p *record.Period) (all, full int64) {
 	return all, full
 }
 
+// stoppedCollecting reports whether no collection has run in the second half of the period.
+func stoppedCollecting(p *record.Period) bool {
+	return record.Value(p.Heap).Uncollected >= max(leastUncollected, p.Duration/2)
+}
+
 // retained is the part of the heap that collections cannot free, or 0 if too few have run to tell.
 func retained(p *record.Period) int64 {
 	heap := record.Value(p.Heap)
+	if stoppedCollecting(p) && heap.AfterGCBytes != nil {
+		return *heap.AfterGCBytes
+	}
 	if all, full := collections(p); heap.RetainedBytes != nil && all > 0 && all < enoughYoung && full == 0 {
 		return 0
 	}
@@ -102,7 +126,7 @@ func fullHeap(p *record.Period) []scored {
 	}
 	if f.Severity == record.Note {
 		f.Text += "."
-		return []scored{f}
+		return []scored{f.of(heapCause)}
 	}
 	if sum := neededGC(p); heapIsShort(p) && takes(sum, gcPauseShare, p) {
 		f.Text += ". " + pausedForGC(sum, p)
@@ -148,11 +172,12 @@ func heapNearLimit(p *record.Period) (f scored, ok bool) {
 	heap := record.Value(p.Heap)
 	left, limit := retained(p), record.Value(heap.MaxBytes)
 	text := "Collections leave " + heapInUse(left, limit)
-	if all, _ := collections(p); all == 0 && p.Collectors != nil {
-		text = "The last collection left " + heapInUse(left, limit) + ", and none has run for " + units.Duration(p.Duration)
+	if all, _ := collections(p); all == 0 && p.Collectors != nil || stoppedCollecting(p) {
+		quiet := units.Duration(cmp.Or(heap.Uncollected, p.Duration))
+		text = "The last collection left " + heapInUse(left, limit) + ", and none has run for " + quiet
 		// Eden is full before every collection.
 		if old := record.Value(heap.UsedBytes) - poolNamed(p, "Eden").UsedBytes; left == 0 && heap.Pools != nil && units.Share(old, limit) >= heapCriticalShare {
-			left, text = old, "The JVM has "+heapInUse(old, limit)+", and has not collected for "+units.Duration(p.Duration)
+			left, text = old, "The JVM has "+heapInUse(old, limit)+", and has not collected for "+quiet
 		}
 	}
 	share := units.Share(left, limit)

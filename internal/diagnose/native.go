@@ -95,6 +95,14 @@ type use struct {
 	unbounded bool
 }
 
+func fitHeapAdvice(p *record.Period) string {
+	advice := "lower " + maxHeapFlag(p) + " or raise the limit"
+	if walkable(p) {
+		advice += ", and see what holds the heap with " + heapCommand
+	}
+	return advice
+}
+
 // growingUse returns the use behind most of the growth of a cgroup's memory. It has no name if there is none.
 func growingUse(p *record.Period) use {
 	m := record.Value(p.Memory)
@@ -105,13 +113,17 @@ func growingUse(p *record.Period) use {
 	if parts.Threads >= manyThreads {
 		native.name, native.advice = "native memory, with "+units.Count(parts.Threads)+" more threads", "see what they are with jvmsight threads"+anyPID
 	}
-	heapAdvice := "lower " + maxHeapFlag(p) + ", or raise the limit"
+	inHeap := use{"the Java heap", "lower " + maxHeapFlag(p) + ", or raise the limit", parts.HeapBytes, "", false}
 	if record.Value(heap.Growth).Collected && walkable(p) {
-		heapAdvice = "see what holds it with " + heapCommand
+		inHeap.advice = "see what holds it with " + heapCommand
+	}
+	if heap.Growth != nil && heapCrowdsCgroup(p) {
+		inHeap.advice = "the heap may outgrow that limit, so " + fitHeapAdvice(p)
+		inHeap.cause, inHeap.unbounded = heapCause, true
 	}
 	largest := slices.MaxFunc([]use{
 		{"direct buffers", buffersAdvice(p), parts.DirectBytes, directCause, record.Value(direct.MaxBytes)-direct.CapacityBytes > room},
-		{"the Java heap", heapAdvice, parts.HeapBytes, "", false},
+		inHeap,
 		{"the metaspace", classAdvice, parts.MetaspaceBytes, metaspaceCause, metaspaceLimit(p) == nil},
 		{"other processes or files in tmpfs", "", parts.OutsideBytes, "", true},
 		native,
@@ -134,12 +146,18 @@ func cgroupGrowth(p *record.Period) (growth, advice string) {
 	return "grew " + rose(g) + ", mostly in " + u.name, u.advice
 }
 
+// leaksEarly reports whether a growth is worth a note while most of the cgroup is free. All but direct buffers grow while a JVM starts.
+func leaksEarly(p *record.Period, u use) bool {
+	m := record.Value(p.Memory)
+	return u.unbounded && (u.cause == directCause || !starting(p)) && units.Share(m.Growth.Bytes(), record.Value(m.LimitBytes)) >= notableGrowth
+}
+
 func memoryLimit(p *record.Period) []scored {
 	m := record.Value(p.Memory)
 	used, limit := record.Value(m.UnreclaimableBytes), record.Value(m.LimitBytes)
 	share, u := units.Share(used, limit), growingUse(p)
 	// The finding on its death has the same figures.
-	if share < heapHalfShare || record.Value(p.Exit).Reason == record.ReasonOOMKill {
+	if share < heapHalfShare && !leaksEarly(p, u) || record.Value(p.Exit).Reason == record.ReasonOOMKill {
 		return nil
 	}
 	holds := fmt.Sprintf("The cgroup holds %s that the kernel cannot reclaim, %s of its limit of %s", units.Bytes(used), units.Percent(min(1, share)), units.Bytes(limit))
@@ -158,7 +176,7 @@ func memoryLimit(p *record.Period) []scored {
 	switch {
 	case share >= heapTightShare && left < criticalTimeLeft && (u.unbounded || share >= heapCriticalShare):
 		f = f.as(record.Critical)
-	case share < heapTightShare && starting(p) && u.cause != directCause:
+	case share < heapHalfShare, share < heapTightShare && starting(p) && u.cause != directCause:
 		f = f.as(record.Note)
 	}
 	return []scored{f.of(u.cause)}

@@ -53,7 +53,8 @@ func unfinished(p *record.Period) record.PauseGroup {
 
 func diedInPause(p *record.Period) []scored {
 	g := unfinished(p)
-	if g.Max < verySlowArrival {
+	// A collection touches new pages, and waits while the kernel looks for memory.
+	if g.Max < verySlowArrival || record.Value(p.Exit).Reason == record.ReasonOOMKill {
 		return nil
 	}
 	advice := "all threads had stopped, so look at the operation, at swapping, or at whether the process was stopped or frozen"

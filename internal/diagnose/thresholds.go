@@ -46,6 +46,7 @@ const (
 	cgroupFullShare   = 0.90
 
 	enoughYoung      = 3 // fewer young collections do not say how full the heap is
+	leastUncollected = 2 * time.Second
 	lastingGrowth    = time.Minute
 	criticalTimeLeft = 5 * time.Minute
 	warningTimeLeft  = 24 * time.Hour

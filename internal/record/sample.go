@@ -301,6 +301,8 @@ type Heap struct {
 	AfterGCBytes *int64 `json:"after_gc_bytes,omitempty"`
 	// RetainedBytes is the least of that over the last few collections.
 	RetainedBytes *int64 `json:"retained_bytes,omitempty"`
+	// Uncollected is the time since the last sample with a collection, and only in a summary.
+	Uncollected time.Duration `json:"uncollected_ns,omitzero"`
 	// Growth is of AfterGCBytes, and only in a summary.
 	Growth *Growth    `json:"growth,omitempty"`
 	Pools  []HeapPool `json:"pools,omitempty"`
