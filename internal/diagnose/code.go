@@ -140,6 +140,9 @@ func whereHot(spot *record.HotSpot) string {
 		return fmt.Sprintf("%s of its samples were under %s%s",
 			units.Percent(min(1, units.Share(spot.Under, spot.Samples))), units.Text(spot.Frame.Place()), hottestLeaf(spot))
 	}
+	if units.Share(spot.LeafSamples, spot.Samples) < notableShare {
+		return ""
+	}
 	return fmt.Sprintf("%s of its samples were in %s", units.Percent(min(1, units.Share(spot.LeafSamples, spot.Samples))), units.Text(spot.Leaf))
 }
 

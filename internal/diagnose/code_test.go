@@ -155,3 +155,11 @@ func TestSlowSafepointNamesTheLoop(t *testing.T) {
 		}
 	}
 }
+
+func TestWorkThatIsSpreadThinNamesNoMethod(t *testing.T) {
+	for samples, want := range map[int64]string{4: "", 400: "40% of its samples were in Attr.visit"} {
+		if got := whereHot(&record.HotSpot{Samples: 1000, Leaf: "Attr.visit", LeafSamples: samples}); got != want {
+			t.Errorf("%d samples: got %q, want %q", samples, got, want)
+		}
+	}
+}
