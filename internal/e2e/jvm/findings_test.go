@@ -123,7 +123,7 @@ func sceneThreadDumps(t *testing.T, jvm *harness.JVM) {
 
 func sceneFullHeap(t *testing.T, jvm *harness.JVM) {
 	jvm.Favour()
-	jvm.Call("Faults.retain", 53)
+	jvm.Call("Faults.retain", 54)
 	watch := jvm.Watch()
 	jvm.Call("Faults.thrash", 700)
 	summary := watch.Stop().Summary(t, jvm.PID)

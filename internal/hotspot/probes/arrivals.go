@@ -1,6 +1,7 @@
 package probes
 
 import (
+	"strings"
 	"time"
 
 	"jvmsight/internal/hotspot/vm"
@@ -81,11 +82,11 @@ func (a *arrivals) stoppedIn(p *kernel.BPFPause) string {
 		return name
 	}
 	r := a.jvm.CachedReader()
-	switch a.code.BlobAt(r, p.LastFramePc).Name(r) {
-	case "SafepointBlob":
+	switch blob := a.code.BlobAt(r, p.LastFramePc).Name(r); {
+	case blob == "SafepointBlob" || strings.HasPrefix(blob, "polling_page_"): // JDK 27 names each handler of a poll.
 		// Only then is the saved pc that of this poll, and not of an earlier one.
 		name = a.compiledAt(r, p.LastPollPc)
-	case "Interpreter":
+	case blob == "Interpreter":
 		name = vm.Method(p.LastFrameMethod).Name(r)
 	default:
 		name = a.compiledAt(r, p.LastFramePc)
