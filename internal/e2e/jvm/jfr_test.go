@@ -54,7 +54,9 @@ func TestJDKReadsOurJFRAndFindsItsOwnCounts(t *testing.T) {
 		expect("jdk.GCPhasePause", collections, each)
 		expect("jdk.GCHeapSummary", 2*collections, each)
 		expect("jdk.ExecuteVMOperation", 7, func(e jfrtool.Event) bool { return e.Operation == "ThreadDump" && e.Caller.OSThreadID == dumper })
-		expect("jvmsight.Pause", 7, func(e jfrtool.Event) bool { return e.RequestedBy.OSName == harness.DumpRequester })
+		expect("jvmsight.Pause", 7, func(e jfrtool.Event) bool {
+			return e.Operation == "ThreadDump" && e.RequestedBy.OSName == harness.DumpRequester
+		})
 		expect("jdk.ClassLoad", int(after.ClassesLoaded-before.ClassesLoaded), each)
 		checkJFRClasses(t, events["jdk.ClassLoad"], log.Loaded())
 		expect("jdk.ClassUnload", 20, func(e jfrtool.Event) bool { return strings.HasPrefix(e.UnloadedClass.Name, "Plugin") })

@@ -104,8 +104,7 @@ func activityEvents() []typeDef {
 			byID(threadType, "sampledThread", "Thread"), stackTraceField, byID(threadStateType, "state", "Thread State")),
 		event(monitorEnterEvent, "jdk.JavaMonitorEnter", "Java Monitor Blocked", []string{applicationCategory},
 			durationField, eventThreadField, stackTraceField, byID(classType, "monitorClass", "Monitor Class"),
-			byID(threadType, "previousOwner", "Previous Monitor Owner"), byID(optionalAddressType, "address", "Monitor Address"),
-			text("owner", "Owner").described("The thread that held the lock when this one began to wait")),
+			byID(threadType, "previousOwner", "Previous Monitor Owner"), byID(optionalAddressType, "address", "Monitor Address")),
 		event(allocationSampleEvent, "jdk.ObjectAllocationSample", "Object Allocation Sample", []string{applicationCategory},
 			eventThreadField, stackTraceField, byID(classType, "objectClass", "Object Class"), amount("weight", "Sample Weight")),
 	}

@@ -63,7 +63,7 @@ func (r *recording) stackSample(event record.ProfileEvent, s *record.StackSample
 	case record.ProfileLock:
 		const previousOwner, address = null, null
 		class := r.labelledClass(label(record.FrameClass))
-		r.add(r.durationEvent(monitorEnterEvent, length).ref(thread).ref(stack).ref(class).ref(previousOwner).ref(address).text(label(record.FrameOwner)))
+		r.add(r.durationEvent(monitorEnterEvent, length).ref(thread).ref(stack).ref(class).ref(previousOwner).ref(address))
 	case record.ProfileAlloc:
 		class := r.labelledClass(label(record.FrameClass))
 		r.add(r.instantEvent(allocationSampleEvent, s.Time).ref(thread).ref(stack).ref(class).long(s.Value))
