@@ -34,11 +34,11 @@ func (f *follower) look(now time.Duration, sampling bool) {
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	before := threadCPU()
+	before := cpuTime(unix.CLOCK_THREAD_CPUTIME_ID)
 	f.Look(now)
 	// The first look reads every thread, and so says nothing of the next one's cost.
 	if f.looks.last != 0 {
-		f.looks.cost = threadCPU() - before
+		f.looks.cost = cpuTime(unix.CLOCK_THREAD_CPUTIME_ID) - before
 	}
 	f.looks.last = now
 }
@@ -49,8 +49,8 @@ func (f *follower) planLook() {
 	}
 }
 
-func threadCPU() time.Duration {
+func cpuTime(clock int32) time.Duration {
 	var t unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &t) // Linux has always had this clock.
+	_ = unix.ClockGettime(clock, &t) // Linux has always had the CPU clocks.
 	return time.Duration(t.Nano())
 }

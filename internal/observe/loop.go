@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"jvmsight/internal/account"
 	"jvmsight/internal/discover"
 	"jvmsight/internal/kernel"
@@ -137,13 +139,7 @@ func (o *Observer) finish() {
 	o.closing = true
 	o.mu.Unlock()
 	o.broadcast(tick{Moment: o.endInterval(), last: true})
-	for stuck := false; !stuck && len(o.followers()) > 0; {
-		select {
-		case <-o.ended:
-		case <-time.After(discover.StuckAfter):
-			stuck = true
-		}
-	}
+	o.awaitFollowers()
 	for _, f := range o.followers() {
 		f.notice("its memory cannot be read, so its summary ends at its last sample")
 		f.stream.end(nil)
@@ -151,4 +147,20 @@ func (o *Observer) finish() {
 	o.draining.Lock()
 	defer o.draining.Unlock()
 	o.stopped = true
+}
+
+// awaitFollowers gives up on those that are stuck in a read, which takes no CPU. On a
+// slow host it waits for one that is still at work, as on the kernel's symbols.
+func (o *Observer) awaitFollowers() {
+	const working, longest = discover.StuckAfter / 10, time.Minute
+	for start := time.Now(); len(o.followers()) > 0; {
+		before := cpuTime(unix.CLOCK_PROCESS_CPUTIME_ID)
+		select {
+		case <-o.ended:
+		case <-time.After(discover.StuckAfter):
+			if cpuTime(unix.CLOCK_PROCESS_CPUTIME_ID)-before < working || time.Since(start) > longest {
+				return
+			}
+		}
+	}
 }
