@@ -2,9 +2,11 @@ package bench
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"jvmsight/internal/e2e/harness"
 )
@@ -49,5 +51,27 @@ func BenchmarkVirtualThreadDump(b *testing.B) {
 	medians := compare("ms", 5, sizes...)
 	if growth := medians[1] / medians[0]; growth > slack*many/few {
 		b.Errorf("%d times the threads take %.1f times as long", many/few, growth)
+	}
+}
+
+// BenchmarkBlockedTime compares the blocked time that looks give a pool with ThreadMXBean's for its threads.
+func BenchmarkBlockedTime(b *testing.B) {
+	const allowed = 0.10
+	jdk := begin(b)
+	for _, interval := range []string{"1s", "100ms"} {
+		jvm := jdk.Start(b, harness.Options{})
+		watch := jvm.Watch("--interval", interval)
+		var want time.Duration
+		for name, blocked := range harness.Ask[map[string]time.Duration](jvm, "Blocking.contend", true, 8, 50_000, 15_000) {
+			if name != "pay-hog" {
+				want += blocked
+			}
+		}
+		summary := watch.Stop().Summary(b, jvm.PID)
+		ratio := float64(harness.PoolNamed(b, &summary.Period, "pay-*").States.Blocked) / float64(want)
+		show("blocked time, with a look each "+interval, "of ThreadMXBean's", []float64{ratio})
+		if math.Abs(ratio-1) > allowed {
+			b.Errorf("with a look each %s the blocked time is %.2f of ThreadMXBean's", interval, ratio)
+		}
 	}
 }

@@ -122,7 +122,7 @@ func ThreadWithTID(t *testing.T, p *record.Period, tid int) record.Thread {
 	return record.Thread{}
 }
 
-func PoolNamed(t *testing.T, p *record.Period, name string) record.ThreadPool {
+func PoolNamed(t testing.TB, p *record.Period, name string) record.ThreadPool {
 	t.Helper()
 	var names []string
 	for _, pool := range p.ThreadPools {
