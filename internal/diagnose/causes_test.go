@@ -68,6 +68,9 @@ func TestAdviceFollowsFromTheCause(t *testing.T) {
 			want: []string{"warning non_gc_pauses|Paused 4.00 s|class histograms, requested by monitor; take fewer"}},
 		"a heap dump":   {plants: plants{collects("Heap Dump Initiated GC", full)}, want: []string{"warning non_gc_pauses|heap dumps"}},
 		"the JVM's own": {plants: plants{operation("Cleanup")}, want: []string{"warning non_gc_pauses|30 Cleanup pauses."}},
+		"the JVM's own, among threads that queue for a CPU": {plants: plants{operation("Cleanup"), func(j *jvm) {
+			j.Pauses.Groups[0].CPU, j.CPU.Total, j.CPU.Wait = ms, sec, 2*sec
+		}}, want: []string{"note non_gc_pauses|30 Cleanup pauses."}},
 		"the metaspace": {plants: plants{collects("Metadata GC Threshold", full), classes, func(j *jvm) {
 			j.Heap.Pools = []record.HeapPool{{Name: "Metaspace", MaxBytes: new(int64(16 * mib))}}
 		}}, want: []string{"warning gc_overhead|30 full collections|raise -XX:MaxMetaspaceSize from 16.0 MiB"}},

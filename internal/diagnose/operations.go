@@ -80,8 +80,18 @@ func nonGCPauses(p *record.Period) (found []scored) {
 		case c == heapDump: // Writing is its work.
 			advice = c.advice
 		}
-		found = append(found, pauseFinding(record.NonGCPauses, units.Share(own(g), p.Duration), thread, fmt.Sprintf("%s %s%s%s%s.",
-			paused(g.Total, p), what, who, largestPart(g, p), units.Prefixed("; ", advice))).duringStop(g, p))
+		f := pauseFinding(record.NonGCPauses, units.Share(own(g), p.Duration), thread, fmt.Sprintf("%s %s%s%s%s.",
+			paused(g.Total, p), what, who, largestPart(g, p), units.Prefixed("; ", advice))).duringStop(g, p)
+		if c == nil && queuedForCPU(g, p) {
+			f = f.as(record.Note)
+		}
+		found = append(found, f)
 	}
 	return found
+}
+
+// queuedForCPU reports whether some pauses had next to no work and no known block, in a JVM
+// whose threads waited for a CPU for longer than they ran. Any pause is then long.
+func queuedForCPU(g record.PauseGroup, p *record.Period) bool {
+	return g.CPU > 0 && 10*(g.CPU+g.WriteWait+g.FaultWait) < own(g) && p.CPU.Wait > p.CPU.Total
 }
