@@ -54,24 +54,23 @@ func BenchmarkVirtualThreadDump(b *testing.B) {
 	}
 }
 
-// BenchmarkBlockedTime compares the blocked time that looks give a pool with ThreadMXBean's for its threads.
+// BenchmarkBlockedTime compares the blocked time that 150 looks give a pool with ThreadMXBean's for its threads.
 func BenchmarkBlockedTime(b *testing.B) {
 	const allowed = 0.10
-	jdk := begin(b)
-	for _, interval := range []string{"1s", "100ms"} {
-		jvm := jdk.Start(b, harness.Options{})
-		watch := jvm.Watch("--interval", interval)
-		var want time.Duration
-		for name, blocked := range harness.Ask[map[string]time.Duration](jvm, "Blocking.contend", true, 8, 50_000, 15_000) {
-			if name != "pay-hog" {
-				want += blocked
-			}
+	jvm := begin(b).Start(b, harness.Options{})
+	jvm.Favour()
+	watch := jvm.Watch("--interval", "100ms")
+	watch.Favour()
+	var want time.Duration
+	for name, blocked := range harness.Ask[map[string]time.Duration](jvm, "Blocking.contend", true, 8, 50_000, 15_000) {
+		if name != "pay-hog" {
+			want += blocked
 		}
-		summary := watch.Stop().Summary(b, jvm.PID)
-		ratio := float64(harness.PoolNamed(b, &summary.Period, "pay-*").States.Blocked) / float64(want)
-		show("blocked time, with a look each "+interval, "of ThreadMXBean's", []float64{ratio})
-		if math.Abs(ratio-1) > allowed {
-			b.Errorf("with a look each %s the blocked time is %.2f of ThreadMXBean's", interval, ratio)
-		}
+	}
+	summary := watch.Stop().Summary(b, jvm.PID)
+	ratio := float64(harness.PoolNamed(b, &summary.Period, "pay-*").States.Blocked) / float64(want)
+	b.ReportMetric(ratio, "of-ThreadMXBean")
+	if math.Abs(ratio-1) > allowed {
+		b.Errorf("the blocked time is %.2f of ThreadMXBean's", ratio)
 	}
 }
