@@ -49,7 +49,7 @@ func (m *waitMeasure) begin() {
 	}
 	m.bpf.SetThinning(m.throttle.thinning)
 	m.start = m.bpf.TraceWaits(m.locksOnly)
-	m.throttle.since = m.start
+	m.throttle.since, m.sampling.since = m.start, m.start
 	m.waits = account.NewWaits(&m.sampling.stacks, m.Threads, m.start, m.labels(runtimes.Wait{Reason: record.ReasonOther, For: &record.Wait{}})...)
 	m.adoptLong()
 }

@@ -24,18 +24,21 @@ func TestCoreWallProfile(t *testing.T) {
 	}
 }
 
+// The time is checked on a ReentrantLock. A monitor's has its spinning too, which is long in an emulator.
 func TestCoreLockProfile(t *testing.T) {
-	var blocked map[string]time.Duration
+	var parked map[string]time.Duration
 	jvm := harness.DefaultJDK(t).Start(t, harness.Options{})
 	jvm.Favour()
-	jvm.Call("Blocking.contend", true, 0, 1, 1) // It loads the classes.
+	jvm.Call("Blocking.contend", false, 1, 1000, 50) // It loads the classes.
 	stacks := jvm.Profile("lock", func() {
-		blocked = harness.Ask[map[string]time.Duration](jvm, "Blocking.contend", true, 1, 200_000, 700)
+		parked = harness.Ask[map[string]time.Duration](jvm, "Blocking.contend", false, 1, 200_000, 700)
+		jvm.Call("Blocking.jam")
+		jvm.Call("Blocking.nap", 1, 0, 400)
 	})
-	got := stacks.Sum(`^\[pay-1 tid.*;Blocking\.pay;.*;Blocking\$Till$`)
-	check.Near(t, "blocked", time.Duration(got), blocked["pay-1"], 0.1, 40*time.Millisecond)
-	if stacks.Sum(`;\[held by pay-hog\];`) == 0 {
-		t.Errorf("the owner is missing from %v", stacks)
+	got := stacks.Sum(`^\[pick-1 tid.*;Blocking\.pick;.*;\[held by pick-hog\];.*ReentrantLock`)
+	check.Near(t, "parked", time.Duration(got), parked["pick-1"], 0.1, 40*time.Millisecond)
+	if stacks.Sum(`;Blocking\.stay;\[held by sleeper\];Blocking\.class$`) == 0 {
+		t.Errorf("the monitor is missing from %v", stacks)
 	}
 }
 
