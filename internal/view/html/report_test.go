@@ -112,6 +112,16 @@ func TestUnknownIsNotCharted(t *testing.T) {
 	}
 }
 
+func TestResidentMemoryOverItsLimitIsExplained(t *testing.T) {
+	for limit, want := range map[int64]string{800 << 20: "limit 800 MiB (shared pages may not count)|", 1 << 30: "limit 1.00 GiB|"} {
+		r := NewReport()
+		j := viewtest.NewJVM(r, 1, "service")
+		j.Sample(func(s *record.Sample) { s.Memory.LimitBytes = &limit })
+		j.Finish()
+		shows(t, pageOf(t, r), "Resident at end|900 MiB|"+want)
+	}
+}
+
 func TestTextStaysText(t *testing.T) {
 	for _, evil := range []string{`<img src=x onerror=alert(1)>`, `</script><img src=x>`, `"><img src=x>`, `<!--<script><img `} {
 		r := NewReport()

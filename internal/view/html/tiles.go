@@ -33,7 +33,12 @@ func (s *section) tiles() markup {
 		stalls = tile("Stalled", units.Duration(t.Total), text(units.Plural(t.Count, "stall")), record.AllocationStall)
 	}
 	heapDetail := lines(units.Phrase("of ", heap.MaxBytes, units.Bytes, ""), units.Phrase("", heap.AfterGCBytes, units.Bytes, " after GC"))
-	memoryDetail := lines(units.Phrase("limit ", record.Value(sum.Memory).LimitBytes, units.Bytes, ""), units.Phrase("", directBytes(&sum.Period), units.Bytes, " in direct buffers"))
+	memory, limitRemark := record.Value(sum.Memory), ""
+	// A file's pages are charged to the cgroup that read them first.
+	if memory.ResidentBytes > record.Value(memory.LimitBytes) {
+		limitRemark = " (shared pages may not count)"
+	}
+	memoryDetail := lines(units.Phrase("limit ", memory.LimitBytes, units.Bytes, limitRemark), units.Phrase("", directBytes(&sum.Period), units.Bytes, " in direct buffers"))
 	return el("dl", class("tiles"),
 		tile("CPU", cores(sum.CPU.Total, sum.Duration), text(units.Phrase("cores of ", sum.CPU.LimitCores, units.Cores, "")), record.HotThread, record.HotCode),
 		tile("Throttled", units.Maybe(sum.CPU.Throttled, s.share), text(units.Phrase("", sum.CPU.Throttled, units.Duration, " in all")), record.Throttled),
