@@ -47,7 +47,9 @@ func hasNeighbours(p *record.Period) bool {
 func cpuStarved(p *record.Period) []scored {
 	c, all := p.CPU, sumOf(p, func(record.PauseGroup) bool { return true })
 	inPauses := starved(all, p)
-	waits := units.Share(c.Wait, p.Duration) >= starvedCores && units.Share(c.Wait, c.Total) >= starvedOfCPU
+	// On a crowded host even the timers of an idle JVM wait, and nobody minds.
+	idle := units.Share(c.Total, p.Duration) < idleCores && c.Wait < p.Duration
+	waits := !idle && units.Share(c.Wait, p.Duration) >= starvedCores && units.Share(c.Wait, c.Total) >= starvedOfCPU
 	// Waiting for a CPU kills no JVM.
 	if !hasNeighbours(p) || !waits && units.Share(inPauses, p.Duration) < gcPauseShare/2 || heldUp(p) || p.Exit != nil && p.Exit.Died() {
 		return nil

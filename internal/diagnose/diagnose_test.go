@@ -162,7 +162,9 @@ func TestHealthyJVMs(t *testing.T) {
 			t.Errorf("%s: %#v", name, got)
 		}
 	}
-	if got := idle().findings(3.9); len(got) > 0 {
+	crowded := idle()
+	crowded.all(ms/2, 300*ms, 0)
+	if got := crowded.findings(3.9); len(got) > 0 {
 		t.Errorf("idle beside busy neighbours: %+v", got)
 	}
 }

@@ -55,6 +55,7 @@ const (
 	throttledShare = 0.05
 
 	starvedCores     = 0.25
+	idleCores        = 0.01
 	starvedOfCPU     = 0.50
 	starvedHarm      = 0.25
 	starvedOwnLoad   = 0.75
