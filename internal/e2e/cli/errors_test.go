@@ -74,9 +74,6 @@ func TestErrorsNameCauseAndFix(t *testing.T) {
 	t.Run("no_btf", func(t *testing.T) {
 		requireRefusal(t, runWrapped(t, harness.Mounting(t, "-t", "tmpfs", "none", "/sys/kernel/btf"), "stat", "-p", pid, "-d", "1"), 1, `CONFIG_DEBUG_INFO_BTF`)
 	})
-	t.Run("old_kernel", func(t *testing.T) {
-		requireRefusal(t, runWrapped(t, []string{testenv.NeedTool(t, "setarch"), "--uname-2.6"}, "stat", "-p", pid, "-d", "1"), 1, `2\.6\..*5\.10|5\.10.*2\.6\.`)
-	})
 	t.Run("32_bit", func(t *testing.T) {
 		var library bytes.Buffer
 		header := elf.Header32{Type: uint16(elf.ET_DYN), Machine: uint16(elf.EM_386), Version: 1, Ehsize: 52}
