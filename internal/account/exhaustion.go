@@ -13,7 +13,7 @@ type crew struct {
 }
 
 // judge says whether a pool is exhausted. Threads whose job is to wait fill a pool too, so
-// there must be a sign that somebody wants an answer: see docs/findings.md.
+// there must be a sign that somebody wants an answer: see docs/waiting.md.
 func (c *crew) judge(name string, r *round) (pool record.ExhaustedPool, exhausted bool) {
 	pool = record.ExhaustedPool{Name: name, ThreadPool: c.waiting[0].threadPool, Threads: c.threads.Total()}
 	// These count only the threads that somebody waits for in turn.
