@@ -45,6 +45,7 @@ func TestJDKStallsEqualTheLog(t *testing.T) {
 		} else {
 			jvm.Call("Stalls.besideCriticalSections", 100)
 		}
+		harness.AwaitSamples(watch, jvm.PID, 3) // Half a second is the least that gets this finding.
 		records := watch.Stop().Of(jvm.PID)
 		jvm.Finish()
 		log := harness.FileText(t, path)[before:]
@@ -76,7 +77,12 @@ func TestJDKStallsEqualTheLog(t *testing.T) {
 		case "Shenandoah":
 			count, _ := logged(t, log, `Failed to allocate (?:TLAB|Shared),`, "")
 			check.Equal(t, "failed allocations", counts[record.StallAllocation], count)
-			_, total := logged(t, log, `(?m)\] +Pacing +(\d+) us *$`, "us")
+			pacing := regexp.MustCompile(`(?m)\] +Pacing +(\d+) us *$`)
+			// Each cycle of JDK 25 logs the total so far, and not its own part.
+			if all := pacing.FindAllString(log, -1); jdk.Version >= 25 && len(all) > 0 {
+				log = all[len(all)-1]
+			}
+			_, total := logged(t, log, pacing.String(), "us")
 			// JDK 25 waits a millisecond at a time, and its log also counts the time between the waits.
 			between := time.Duration(0)
 			if jdk.Version >= 25 {
