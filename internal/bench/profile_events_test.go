@@ -40,9 +40,13 @@ func BenchmarkWaits(b *testing.B) {
 func BenchmarkAllocationSites(b *testing.B) {
 	const megabytes, megabytesASecond = 6000, 1000
 	jdk := begin(b)
+	mixes := []string{
+		"32:40,1024:30,16384:30", "32:25,200:25,65536:25,2000000:25", "32:20,5000:35,300000:25,88:20",
+		"32:15,150000:30,480000:35,700:20", "32:30,90000:20,220000:30,2500:20",
+	}
 	var worst float64
 	for _, collector := range []string{"-XX:+UseG1GC", "-XX:+UseParallelGC"} {
-		for _, mix := range []string{"32:40,1024:30,16384:30", "32:25,200:25,65536:25,2000000:25", "32:20,5000:35,300000:25,88:20", "32:15,150000:30,480000:35,700:20"} {
+		for _, mix := range mixes {
 			jvm := jdk.Start(b, harness.Options{Flags: []string{"-Xmx256m", collector}})
 			var oracle map[string]int64
 			stacks := jvm.Profile("alloc", func() {
