@@ -25,7 +25,7 @@ func (k Klass) ChunkLayout(r *Reader) ChunkLayout {
 	}
 	// The layout helper is an instance's size, with a flag in its lowest bit (oops/klass.hpp).
 	l := ChunkLayout{Parent: k.FieldOffset(r, "parent"), SP: k.FieldOffset(r, "sp"), Stack: r.Get(uint64(k), KlassLayoutHelper) &^ 7}
-	try := r.JVM.CachedReader()
+	try := r.CachedReader()
 	l.End = k.FieldOffset(try, "bottom")
 	if try.Err() != nil {
 		l.End, l.Arguments = k.FieldOffset(r, "size"), k.FieldOffset(r, "argsize")

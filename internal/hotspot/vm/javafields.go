@@ -36,7 +36,7 @@ func (r *Reader) knownOffset(f knownField) uint64 {
 		return 0
 	}
 	if r.knownOffsets[f.class] == nil && r.Err() == nil {
-		try, offsets := r.JVM.CachedReader(), map[string]uint64{}
+		try, offsets := r.CachedReader(), map[string]uint64{}
 		k := try.BootKlass(f.class)
 		for _, field := range k.Fields(try) {
 			offsets[k.FieldName(try, field)] = uint64(field.Offset)

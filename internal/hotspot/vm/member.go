@@ -161,7 +161,7 @@ func (k Klass) static(r *Reader, name string) Oop {
 // loadedKlass is BootKlass for a class that may not be loaded. It searches until it has found it once.
 func (r *Reader) loadedKlass(name string) Klass {
 	if r.java.boot[name] == 0 {
-		search := r.JVM.CachedReader()
+		search := r.CachedReader()
 		r.java.boot[name] = search.BootKlass(name)
 	}
 	return r.java.boot[name]
