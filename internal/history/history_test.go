@@ -192,6 +192,25 @@ func TestTimeWithNoWriterIsAGap(t *testing.T) {
 	}
 }
 
+func TestLongIntervalIsNoGap(t *testing.T) {
+	for _, interval := range []int{60, 120, 600} {
+		dir := t.TempDir()
+		s := newTestStore(t, dir, 1<<20)
+		s.add(&record.JVM{Meta: meta(record.TypeJVM, 0)})
+		for at := interval; at <= 1200; at += interval {
+			s.add(&record.Sample{Meta: meta(record.TypeSample, at), Period: record.Period{Duration: time.Duration(interval) * time.Second}})
+		}
+		must(t, s.close())
+		h, err := Read(dir)
+		must(t, err)
+		jvms, err := h.JVMs(replay.Cut{})
+		must(t, err)
+		if len(jvms) != 1 || jvms[0].Gaps != nil {
+			t.Errorf("with a sample every %d s: %d JVMs, and the gaps %v", interval, len(jvms), jvms[0].Gaps)
+		}
+	}
+}
+
 func TestLimitIsKeptAtTheNoisyJVMsCost(t *testing.T) {
 	const limit = 128 << 10
 	dir := t.TempDir()

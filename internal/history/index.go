@@ -36,6 +36,10 @@ func (x *index) add(r record.Record) {
 	if x.From.IsZero() {
 		x.From = at
 	}
+	// A long interval begins before the file that has its sample.
+	if sample, ok := r.(*record.Sample); ok && at.Add(-sample.Duration).Before(x.From) {
+		x.From = at.Add(-sample.Duration)
+	}
 	if at.After(x.To) {
 		x.To = at
 	}
