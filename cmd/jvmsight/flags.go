@@ -22,7 +22,7 @@ const minInterval = 10 * time.Millisecond
 
 // targetFlags defines the flags that choose JVMs. The command's operands are then pids too.
 func targetFlags(flags *pflag.FlagSet, c *discover.Selection) {
-	flags.FuncP("pid", "p", "the JVM with this `PID`; repeat it or give a comma list", parsePIDs(&c.PIDs))
+	flags.FuncP("pid", "p", "the JVM with this `PID`; repeat it or give a comma list", parsePIDs(&c.PIDs, "to choose by name, use --match"))
 	flags.Func("match", "JVMs whose name (main class or jar) matches `REGEX`", func(s string) (err error) {
 		if s == "" {
 			return errors.New("give a regular expression, or leave the flag out for every JVM")
@@ -82,8 +82,8 @@ func words(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
-// parsePIDs returns a flag's function that adds a list of pids to pids.
-func parsePIDs(pids *[]int) func(string) error {
+// parsePIDs returns a flag's function that adds a list of pids to pids. advice is for a word that is no pid.
+func parsePIDs(pids *[]int, advice string) func(string) error {
 	return func(list string) error {
 		if len(words(list)) == 0 {
 			return errors.New("no pid given; jvmsight ps lists them")
@@ -91,7 +91,7 @@ func parsePIDs(pids *[]int) func(string) error {
 		for _, word := range words(list) {
 			pid, err := strconv.ParseInt(word, 10, 32)
 			if err != nil || pid <= 0 {
-				return errors.New("want a process id such as 4242; to choose by name, use --match")
+				return errors.New("want a process id such as 4242; " + advice)
 			}
 			if !slices.Contains(*pids, int(pid)) {
 				*pids = append(*pids, int(pid))

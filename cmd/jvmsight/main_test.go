@@ -45,6 +45,7 @@ func TestErrorsAreOneLineWithTheFix(t *testing.T) {
 		{"stat --thread", 2, "see jvmsight stat --help"},
 		{"stat -p", 2, "needs an argument"},
 		{"stat -p java", 2, "use --match"},
+		{"report a.jsonl -p java", 2, "leave -p out"},
 		{"stat -p 0", 2, "process id"},
 		{"stat -p 99999999999", 2, "process id"},
 		{"stat --pid=", 2, "no pid given"},

@@ -32,7 +32,7 @@ func setupReport(flags *pflag.FlagSet) func(*invocation) error {
 	var source reportSource
 	flags.Func("since", "start at `TIME`: 15m ago, 14:05, or RFC 3339", source.since.Set)
 	flags.Func("until", "stop at `TIME`", source.until.Set)
-	flags.FuncP("pid", "p", "only the JVM with this `PID`; repeat it or give a comma list", parsePIDs(&source.pids))
+	flags.FuncP("pid", "p", "only the JVM with this `PID`; repeat it or give a comma list", parsePIDs(&source.pids, "leave -p out to see the JVMs and their pids"))
 	full := flags.Bool("full", false, fullUsage)
 	asJSON := flags.Bool("json", false, "print the header, jvm, summary, dump and exit records")
 	page := flags.String("html", "", "write a page with charts to `OUT`, or to stdout for -")
