@@ -48,6 +48,8 @@ type pull struct {
 	// awaited holds the pids from which more samples may come. complete is closed when the last has gone.
 	awaited  map[int]bool
 	complete chan struct{}
+	// stopped holds the pids whose sampling has ended, so that none of their samples is left behind.
+	stopped map[int]bool
 }
 
 // NewHandler returns a Handler that knows of no JVM yet.
@@ -97,6 +99,14 @@ func (p *pull) release(pid int) {
 	delete(p.awaited, pid)
 }
 
+// fail gives a pid up, for a reason that the answer tells.
+func (p *pull) fail(pid int, reason string) {
+	failed := *p.profile.jvm(pid).JVM
+	failed.Sources, failed.Unavailable = nil, map[record.Capability]string{record.CapStacks: reason}
+	p.take(&failed)
+	p.release(pid)
+}
+
 // within returns the part of a record that lies between two times.
 func within(r *record.Profile, from, to time.Time) *record.Profile {
 	part := *r
@@ -137,7 +147,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // collect samples one JVM, or for pid 0 all that are known now. It ends early if they all do, or ctx.
 func (h *Handler) collect(ctx context.Context, pid int, length time.Duration) *Profile {
 	now := time.Now()
-	p := &pull{profile: New(Options{Event: CPU, Format: Pprof}), from: now, to: now.Add(length), awaited: map[int]bool{}, complete: make(chan struct{})}
+	p := &pull{
+		profile: New(Options{Event: CPU, Format: Pprof}), from: now, to: now.Add(length),
+		awaited: map[int]bool{}, complete: make(chan struct{}), stopped: map[int]bool{},
+	}
 	sampling, cancel := context.WithDeadline(ctx, p.to)
 	defer cancel()
 	h.mu.Lock()
@@ -161,6 +174,11 @@ func (h *Handler) collect(ctx context.Context, pid int, length time.Duration) *P
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	delete(h.pulls, p)
+	for each := range p.awaited {
+		if !p.stopped[each] {
+			p.fail(each, "samples were not ready in time for this answer: ask again")
+		}
+	}
 	clear(p.awaited)
 	p.profile.start, p.profile.end = p.from, p.from.Add(min(length, time.Since(p.from)))
 	return p.profile
@@ -171,15 +189,12 @@ func (h *Handler) sampleUntil(ctx context.Context, p *pull, pid int) {
 	if err == nil {
 		<-ctx.Done()
 		stop()
-		return
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if p.awaited[pid] {
-		failed := *p.profile.jvm(pid).JVM
-		failed.Sources, failed.Unavailable = nil, map[record.Capability]string{record.CapStacks: err.Error()}
-		p.take(&failed)
-		p.release(pid)
+	p.stopped[pid] = true
+	if err != nil && p.awaited[pid] {
+		p.fail(pid, err.Error())
 	}
 }
 

@@ -90,6 +90,19 @@ func TestRefusedPulls(t *testing.T) {
 	}
 }
 
+func TestLateSamplesAreNotTakenForAnIdleJVM(t *testing.T) {
+	for late, want := range map[time.Duration]int{0: http.StatusOK, 2 * lastRecordWait: http.StatusServiceUnavailable} {
+		synctest.Test(t, func(t *testing.T) {
+			h := NewHandler(func(int) (func(), error) { return func() { time.Sleep(late) }, nil })
+			must(t, h.Write(named(busyPID, "shop.jar")))
+			if got := get(t.Context(), h, "seconds=1"); got.Code != want {
+				t.Errorf("%v late: %d %q", late, got.Code, got.Body)
+			}
+			time.Sleep(late)
+		})
+	}
+}
+
 func TestPullsAreBoundedAndEndWithTheirClientOrJVM(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h, stopped := twoBusy(t)
