@@ -63,7 +63,7 @@ func mainName(command string, args []string, isFile func(string) bool) string {
 	// It was named in an @file.
 	const maxSpaces = 8
 	words := strings.SplitN(command, " ", maxSpaces+2)
-	for i := 0; i < len(words) && path.IsAbs(command); i++ {
+	for i := range words {
 		if file := strings.Join(words[:i+1], " "); isFile(file) {
 			return shortName(file)
 		}

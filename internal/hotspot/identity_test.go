@@ -12,9 +12,11 @@ import (
 func noFile(string) bool { return false }
 
 func TestMainNameFromAnArgumentFile(t *testing.T) {
-	isJar := func(name string) bool { return name == "/srv/My Apps/ci.war" }
-	if got := mainName("/srv/My Apps/ci.war secret.jar", []string{"java", "@options"}, isJar); got != "ci.war" {
-		t.Errorf("got %q", got)
+	for _, jar := range []string{"/srv/My Apps/ci.war", "My Apps/v 2/ci.war", "../My Apps/ci.war"} {
+		isJar := func(name string) bool { return name == jar }
+		if got := mainName(jar+" secret.jar", []string{"java", "@options"}, isJar); got != "ci.war" {
+			t.Errorf("%s: got %q", jar, got)
+		}
 	}
 }
 

@@ -30,7 +30,15 @@ func (p *Process) CheckAccess() error {
 }
 
 // OpenFile opens a regular file as the process would find it: no link leads out of its root.
+// A relative name starts at its working directory.
 func (p *Process) OpenFile(name string) (*os.File, error) {
+	if !strings.HasPrefix(name, "/") {
+		dir, err := os.Readlink(p.path("cwd"))
+		if err != nil {
+			return nil, err
+		}
+		name = dir + "/" + name
+	}
 	root, err := os.OpenFile(p.path("root"), unix.O_PATH, 0)
 	if err != nil {
 		return nil, err

@@ -159,6 +159,23 @@ func TestOpenImageOfReplacedFile(t *testing.T) {
 	}
 }
 
+func TestOpenFileStartsARelativeNameAtTheWorkingDirectory(t *testing.T) {
+	cmd := exec.Command("cat")
+	cmd.Dir = t.TempDir()
+	jar := filepath.Join(cmd.Dir, "my shop.jar")
+	if err := os.WriteFile(jar, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p, _ := startCat(t, cmd)
+	for _, name := range []string{jar, "my shop.jar", "../" + filepath.Base(cmd.Dir) + "/my shop.jar"} {
+		f, err := p.OpenFile(name)
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		f.Close()
+	}
+}
+
 func TestOpenRegularRefusesAPipe(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "pipe")
 	if err := unix.Mkfifo(name, 0o600); err != nil {
