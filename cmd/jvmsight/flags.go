@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -126,10 +127,12 @@ func choosesJVMs(flags *pflag.FlagSet) bool { return flags.Lookup("container") !
 
 // takePIDs gives operands to -p, as jstat and jstack take them.
 func (c command) takePIDs(flags *pflag.FlagSet, operands []string) error {
-	for _, operand := range operands {
+	for i, operand := range operands {
 		err := flags.Set("pid", operand)
 		_, notTime := time.ParseDuration(operand)
 		switch {
+		case i == 1 && flags.Lookup("interval") != nil && isJstatInterval(operand):
+			return usagef("no process has pid %s: for an interval, write -i %[1]sms", operand)
 		case err == nil:
 		case notTime == nil && operand != "0" && flags.Lookup("interval") != nil:
 			return usagef("%q is not a pid: give an interval to -i, and a duration to -d", operand)
@@ -140,6 +143,17 @@ func (c command) takePIDs(flags *pflag.FlagSet, operands []string) error {
 		}
 	}
 	return nil
+}
+
+// isJstatInterval reports whether an operand is a round number of milliseconds, as in
+// "jstat -gc 4242 1000", and no process has that pid.
+func isJstatInterval(operand string) bool {
+	n, err := strconv.Atoi(operand)
+	if err != nil || n <= 0 || n%50 != 0 {
+		return false
+	}
+	_, err = os.Stat("/proc/" + strconv.Itoa(n))
+	return errors.Is(err, os.ErrNotExist)
 }
 
 // chooseOne returns the pid of the one JVM that targetFlags chose. It needs no root.

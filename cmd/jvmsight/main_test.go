@@ -50,6 +50,7 @@ func TestErrorsAreOneLineWithTheFix(t *testing.T) {
 		{"stat -p 99999999999", 2, "process id"},
 		{"stat --pid=", 2, "no pid given"},
 		{"stat 1 250ms", 2, "give an interval to -i"},
+		{"stat 1 6000000", 2, "write -i 6000000ms"},
 		{"stat 1 --thread", 2, "see jvmsight stat --help"},
 		{"stat 1 -- java", 2, "leave out -p"},
 		{"memory", 2, "reads one JVM"},

@@ -128,6 +128,8 @@ func notARecording(number int, line []byte, err error) error {
 	switch {
 	case bytes.HasPrefix(line, []byte("FLR\x00")):
 		fix = "the file is JFR, which jfr print and JDK Mission Control read"
+	case isPacked(line):
+		fix = "the file is an archive, or is compressed with another program than gzip: unpack it first"
 	case string(line) == "{":
 		fix = "the file is indented JSON, which jq -c turns back into a record a line"
 	case line[0] == '[':
@@ -136,6 +138,17 @@ func notARecording(number int, line []byte, err error) error {
 		fix = cause(err) + "; " + fix
 	}
 	return fmt.Errorf("line %d is not a jvmsight header: %s", number, fix)
+}
+
+// isPacked recognises the start of an xz, zstd, bzip2, zip or tar file.
+func isPacked(start []byte) bool {
+	for _, magic := range []string{"\xfd7zXZ", "\x28\xb5\x2f\xfd", "BZh", "PK\x03\x04"} {
+		if bytes.HasPrefix(start, []byte(magic)) {
+			return true
+		}
+	}
+	const tarMagicOffset = 257
+	return len(start) > tarMagicOffset && bytes.HasPrefix(start[tarMagicOffset:], []byte("ustar"))
 }
 
 // cause words an error of decode without Go's type names.

@@ -92,13 +92,18 @@ func TestDamagedLinesAreCounted(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                 "empty",
-		pause:              "line 1 is not a jvmsight header",
-		header[:30]:        "line 1 is not a jvmsight header",
-		"\x1f\x8b\x08\x00": "gzip data is cut off",
-		"[" + header:       "JSON array",
-		"FLR\x00\x00\x02":  "JFR",
-		"{\n  \"type\"":    "jq -c",
+		"":                                    "empty",
+		pause:                                 "line 1 is not a jvmsight header",
+		header[:30]:                           "line 1 is not a jvmsight header",
+		"\x1f\x8b\x08\x00":                    "gzip data is cut off",
+		"[" + header:                          "JSON array",
+		"FLR\x00\x00\x02":                     "JFR",
+		"\xfd7zXZ\x00":                        "unpack it",
+		"\x28\xb5\x2f\xfd":                    "unpack it",
+		"BZh91AY":                             "unpack it",
+		"PK\x03\x04":                          "unpack it",
+		"{\n  \"type\"":                       "jq -c",
+		strings.Repeat("\x00", 257) + "ustar": "unpack it",
 		`{"type":"header","format":2,"cpus":"many"}`: "format 2",
 		header + `{"type":"header","format":3}`:      "format 3",
 	} {
