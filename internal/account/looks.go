@@ -123,8 +123,8 @@ func (a *Account) Look(now time.Duration) {
 	a.Threads.countStates(now, 1)
 }
 
-// Unsettled reports whether a look is worth taking even if no thread has run.
-func (a *Account) Unsettled() bool {
+// NeedsLook reports whether a look is worth taking even if no thread has run.
+func (a *Account) NeedsLook() bool {
 	l := &a.Threads.looks
 	return len(l.unread)+len(l.latest.Locks)+len(l.latest.Pinned) > 0
 }

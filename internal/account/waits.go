@@ -138,8 +138,8 @@ func (ws *Waits) AdoptLong(bpf Waiters, now time.Duration, read func(*runtimes.T
 	}
 }
 
-// Settle counts the waits that go on, up to now. The last call also places all skipped time.
-func (ws *Waits) Settle(bpf Waiters, now time.Duration, last bool) {
+// CountOpen counts the waits that go on, up to now. The last call also places all skipped time.
+func (ws *Waits) CountOpen(bpf Waiters, now time.Duration, last bool) {
 	for key := range ws.waiters {
 		w := ws.waiter(key)
 		state, known := bpf.Waiter(key)

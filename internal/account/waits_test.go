@@ -50,7 +50,7 @@ func TestSkippedTimeGoesToTheWaitsThatWereThinned(t *testing.T) {
 		waits.End(kernel.WaitEnd{Key: worker.Key, Since: since, Until: since + w.length, Skipped: 5 * ms})
 	}
 	waits.End(kernel.WaitEnd{Key: worker.Key, Since: 10_500 * ms, Until: 10_560 * ms, Skipped: 10 * ms})
-	waits.Settle(fakeWaiters{worker.Key: {Skipped: 20 * ms}}, 11_000*ms, true)
+	waits.CountOpen(fakeWaiters{worker.Key: {Skipped: 20 * ms}}, 11_000*ms, true)
 	equal(t, "sums", sumByLeaf(stacks), map[string]int64{"rare": int64(20 * ms), "short": int64(11 * ms), "long": int64(33 * ms)})
 }
 
@@ -61,7 +61,7 @@ func TestWaitsThatWereNotSampledAreReadIfTheyLast(t *testing.T) {
 		return func(*runtimes.Thread) ([]*record.Frame, bool) { return stackOf(method), true }
 	}
 	waits.AdoptLong(bpf, traceStart, read("inherited"))
-	waits.Settle(bpf, 11_000*ms, false)
+	waits.CountOpen(bpf, 11_000*ms, false)
 	waits.End(kernel.WaitEnd{Key: worker.Key, Since: traceStart, Until: 11_200 * ms})
 
 	bpf[worker.Key] = kernel.Waiter{Since: 11_300 * ms}
@@ -72,16 +72,16 @@ func TestWaitsThatWereNotSampledAreReadIfTheyLast(t *testing.T) {
 	})
 	waits.AdoptLong(bpf, 11_500*ms, read("lasting"))
 	waits.Begin(worker, 11_401*ms, 1, stackOf("its late sample"))
-	waits.Settle(bpf, 12_001*ms, true)
+	waits.CountOpen(bpf, 12_001*ms, true)
 	equal(t, "sums", sumByLeaf(stacks), map[string]int64{"inherited": int64(1200 * ms), "lasting": int64(600 * ms)})
 }
 
 func TestAWaitWhoseEndIsLostStopsCounting(t *testing.T) {
 	waits, stacks, worker := newWaits()
 	waits.Begin(worker, 10_500*ms, 1, stackOf("wait"))
-	waits.Settle(fakeWaiters{worker.Key: {Since: 10_500 * ms}}, 11_000*ms, false)
+	waits.CountOpen(fakeWaiters{worker.Key: {Since: 10_500 * ms}}, 11_000*ms, false)
 	for second := range time.Duration(3) {
-		waits.Settle(fakeWaiters{worker.Key: {}}, (12+second)*time.Second, second == 2)
+		waits.CountOpen(fakeWaiters{worker.Key: {}}, (12+second)*time.Second, second == 2)
 	}
 	equal(t, "sums", sumByLeaf(stacks), map[string]int64{"wait": int64(500 * ms)})
 }

@@ -46,7 +46,8 @@ type addressSpace struct {
 // find returns the mapping that holds addr, or nil, and whether any mapping has gone.
 // certain says that addr was executed, whereas a return address may be garbage.
 func (a *addressSpace) find(addr uint64, certain bool) (m *mapping, changed bool) {
-	if m = a.lookup(addr); m != nil {
+	m = a.lookup(addr)
+	if m != nil {
 		return m, false
 	}
 	wait := minWait

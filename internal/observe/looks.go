@@ -44,7 +44,7 @@ func (f *follower) look(now time.Duration, sampling bool) {
 }
 
 func (f *follower) planLook() {
-	if f.looks.again == nil && f.o.cfg.Interval > drainPeriod && f.Unsettled() {
+	if f.looks.again == nil && f.o.cfg.Interval > drainPeriod && f.NeedsLook() {
 		f.looks.again = time.After(drainPeriod + pollPeriod)
 	}
 }

@@ -17,8 +17,8 @@ type measure interface {
 	add(stack *kernel.Stack, frames []*record.Frame)
 	// review follows each batch. It returns true to be called again soon.
 	review() (again bool)
-	// settle comes before each profile record. last says that the sampling ends with that.
-	settle(now time.Duration, last bool)
+	// beforeRecord counts what is still in progress. last says that the sampling ends with that.
+	beforeRecord(now time.Duration, last bool)
 }
 
 // tracers has the program that each event needs, beside those that sample the CPU.
@@ -57,7 +57,7 @@ type cpuMeasure struct{ *follower }
 func (m cpuMeasure) setRate(rate int) error                          { return m.watch.SampleStacks(rate) }
 func (m cpuMeasure) add(stack *kernel.Stack, frames []*record.Frame) { m.addSample(stack, 1, frames) }
 func (cpuMeasure) review() bool                                      { return false }
-func (cpuMeasure) settle(time.Duration, bool)                        {}
+func (cpuMeasure) beforeRecord(time.Duration, bool)                  {}
 
 // samplesPerHertz gives the budget of a throttle: at the default rate, about a thousand samples a second.
 const samplesPerHertz = 10

@@ -46,7 +46,7 @@ func (m *allocationMeasure) review() bool {
 	return false
 }
 
-func (*allocationMeasure) settle(time.Duration, bool) {}
+func (*allocationMeasure) beforeRecord(time.Duration, bool) {}
 
 // whyNoAllocations returns "" if the probes for allocation are in, or have been. If the breaker
 // has taken them out it notes the gap.
@@ -55,7 +55,7 @@ func (f *follower) whyNoAllocations() string {
 	reason := f.probes.blocked.Reason(runtimes.AllocationProbes)
 	switch {
 	case i < 0 || reason != "" && f.probes.wanted[i].shedUntil == 0:
-		return "-e alloc needs probes: " + cmp.Or(reason, "libjvm.so has no symbols for them; see docs/stripped.md for its debug file")
+		return "-e alloc needs probes: " + cmp.Or(reason, "the JVM's library has no symbols for them; see docs/stripped.md for its debug file")
 	case reason != "":
 		f.sampling.gap = "the profile lacks some of the time, because " + reason
 	}
@@ -125,7 +125,7 @@ func (m *residentMeasure) check() {
 	_ = m.touches.Check(pages, m.heapStart, m.heapEnd)
 }
 
-func (m *residentMeasure) settle(_ time.Duration, last bool) {
+func (m *residentMeasure) beforeRecord(_ time.Duration, last bool) {
 	if last {
 		m.check()
 		m.touches.Report(&m.sampling.stacks)

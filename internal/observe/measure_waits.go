@@ -145,8 +145,8 @@ func (m *waitMeasure) adoptLong() {
 	})
 }
 
-func (m *waitMeasure) settle(now time.Duration, last bool) {
+func (m *waitMeasure) beforeRecord(now time.Duration, last bool) {
 	if m.waits != nil {
-		m.waits.Settle(m.bpf, now, last)
+		m.waits.CountOpen(m.bpf, now, last)
 	}
 }

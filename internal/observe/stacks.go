@@ -107,7 +107,7 @@ func (f *follower) reviewSampling() {
 // endMeasure comes before the last profile record at a rate.
 func (f *follower) endMeasure(now time.Duration) {
 	if f.sampling.rate != 0 {
-		f.sampling.measure.settle(now, true)
+		f.sampling.measure.beforeRecord(now, true)
 	}
 }
 
@@ -120,7 +120,7 @@ func (f *follower) describeSampling(jvm *record.JVM) {
 	case s.err != nil:
 		reason = s.err.Error()
 	case needsJava && !unwinds:
-		reason = fmt.Sprintf("-e %s needs a HotSpot JVM", event)
+		reason = fmt.Sprintf("-e %s needs Java frames, which cannot be read in this kind of JVM", event)
 	case needsJava && jvm.Unavailable[record.CapStacks] != "":
 		reason = fmt.Sprintf("-e %s needs Java frames, and this JVM shows %s", event, jvm.Unavailable[record.CapStacks])
 	case event == record.ProfileAlloc:
@@ -217,7 +217,7 @@ func (f *follower) writeProfile(now time.Duration) {
 	if s.rate == 0 {
 		return
 	}
-	s.measure.settle(now, false)
+	s.measure.beforeRecord(now, false)
 	profile := &record.Profile{
 		Meta: f.Meta(record.TypeProfile, now), Duration: max(0, now-s.since), Event: f.o.cfg.StackEvent,
 		Lost: s.lost + f.watch.TakeLostSamples(), Samples: s.stacks.Take(),

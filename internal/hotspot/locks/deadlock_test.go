@@ -141,7 +141,8 @@ func TestAKnownDeadlockIsConfirmedOnceAndCanBreak(t *testing.T) {
 		t.Errorf("%d deadlocks after %v more, want the one at once", len(known), s.now-confirmedAt)
 	}
 	delete(s.owners, 2)
-	if known = update(s, known, nil, 4); len(known) != 0 {
+	known = update(s, known, nil, 4)
+	if len(known) != 0 {
 		t.Error("a deadlock outlasted the wait of one of its threads")
 	}
 }
