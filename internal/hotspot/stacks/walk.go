@@ -199,7 +199,11 @@ func (w *walk) interpreted(c cursor, bcp uint64) cursor {
 		return cursor{}
 	}
 	caller := w.above(c.fp+16, javaCall)
-	caller.sp = w.slot(c.fp, w.Layout.SenderSP)
+	// On arm64 an interpreted caller keeps room for its operands, and the callee builds its frame
+	// within that (generate_normal_entry in cpu/aarch64/templateInterpreterGenerator_aarch64.cpp).
+	if w.arch.pushesReturn || w.code.heaps.Contains(caller.pc) && !w.code.interprets(caller.pc) && caller.pc != w.callStubReturn {
+		caller.sp = w.slot(c.fp, w.Layout.SenderSP)
+	}
 	if caller.sp <= c.fp || !w.interpretedMethod(c.fp, bcp) {
 		return cursor{}
 	}
