@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"runtime/debug"
 	"strings"
 
@@ -71,7 +72,9 @@ func setupMemory(flags *pflag.FlagSet) func(*invocation) error {
 func inspectMemory(in *invocation, pid int, options inspect.Options) (*record.Memory, error) {
 	// Nearly all of a walk's memory is bitmaps that stay in use: by default the
 	// runtime would let garbage grow to as much again.
-	defer debug.SetGCPercent(debug.SetGCPercent(10))
+	if os.Getenv("GOGC") == "" {
+		defer debug.SetGCPercent(debug.SetGCPercent(10))
+	}
 	ctx, cancel := untilSignal(context.Background())
 	defer cancel()
 	if options.Heap && terminalWidth(in.stderr) > 0 {

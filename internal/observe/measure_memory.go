@@ -101,7 +101,8 @@ func (m *residentMeasure) findHeap() {
 
 func (m *residentMeasure) add(stack *kernel.Stack, frames []*record.Frame) {
 	sample := record.StackSample{Time: m.o.clock.Wall(stack.Time), Frames: slices.Clone(frames)}
-	if !m.touches.Add(m.Threads, stack.Thread, sample, stack.Touched, stack.Kind() == kernel.BPFSampleKindSAMPLE_PAGE) {
+	added := m.touches.Add(m.Threads, stack.Thread, sample, stack.Touched, stack.Kind() == kernel.BPFSampleKindSAMPLE_PAGE)
+	if !added {
 		m.sampling.lost++
 	}
 }
