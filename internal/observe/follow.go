@@ -43,7 +43,7 @@ type follower struct {
 	lastSample                    uint64      // its position in the output
 	cores                         float64     // used in that sample
 	warnedOfLimits, warnedOfCount bool
-	gaveCaveat                    bool
+	described, gaveCaveat         bool
 }
 
 // start begins the first interval.
@@ -154,6 +154,7 @@ func (f *follower) Redescribe() {
 	f.describeSampling(jvm)
 	f.seesStalls = jvm.Sources[record.CapStalls] != ""
 	f.stream.put(jvm)
+	f.described = true
 	if jvm.Caveat != "" && !f.gaveCaveat {
 		f.gaveCaveat = true
 		f.notice(jvm.Caveat)

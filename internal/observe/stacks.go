@@ -27,7 +27,7 @@ type sampling struct {
 	// gap says what the samples miss, once they miss something.
 	gap string
 
-	native   *native.Process   // nil until the first sample
+	native   *native.Process   // nil until sampling begins
 	unwinder runtimes.Unwinder // nil where only native frames are named
 	asked    bool              // the runtime has been asked for one
 	frames   []*record.Frame
@@ -99,6 +99,9 @@ func (f *follower) reviewSampling() {
 	f.endMeasure(now)
 	f.writeProfile(now)
 	s.rate, s.since = rate, now
+	if rate != 0 {
+		f.openUnwinder()
+	}
 	if err := s.measure.setRate(rate); err != nil {
 		s.rate, s.err = 0, fmt.Errorf("stacks cannot be sampled: %w", proc.WithFix(err))
 	}
@@ -137,22 +140,29 @@ func (f *follower) describeSampling(jvm *record.JVM) {
 	}
 }
 
-// prepareUnwinding comes before the samples that it is for, so that those hold all that the unwinder checks.
-func (f *follower) prepareUnwinding() {
+// openUnwinder comes before the samples that it is for, so that those hold all that the unwinder checks.
+// It does nothing until the JVM is ready, or once it has tried.
+func (f *follower) openUnwinder() {
 	s := &f.sampling
 	if s.native == nil {
 		s.native = native.NewProcess(f.jvm.Process, &f.o.files)
 	}
 	runtime, ok := f.jvm.Runtime.(runtimes.Unwinding)
-	if ok && !s.asked && f.jvm.Ready {
-		s.asked = true
-		unwinder, err := runtime.Unwinder(s.native)
-		if err == nil {
-			s.unwinder = unwinder
-		} else if !f.gone() {
-			f.Redescribe()
-		}
+	if !ok || s.asked || !f.jvm.Ready {
+		return
 	}
+	s.asked = true
+	unwinder, err := runtime.Unwinder(s.native)
+	if err == nil {
+		s.unwinder = unwinder
+	} else if f.described && !f.gone() {
+		f.Redescribe()
+	}
+}
+
+// prepareUnwinding comes before each batch.
+func (f *follower) prepareUnwinding() {
+	f.openUnwinder()
 	if tracer := f.tracer(); tracer != nil && f.o.cfg.StackEvent != record.ProfileCPU {
 		tracer.PrepareTracing()
 	}

@@ -21,6 +21,15 @@ type compiled struct {
 	scopes map[uint32]*scope
 }
 
+// predates reports whether the code can have been running in a sample. Without a count of
+// compilations, its method at least must not have taken the place of an unloaded one.
+func (c *compiled) predates(s *Sample) bool {
+	if s.Compiles != 0 {
+		return c.compileID <= s.Compiles
+	}
+	return c.outer.method.from <= s.Unloads
+}
+
 // scope is a method at one of its bytecodes, and those that it was inlined into.
 type scope struct {
 	frame  *record.Frame

@@ -36,3 +36,15 @@ func TestOnlySharedInlinedMethodsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestCodeThatIsNewerThanASampleNamesNothing(t *testing.T) {
+	code := &compiled{compileID: 50, outer: &scope{method: &method{from: 10}}}
+	for _, c := range []struct {
+		compiles, unloads uint32
+		want              bool
+	}{{50, 0, true}, {49, 10, false}, {0, 10, true}, {0, 9, false}} {
+		if got := code.predates(&Sample{Compiles: c.compiles, Unloads: c.unloads}); got != c.want {
+			t.Errorf("after %d compilations and %d unloaded classes: %v", c.compiles, c.unloads, got)
+		}
+	}
+}

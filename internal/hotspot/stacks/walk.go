@@ -172,10 +172,10 @@ func (w *walk) from(c cursor) end {
 	return e
 }
 
-// blobAt returns nil for code that is newer than the sample.
+// blobAt returns nil for code that may be newer than the sample.
 func (w *walk) blobAt(pc uint64) *blob {
 	b := w.code.blobAt(pc)
-	if b != nil && b.compiled != nil && w.sample != nil && w.sample.Compiles != 0 && b.compileID > w.sample.Compiles {
+	if b != nil && b.compiled != nil && w.sample != nil && !b.predates(w.sample) {
 		return nil
 	}
 	return b
