@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -16,24 +17,41 @@ const dayAhead = 18 * time.Hour
 // a time without them is in.
 type when struct {
 	// at is in UTC if it lacks a zone, and is zero if the flag was not given.
-	at                  time.Time
-	lacksZone, lacksDay bool
+	at        time.Time
+	lacksZone bool
+	lacks     datePart
 }
+
+// datePart is how much of its date a time leaves out.
+type datePart int
+
+const (
+	lacksNothing datePart = iota
+	lacksYear
+	lacksDay
+)
+
+// timeForms spell a date and a time with a T between them. The list of a history's JVMs prints no year.
+var timeForms = []struct {
+	layout    string
+	lacksZone bool
+	lacks     datePart
+}{
+	{time.RFC3339, false, lacksNothing}, {"2006-01-02T15:04Z07:00", false, lacksNothing}, {"2006-01-02T15:04:05Z0700", false, lacksNothing},
+	{"2006-01-02T15:04:05 MST", false, lacksNothing}, {"2006-01-02T15:04 MST", false, lacksNothing},
+	{"2006-01-02T15:04:05", true, lacksNothing}, {"2006-01-02T15:04", true, lacksNothing}, {time.DateOnly, true, lacksNothing},
+	{"01-02T15:04:05", true, lacksYear}, {"01-02T15:04", true, lacksYear},
+	{time.TimeOnly, true, lacksDay}, {"15:04", true, lacksDay}, {"15:04:05 MST", false, lacksDay}, {"15:04 MST", false, lacksDay},
+}
+
+var dateThenSpace = regexp.MustCompile(`^([\d-]+-\d\d) `)
 
 func (w *when) Set(s string) error {
 	s = strings.ToUpper(strings.Join(strings.Fields(s), " "))
-	withT := strings.Replace(s, " ", "T", 1)
-	for _, form := range []struct {
-		layout              string
-		lacksZone, lacksDay bool
-	}{
-		{time.RFC3339, false, false}, {"2006-01-02T15:04Z07:00", false, false}, {"2006-01-02T15:04:05Z0700", false, false},
-		{"2006-01-02T15:04:05 MST", false, false},
-		{"2006-01-02T15:04:05", true, false}, {"2006-01-02T15:04", true, false}, {time.DateOnly, true, false},
-		{time.TimeOnly, true, true}, {"15:04", true, true},
-	} {
+	withT := dateThenSpace.ReplaceAllString(s, "${1}T")
+	for _, form := range timeForms {
 		if at, err := time.Parse(form.layout, withT); err == nil && knowsZone(at) {
-			*w = when{at, form.lacksZone, form.lacksDay}
+			*w = when{at, form.lacksZone, form.lacks}
 			return nil
 		}
 	}
@@ -63,18 +81,29 @@ func parseAgo(s string) (time.Duration, error) {
 	return ago, nil
 }
 
-// resolve takes the zone of latest and, for a time of day, the last such time up to latest.
+// resolve takes what the time lacks from latest, and gives the last such time up to latest.
 func (w when) resolve(latest time.Time) time.Time {
 	if !w.lacksZone {
-		return w.at
+		if w.lacks == lacksNothing {
+			return w.at
+		}
+		latest = latest.In(w.at.Location())
 	}
-	year, month, day := w.at.Date()
-	if w.lacksDay {
-		year, month, day = latest.Date()
+	on := func(year int, month time.Month, day int) time.Time {
+		return time.Date(year, month, day, w.at.Hour(), w.at.Minute(), w.at.Second(), w.at.Nanosecond(), latest.Location())
 	}
-	at := time.Date(year, month, day, w.at.Hour(), w.at.Minute(), w.at.Second(), w.at.Nanosecond(), latest.Location())
-	if w.lacksDay && at.After(latest) {
-		return at.AddDate(0, 0, -1)
+	at, before := on(w.at.Date()), on(w.at.Date())
+	switch w.lacks {
+	case lacksYear:
+		// A date is last year's only if this year's is over a month away.
+		at, before = on(latest.Year(), w.at.Month(), w.at.Day()), on(latest.Year()-1, w.at.Month(), w.at.Day())
+		latest = latest.AddDate(0, 1, 0)
+	case lacksDay:
+		at, before = on(latest.Date()), on(latest.AddDate(0, 0, -1).Date())
+	case lacksNothing:
+	}
+	if at.After(latest) {
+		return before
 	}
 	return at
 }
