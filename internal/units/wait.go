@@ -2,6 +2,7 @@ package units
 
 import (
 	"cmp"
+	"strings"
 
 	"jvmsight/internal/record"
 )
@@ -10,6 +11,9 @@ import (
 func Object(o record.Object) string {
 	if o.Of != "" {
 		return "the class " + Text(o.Of)
+	}
+	if strings.IndexAny(o.Class, "AEIOaeio") == 0 {
+		return "an " + Text(o.Class)
 	}
 	return Prefixed("a ", Text(o.Class))
 }
