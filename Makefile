@@ -53,7 +53,12 @@ demo: build build/classes ## Record a Java program with planted faults, and writ
 jvmsight:
 	$(MAKE) build
 
-install: jvmsight ## Install ./jvmsight and its systemd unit under PREFIX
+# The files under PREFIX that `jvmsight manual` prints.
+MANUALS = man:share/man/man1/jvmsight.1 bash:share/bash-completion/completions/jvmsight \
+	zsh:share/zsh/site-functions/_jvmsight fish:share/fish/vendor_completions.d/jvmsight.fish
+
+install: jvmsight ## Install ./jvmsight, its systemd unit, man page and completions under PREFIX
+	for manual in $(MANUALS); do ./jvmsight manual $${manual%:*} | install -D -m 644 /dev/stdin $(DESTDIR)$(PREFIX)/$${manual#*:}; done
 	install -D -m 755 jvmsight $(DESTDIR)$(PREFIX)/bin/jvmsight
 	install -d $(DESTDIR)$(PREFIX)/lib/systemd/system
 	sed 's|/usr/bin/jvmsight|$(PREFIX)/bin/jvmsight|' deploy/jvmsight.service \
@@ -61,6 +66,7 @@ install: jvmsight ## Install ./jvmsight and its systemd unit under PREFIX
 
 uninstall: ## Remove what install added
 	rm -f $(DESTDIR)$(PREFIX)/bin/jvmsight $(DESTDIR)$(PREFIX)/lib/systemd/system/jvmsight.service
+	for manual in $(MANUALS); do rm -f $(DESTDIR)$(PREFIX)/$${manual#*:}; done
 
 image: build ## Build the container image from ./jvmsight, pulling nothing
 	rm -rf build/image && mkdir -p build/image

@@ -100,6 +100,9 @@ func TestPackageMakeInstall(t *testing.T) {
 	if !strings.Contains(string(unit), "ExecStart="+binary+" ") {
 		t.Errorf("the unit does not start %s:\n%s", binary, unit)
 	}
+	if page := harness.FileText(t, filepath.Join(prefix, "share/man/man1/jvmsight.1")); !strings.Contains(page, ".TH ") {
+		t.Errorf("the man page:\n%s", page)
+	}
 
 	harness.Exec(t, "make", "-C", checkout, "uninstall", "PREFIX="+prefix)
 	if left := harness.Exec(t, "find", prefix, "-type", "f"); left != "" {
