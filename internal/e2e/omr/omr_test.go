@@ -250,7 +250,7 @@ func TestOMRStrippedLibraryKeepsTheRest(t *testing.T) {
 	records := watch.Stop()
 	jvm, summary := records.JVM(t, s.PID), records.Summary(t, s.PID)
 	omrEqual(t, "reason", "libj9gc29.so has no symbol table", jvm.Unavailable[record.CapGC])
-	omrEqual(t, "sources", map[record.Capability]record.Source{record.CapCPU: record.SourceScheduler}, jvm.Sources)
+	omrEqual(t, "sources", map[record.Capability]record.Source{record.CapCPU: record.SourceScheduler, record.CapStacks: record.SourceSamples}, jvm.Sources)
 	if summary.Pauses != nil || summary.Collectors != nil || summary.CPU.Roles.GC < 19*time.Millisecond || summary.Memory == nil {
 		t.Errorf("%+v", summary.Period)
 	}

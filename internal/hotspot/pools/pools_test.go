@@ -200,6 +200,7 @@ func startDefault(t testing.TB) *target {
 
 func TestLifeOfAReader(t *testing.T) {
 	j := startDefault(t)
+	j.ask(t, "churn") // Until G1 has filled a region, its regions are read one by one.
 	mem := &gatheringSpy{spy{mem: j.mem}}
 	r := j.reader(t, mem, j.lib)
 	for range 2 {
