@@ -200,7 +200,7 @@ int on_exec(__u64 *ctx)
 	return 0;
 }
 
-/* Go runs this on each CPU before it reads: a thread that never leaves the CPU causes no switch. */
+/* Go runs this on the CPUs that are in use before it reads: a thread that never leaves the CPU causes no switch. */
 SEC("raw_tp")
 int flush_running(void *ctx)
 {
@@ -208,9 +208,9 @@ int flush_running(void *ctx)
 	__u64 key = key_of(current_task());
 	struct thread *thread;
 
+	this_cpu()->serial = jvm ? jvm->serial : 0;
 	if (!jvm)
 		return 0;
-	this_cpu()->serial = jvm->serial;
 	if (jvm->counted_tid == (__u32)bpf_get_current_pid_tgid())
 		look_at_counters(jvm->serial);
 	thread = bpf_map_lookup_elem(&threads, &key);

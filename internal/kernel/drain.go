@@ -99,9 +99,14 @@ func (w *Watch) enqueue(e Event) {
 	w.queued.words = append(append(w.queued.words, uint64(len(e.words))), e.words...)
 }
 
-// FlushRunning brings the totals of the threads that are on a CPU up to date.
+// FlushRunning brings the totals of the threads that are on a CPU up to date. It interrupts
+// only the CPUs that run a watched JVM, unless one is new: its threads may not have switched yet.
 func (k *Kernel) FlushRunning() error {
+	all := k.newlyWatched.Swap(false) || k.loader.cpus > len(k.state.Cpus)
 	for cpu := range k.loader.cpus {
+		if !all && atomic.LoadUint64(&k.state.Cpus[cpu].Serial) == 0 {
+			continue
+		}
 		_, err := k.core[BPFProgFlushRunning].Run(&ebpf.RunOptions{Flags: unix.BPF_F_TEST_RUN_ON_CPU, CPU: uint32(cpu)})
 		if err != nil && !errors.Is(err, unix.ENXIO) { // Offline.
 			return fmt.Errorf("read CPU %d: %w", cpu, err)

@@ -58,6 +58,8 @@ type Kernel struct {
 	events  *ring
 	wakeups chan struct{}
 	carried []uint64 // threads that ran while the last drain was going on
+	// newlyWatched says that a Watch has begun since the last FlushRunning.
+	newlyWatched atomic.Bool
 
 	mu      sync.Mutex
 	watches [MaxJVMs]*Watch

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
 
 	"jvmsight/internal/elffile"
 )
@@ -22,6 +23,9 @@ const (
 	AllocationProbes Program = BPFProgOnAllocation
 	OMRProbes        Program = BPFProgOnOmr
 )
+
+// growingMaps are seldom near their limits, and get no entry while the scheduler's locks are held.
+var growingMaps = []string{BPFMapThreads, BPFMapSites}
 
 // loader holds the programs that have been loaded, and the maps that they refer to.
 type loader struct {
@@ -55,6 +59,9 @@ func (l *loader) load(spec *ebpf.CollectionSpec, names ...string) error {
 	for name, m := range used {
 		if l.sizes[name] != 0 {
 			m.MaxEntries = l.sizes[name]
+		}
+		if slices.Contains(growingMaps, name) && l.release.allocatesAnywhere() {
+			m.Flags |= unix.BPF_F_NO_PREALLOC
 		}
 		if l.loaded.Maps[name] != nil {
 			existing[name] = l.loaded.Maps[name]

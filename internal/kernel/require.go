@@ -27,6 +27,10 @@ func (r release) isSupported() bool { return r.atLeast(5, 10) }
 // link misses the threads other than the first when it is filtered by pid.
 func (r release) hasMultiLink() bool { return r.atLeast(6, 10) }
 
+// allocatesAnywhere reports whether a tracing program may use a hash map that is not preallocated.
+// Earlier kernels warn of that, or refuse it (check_map_prog_compatibility in kernel/bpf/verifier.c).
+func (r release) allocatesAnywhere() bool { return r.atLeast(6, 1) }
+
 // Release returns the running kernel's release, as uname -r does.
 func Release() string {
 	var name unix.Utsname

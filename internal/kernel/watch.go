@@ -72,6 +72,7 @@ func (k *Kernel) register(w *Watch, tgid uint32) error {
 		*w.state = BPFJvm{Next: uint32(*bucket), Serial: w.serial}
 		atomic.StoreUint32(&w.state.Tgid, tgid)
 		k.watches[slot], *bucket = w, uint16(slot+1)
+		k.newlyWatched.Store(true)
 		return nil
 	}
 	return fmt.Errorf("%d JVMs are being watched, which is the limit", MaxJVMs)
