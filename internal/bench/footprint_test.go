@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"net/http"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -9,7 +10,10 @@ import (
 	"time"
 
 	"jvmsight/internal/e2e/harness"
+	"jvmsight/internal/episode"
+	"jvmsight/internal/kernel"
 	"jvmsight/internal/record"
+	"jvmsight/internal/testenv"
 )
 
 // BenchmarkThreads measures our CPU and memory at 1 Hz on many threads, of which 1% run.
@@ -44,19 +48,30 @@ func BenchmarkThreads(b *testing.B) {
 	b.ReportMetric(show("jvmsight's peak, 10,000 threads", "MB", peaks[many]), "peak-MB")
 }
 
-// BenchmarkSmallJVM compares peak memory with jstat's.
+// BenchmarkSmallJVM measures the memory of serve, beside jstat's.
 func BenchmarkSmallJVM(b *testing.B) {
 	jdk := begin(b)
 	jvm := jdk.Start(b, harness.Options{Flags: smallJVM})
-	m := compare("MB", 5,
-		contender{"jvmsight record", func() float64 {
-			watch := jvm.Watch()
-			defer watch.Stop()
-			for range 3 {
-				watch.NextSample(jvm.PID)
-			}
-			return peakMB(b, watch.PID)
-		}},
+	inKernel := map[string][]float64{}
+	serve := func(name string, args ...string) contender {
+		return contender{name, func() float64 {
+			p := harness.Spawn(b, harness.Command(b, append(args, "-p", strconv.Itoa(jvm.PID))...))
+			defer p.Interrupt()
+			address := p.Stderr.AwaitLine(`serving /metrics on (\S+)`)[1]
+			jvm.Call("Bench.stacks", 50, 100, 3000)
+			page, err := http.Get("http://" + address + "/metrics")
+			harness.Must(b, err)
+			harness.Must(b, page.Body.Close())
+			inKernel[name] = append(inKernel[name], sumOverBPF(b, p.PID, "map_id", "memlock")/1e6)
+			return peakMB(b, p.PID)
+		}}
+	}
+	defer func() {
+		for name, sizes := range inKernel {
+			show(name+", its maps", "MB", sizes)
+		}
+	}()
+	m := compare("MB", 3, serve("serve", "serve", "--listen", "0"), serve("serve --history", "serve", "--listen", "0", "--history", b.TempDir()),
 		contender{"jstat -gc", func() float64 {
 			p := harness.Spawn(b, exec.Command(jdk.Tool("jstat"), "-gc", strconv.Itoa(jvm.PID), "1000"))
 			defer p.Interrupt()
@@ -65,7 +80,7 @@ func BenchmarkSmallJVM(b *testing.B) {
 			}
 			return peakMB(b, p.PID)
 		}})
-	b.ReportMetric(m[0]/m[1], "ours/jstat")
+	b.ReportMetric(m[0]/m[2], "serve/jstat")
 }
 
 func millis(f func()) float64 {
@@ -110,37 +125,54 @@ func newFleet(b *testing.B, jdk harness.JDK, size int) fleet {
 	return f
 }
 
+func (f fleet) list() string {
+	return strings.Trim(strings.ReplaceAll(fmt.Sprint(f.pids), " ", ","), "[]")
+}
+
 // watch watches every JVM, through probes on the library or, if named, on each process.
 func (f fleet) watch(b *testing.B, named bool) *harness.Session {
 	var args []string
 	if named {
-		args = []string{"-p", strings.Trim(strings.ReplaceAll(fmt.Sprint(f.pids), " ", ","), "[]")}
+		args = []string{"-p", f.list()}
 	}
 	watch := f.namespace.Watch(b, args...)
 	watch.Ready(f.pids...)
 	return watch
 }
 
+// exitMillis makes a contender of the time from an interrupt to the end.
+func (f fleet) exitMillis(b *testing.B, name string, named bool) contender {
+	return contender{name, func() float64 {
+		watch := f.watch(b, named)
+		harness.Await(watch, "a sample", func(*record.Sample) bool { return true })
+		return millis(func() { watch.Interrupt() })
+	}}
+}
+
+// BenchmarkDetach is small enough for a guest with an older kernel.
+func BenchmarkDetach(b *testing.B) {
+	compare("ms to exit", 3, newFleet(b, begin(b), 1).exitMillis(b, "1 JVM on "+kernel.Release(), true))
+}
+
 // BenchmarkJVMs measures how exit time and CPU grow with the number of JVMs.
 func BenchmarkJVMs(b *testing.B) {
 	jdk := begin(b)
 	one, ten, hundred := newFleet(b, jdk, 1), newFleet(b, jdk, 10), newFleet(b, jdk, 100)
-	exit := func(name string, f fleet, named bool) contender {
-		return contender{name, func() float64 {
-			watch := f.watch(b, named)
-			harness.Await(watch, "a sample", func(*record.Sample) bool { return true })
-			return millis(func() { watch.Interrupt() })
-		}}
-	}
-	m := compare("ms to exit", 7, exit("1 JVM", one, false), exit("100 JVMs", hundred, false), exit("100 JVMs, each named by -p", hundred, true))
+	m := compare("ms to exit", 7, one.exitMillis(b, "1 JVM", false), hundred.exitMillis(b, "100 JVMs", false), hundred.exitMillis(b, "100 JVMs, each named by -p", true))
 	b.ReportMetric(m[1]/m[0], "exit-100/1")
-	cpu := func(name string, f fleet) contender {
+	b.ReportMetric(m[2]/m[0], "exit-named/1")
+	cpu := func(name string, f fleet, command func() *exec.Cmd) contender {
 		return contender{name, func() float64 {
-			watch := f.watch(b, false)
-			defer watch.Interrupt()
-			return steadyCPU(b, watch.PID)
+			p := f.namespace.Spawn(b, command())
+			defer p.Interrupt()
+			return cpuOver(b, p.PID, episode.Window+2*time.Second, episode.Window) // Some work is done once in each of those.
 		}}
 	}
-	m = compare("ms of CPU a second", 3, cpu("10 JVMs", ten), cpu("100 JVMs", hundred))
+	serve := func() *exec.Cmd { return harness.Command(b, "serve", "--listen", "0") }
+	pidstat := func() *exec.Cmd {
+		return exec.Command(testenv.NeedTool(b, "pidstat"), "-u", "-r", "-p", hundred.list(), "1")
+	}
+	m = compare("ms of CPU a second", 3, cpu("serve, 10 JVMs", ten, serve), cpu("serve, 100 JVMs", hundred, serve), cpu("pidstat -u -r, 100 JVMs", hundred, pidstat))
 	b.ReportMetric(m[1]/m[0], "cpu-100/10")
+	b.ReportMetric(m[1]/m[2], "serve/pidstat")
 }

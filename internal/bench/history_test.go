@@ -26,11 +26,11 @@ const (
 func BenchmarkHistory(b *testing.B) {
 	jdk, dir := begin(b), b.TempDir()
 	idle := jdk.Start(b, harness.Options{})
-	server, load := startServer(b, jdk)
-	load(15 * time.Second)
+	server := startServer(b, jdk)
+	server.load(15 * time.Second)
 	serve := harness.Spawn(b, harness.Command(b, "serve", "--listen", "off", "--history", dir, "-p", fmt.Sprint(idle.PID, ",", server.PID)))
 	serve.Stderr.AwaitLine("keeping a history")
-	show("Tomcat", "requests a second", []float64{load(historyRun / 2), load(historyRun / 2)})
+	show("Tomcat", "requests a second", []float64{server.load(historyRun / 2), server.load(historyRun / 2)})
 	serve.Interrupt()
 	server.Finish()
 

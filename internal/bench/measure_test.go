@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -87,7 +88,10 @@ func cpuTime(b *testing.B, pid int) time.Duration {
 
 // steadyCPU returns the milliseconds of CPU that a process uses a second, once it has settled.
 func steadyCPU(b *testing.B, pid int) float64 {
-	const settle, window = 2500 * time.Millisecond, 5 * time.Second
+	return cpuOver(b, pid, 2500*time.Millisecond, 5*time.Second)
+}
+
+func cpuOver(b *testing.B, pid int, settle, window time.Duration) float64 {
 	time.Sleep(settle)
 	before := cpuTime(b, pid)
 	time.Sleep(window)
@@ -99,21 +103,29 @@ func peakMB(b *testing.B, pid int) float64 {
 	return number(b, readFile(b, "/proc/%d/status", pid), `VmHWM:\s+(\d+)`) * 1024 / 1e6
 }
 
-// bpfNanos sums the time that the kernel has accounted to a process's BPF programs.
-func bpfNanos(b *testing.B, pid int) float64 {
+// sumOverBPF sums a field of fdinfo over a process's BPF programs or maps, which id tells apart.
+func sumOverBPF(b *testing.B, pid int, id, field string) (total float64) {
 	files, err := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", pid))
 	harness.Must(b, err)
-	byProgram := map[float64]float64{}
+	byID := map[float64]float64{}
 	for _, file := range files {
-		if text, _ := os.ReadFile(file); regexp.MustCompile(`run_time_ns`).Match(text) { // A descriptor may have closed.
-			byProgram[number(b, string(text), `prog_id:\s+(\d+)`)] = number(b, string(text), `run_time_ns:\s+(\d+)`)
+		text, _ := os.ReadFile(file) // A descriptor may have closed.
+		if bytes.Contains(text, []byte("\n"+id+":")) && bytes.Contains(text, []byte(field+":")) {
+			byID[number(b, string(text), id+`:\s+(\d+)`)] = number(b, string(text), field+`:\s+(\d+)`)
 		}
 	}
-	var total float64
-	for _, nanos := range byProgram {
-		total += nanos
+	for _, value := range byID {
+		total += value
 	}
 	return total
+}
+
+// bpfNanos sums the time that the kernel has accounted to a process's BPF programs.
+func bpfNanos(b *testing.B, pid int) float64 { return sumOverBPF(b, pid, "prog_id", "run_time_ns") }
+
+// awaitProbes returns once a jvmsight that prints no records has attached uprobes.
+func awaitProbes(b *testing.B, pid int) {
+	harness.Eventually(b, "the probes", func() bool { return sumOverBPF(b, pid, "link_id", "uprobe_cnt") > 0 })
 }
 
 // peer starts another tool, whose output is not kept.

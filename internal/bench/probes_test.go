@@ -98,6 +98,12 @@ func BenchmarkEvents(b *testing.B) {
 		m := compare("µs a "+kind, 9, contender{"alone", measure}, watched("default events", jvm, measure), watched("--events "+kind, jvm, measure, "--events", kind))
 		b.ReportMetric(m[2]-m[0], "µs-added-"+kind)
 	}
+	compiling := jdk.Start(b, harness.Options{Flags: append([]string{"-Xcomp", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Bench$Empty::*"}, smallJVM...)})
+	compile := func() float64 { return harness.Ask[float64](compiling, "Bench.compilations", 1000) / 1e3 }
+	compile()
+	added := compare("µs a compilation", 9, watched("default events", compiling, compile), watched("--events compile", compiling, compile, "--events", "compile"))
+	b.ReportMetric(added[1]-added[0], "µs-added-compile")
+
 	rate := func(perSecond int) contender {
 		return contender{fmt.Sprintf("about %d pauses a second", perSecond), func() float64 {
 			watch := jvm.Watch()

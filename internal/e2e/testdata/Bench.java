@@ -98,24 +98,53 @@ public class Bench {
         return (double) (System.nanoTime() - start) / count;
     }
 
-    static class Empty { }
+    /** Spins for a time under stacks of a depth, of which there are so many different ones. */
+    public static void stacks(int depth, int variety, long millis) {
+        java.util.Random random = new java.util.Random(1);
+        for (long end = System.nanoTime() + millis * 1_000_000; System.nanoTime() < end; ) {
+            branch(depth, random.nextInt(variety));
+        }
+    }
+
+    private static long branch(int depth, int path) {
+        if (depth == 0) {
+            long turns = 0;
+            for (long end = System.nanoTime() + 200_000; System.nanoTime() < end; ) turns++;
+            return turns;
+        }
+        if (path % 2 == 0) return branch(depth - 1, path / 2) + 1;
+        return branch(depth - 1, path / 2) - 1;
+    }
+
+    /** Returns the nanoseconds that it takes to define a class and run its constructor, which -Xcomp compiles first. */
+    public static double compilations(int count) throws Exception {
+        byte[] code = emptyClass();
+        long start = System.nanoTime();
+        for (int i = 0; i < count; i++) define(code).getConstructor().newInstance();
+        return (double) (System.nanoTime() - start) / count;
+    }
+
+    public static class Empty { }
 
     /** Returns the nanoseconds that defining a class takes. */
     public static double classes(int count) throws java.io.IOException {
-        byte[] code = new byte[4096];
-        int length;
-        try (java.io.InputStream in = Bench.class.getResourceAsStream("Bench$Empty.class")) {
-            length = in.read(code);
-        }
+        byte[] code = emptyClass();
         long start = System.nanoTime();
-        for (int i = 0; i < count; i++) {
-            new ClassLoader(null) {
-                {
-                    defineClass(null, code, 0, length);
-                }
-            };
-        }
+        for (int i = 0; i < count; i++) define(code);
         return (double) (System.nanoTime() - start) / count;
+    }
+
+    private static byte[] emptyClass() throws java.io.IOException {
+        byte[] code = new byte[4096];
+        try (java.io.InputStream in = Bench.class.getResourceAsStream("Bench$Empty.class")) {
+            return java.util.Arrays.copyOf(code, in.read(code));
+        }
+    }
+
+    private static Class<?> define(byte[] code) {
+        return new ClassLoader(null) {
+            final Class<?> defined = defineClass(null, code, 0, code.length);
+        }.defined;
     }
 
     private static Thread daemon(String name, Runnable body) {
