@@ -45,6 +45,7 @@ type Tracker struct {
 	sudden, trends []record.Finding
 	longSpan       time.Duration
 	courses        []*course
+	calm           calm
 }
 
 // NewTracker returns a Tracker that has seen nothing.
@@ -53,25 +54,36 @@ func NewTracker(pid int) *Tracker {
 }
 
 // Add takes the next record, and returns the finding records that follow from it.
-func (t *Tracker) Add(r record.Record) (changes []*record.FindingChange) {
+func (t *Tracker) Add(r record.Record) []*record.FindingChange {
+	sample, isSample := r.(*record.Sample)
+	t.calm.note(sample)
+	if isSample && t.canPutOff(sample) {
+		t.calm.putOff(sample)
+		return nil
+	}
+	t.catchUp()
+	t.sum(r)
+	if isSample && t.short.due() {
+		return t.endStep(record.Value(sample.Pauses).Ongoing)
+	}
+	return nil
+}
+
+func (t *Tracker) sum(r record.Record) {
 	t.short.add(r)
 	t.recent.add(r)
 	switch r := r.(type) {
 	case *record.Profile: // No trend needs stacks.
-		return nil
-	case *record.Pause:
-		t.beginBy(r.Time.Add(-r.SinceAttach(r.Duration)))
 	case *record.Sample:
 		t.long.add(withoutThreads(r))
 		t.now = r.Time
 		t.beginBy(r.Time.Add(-r.Duration))
-		if t.short.due() {
-			changes = t.endStep(record.Value(r.Pauses).Ongoing)
-		}
-		return changes
+	case *record.Pause:
+		t.beginBy(r.Time.Add(-r.SinceAttach(r.Duration)))
+		t.long.add(r)
+	default:
+		t.long.add(r)
 	}
-	t.long.add(r)
-	return nil
 }
 
 // withoutThreads leaves out what no trend needs, and what costs most to sum.
@@ -90,19 +102,24 @@ func (t *Tracker) beginBy(start time.Time) {
 func (t *Tracker) endStep(ongoingPause time.Duration) []*record.FindingChange {
 	t.beginBy(t.now.Add(-ongoingPause))
 	t.evaluate()
-	t.stepStart = time.Time{}
-	t.short.turn()
-	t.recent.turn()
-	t.long.turn()
+	t.turn()
 	if ongoingPause >= step && ongoingPause < briefPause {
 		return nil
 	}
 	return t.changes(func(c *course) *record.Episode { return c.review(t.now) })
 }
 
+func (t *Tracker) turn() {
+	t.stepStart = time.Time{}
+	t.short.turn()
+	t.recent.turn()
+	t.long.turn()
+}
+
 // End takes the end of the observation, with the JVM's exit if it has one. An episode
 // that may still be going on gets no end.
 func (t *Tracker) End(exit *record.Exit) []*record.FindingChange {
+	t.catchUp()
 	if exit != nil {
 		t.Add(exit)
 		t.now = exit.Time
@@ -115,6 +132,7 @@ func (t *Tracker) End(exit *record.Exit) []*record.FindingChange {
 
 // Recent returns the summary of the last Window or two, with all the findings that hold now.
 func (t *Tracker) Recent() *record.Summary {
+	t.catchUp()
 	summary := t.recent.whole()
 	summary.Findings = diagnose.Of(summary)
 	for _, f := range slices.Concat(t.sudden, t.trends) {
