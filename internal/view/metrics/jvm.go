@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"math"
 	"time"
 
 	"jvmsight/internal/record"
@@ -12,13 +11,14 @@ type jvm struct {
 	names *convention
 	info  *record.JVM
 	// since is when the observation began.
-	since time.Time
-	// totals lasts as long as the JVM; gauges is refilled by each sample.
-	totals, gauges table
-	threadPools    threadPoolNames
-	operations     map[labels]bool
-	longestGC      recentMax
-	findings       map[record.FindingKind]record.Severity
+	since  time.Time
+	totals table
+	// last is the sample that gauges are made of, or nil.
+	last        *record.Sample
+	threadPools threadPoolNames
+	operations  map[labels]bool
+	longestGC   recentMax
+	findings    map[record.FindingKind]record.Severity
 
 	// exited is when the store learned of the exit, and unread says which
 	// readers have yet to see the last values.
@@ -27,80 +27,25 @@ type jvm struct {
 }
 
 func (j *jvm) addSample(s *record.Sample) {
-	j.gauges.clear()
+	j.last = s
 	add(&j.totals, &lostEvents, &s.Lost)
-	j.addCPU(s)
+	setMax(&j.totals, j.names.cpuTime, s.SinceStart.CPU)
+	add(&j.totals, &throttled, s.CPU.Throttled)
+	allocated := record.Value(s.Heap).AllocatedBytes
+	add(&j.totals, &heapAllocated, allocated)
+	add(&j.totals, j.names.allocated, allocated)
 	j.addThreads(s)
-	j.addWaits(s.Waits)
 	j.addPauseTotals(s.Pauses)
 	j.addCollectors(s)
-	j.addHeap(s.Heap)
-	j.addBuffers(s.Buffers)
 	j.addClasses(s)
 	j.addTrouble(s)
 	j.longestGC.advance(s.Time)
-	if m := s.Memory; m != nil {
-		add(&j.gauges, j.names.resident, &m.ResidentBytes)
-		add(&j.gauges, j.names.virtual, &m.VirtualBytes)
-		add(&j.gauges, &memoryLimit, m.LimitBytes)
-		add(&j.gauges, &unreclaimable, m.UnreclaimableBytes)
-	}
-	if start := j.info.StartTime; !start.IsZero() {
-		add(&j.gauges, j.names.startTime, new(start.UnixNano()))
-		add(&j.gauges, j.names.uptime, new(s.Time.Sub(start)))
-	}
-}
-
-func (j *jvm) addCPU(s *record.Sample) {
-	setMax(&j.totals, j.names.cpuTime, s.SinceStart.CPU)
-	add(&j.totals, &throttled, s.CPU.Throttled)
-	add(&j.gauges, j.names.processLoad, s.CPU.ProcessLoad)
-	add(&j.gauges, j.names.systemLoad, s.CPU.SystemLoad)
-	if cores := s.CPU.LimitCores; cores != nil {
-		add(&j.gauges, &cpuLimit, cores)
-		add(&j.gauges, j.names.cpuCount, new(math.Ceil(*cores)))
-	}
-}
-
-func (j *jvm) addHeap(h *record.Heap) {
-	if h == nil {
-		return
-	}
-	add(&j.totals, &heapAllocated, h.AllocatedBytes)
-	add(&j.totals, j.names.allocated, h.AllocatedBytes)
-	add(&j.gauges, &heapMax, h.MaxBytes)
-	add(&j.gauges, &heapAfterGC, h.AfterGCBytes)
-	for _, p := range h.Pools {
-		area, name := j.names.nonHeap, label(p.Name)
-		if p.Type == record.PoolHeap {
-			area = string(record.PoolHeap)
-		}
-		add(&j.gauges, j.names.used, &p.UsedBytes, area, name)
-		add(&j.gauges, j.names.committed, p.CommittedBytes, area, name)
-		add(&j.gauges, j.names.limit, p.MaxBytes, area, name)
-	}
-}
-
-func (j *jvm) addBuffers(pools []record.BufferPool) {
-	for _, p := range pools {
-		add(&j.gauges, j.names.bufferCount, &p.Count, label(p.Name))
-		add(&j.gauges, j.names.bufferUsed, &p.UsedBytes, label(p.Name))
-		add(&j.gauges, j.names.bufferCapacity, &p.CapacityBytes, label(p.Name))
-	}
-	if direct := record.BufferPoolNamed(pools, record.DirectBuffers); direct.Name != "" {
-		add(&j.gauges, &directUsed, &direct.CapacityBytes)
-		add(&j.gauges, &directMax, direct.MaxBytes)
-	}
 }
 
 func (j *jvm) addClasses(s *record.Sample) {
 	setMax(&j.totals, j.names.classesLoaded, s.SinceStart.ClassesLoaded)
 	setMax(&j.totals, j.names.classesUnloaded, s.SinceStart.ClassesUnloaded)
-	if s.Classes == nil {
-		return
-	}
-	add(&j.gauges, j.names.classes, s.Classes.Current)
-	if t := s.Classes.Time; t != nil {
+	if t := record.Value(s.Classes).Time; t != nil {
 		add(&j.totals, &classTime, &t.Load, "load")
 		add(&j.totals, &classTime, &t.Define, "define")
 		add(&j.totals, &classTime, &t.Link, "link")
@@ -111,8 +56,9 @@ func (j *jvm) addClasses(s *record.Sample) {
 
 // series returns a copy of every series, in no order.
 func (j *jvm) series() []series {
-	list := make([]series, 0, len(j.totals.series)+len(j.gauges.series)+1+len(j.info.Unavailable))
-	list = j.gauges.appendTo(j.totals.appendTo(list))
+	gauges := j.gauges()
+	list := make([]series, 0, len(j.totals.series)+len(gauges.series)+1+len(j.info.Unavailable))
+	list = gauges.appendTo(j.totals.appendTo(list))
 	list = j.appendFindings(list)
 	about := labels{label(j.info.Runtime), label(j.info.Version), label(j.info.Collector)}
 	list = append(list, series{key: key{&jvmInfo, about}, value: 1})

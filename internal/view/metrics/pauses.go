@@ -38,7 +38,6 @@ func (j *jvm) addPauseTotals(p *record.Pauses) {
 		add(&j.totals, &pauseCount, &p.Count)
 		add(&j.totals, &paused, &p.Total)
 		add(&j.totals, &pausedForGC, p.GCTotal)
-		add(&j.gauges, &pauseOngoing, &p.Ongoing)
 	}
 }
 

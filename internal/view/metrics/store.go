@@ -121,8 +121,6 @@ func (s *Store) update(j *jvm, r record.Record) {
 	case *record.Exit:
 		delete(s.running, r.PID)
 		s.countExit(j.info, r)
-		// The safepoint at which a JVM exits never ends.
-		delete(j.gauges.series, key{family: &pauseOngoing})
 		j.exited, j.unread = time.Now(), s.readers
 		s.exited = append(s.exited, j)
 		s.exited = slices.Delete(s.exited, 0, max(0, len(s.exited)-maxExited))

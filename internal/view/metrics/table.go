@@ -91,11 +91,6 @@ func (t *table) get(f *family, values ...string) *series {
 	return s
 }
 
-func (t *table) clear() {
-	clear(t.series)
-	clear(t.sizes)
-}
-
 func (t *table) appendTo(list []series) []series {
 	for _, s := range t.series {
 		list = append(list, *s)

@@ -6,7 +6,6 @@ import (
 )
 
 func (j *jvm) addThreads(s *record.Sample) {
-	add(&j.gauges, j.names.threads, s.ThreadCount)
 	add(&j.totals, &threadsStarted, &s.ThreadsStarted)
 	for _, p := range s.ThreadPools {
 		if p.Threads == 0 && p.CPU == 0 && p.States != nil {
@@ -18,15 +17,19 @@ func (j *jvm) addThreads(s *record.Sample) {
 		add(&j.totals, &threadPoolWait, &p.Wait, role, threadPool)
 		add(&j.totals, &threadPoolAllocated, p.AllocatedBytes, role, threadPool)
 	}
+}
+
+func (j *jvm) threadGauges(g *table, s *record.Sample) {
+	add(g, j.names.threads, s.ThreadCount)
 	// A pool that did not run is in no list, and has a load of zero.
 	for k := range j.totals.series {
 		if k.family == &threadPoolCPU {
-			j.gauges.get(&threadPoolBusiest, k.values[:]...)
+			g.get(&threadPoolBusiest, k.values[:]...)
 		}
 	}
 	for _, t := range s.Threads {
 		role, threadPool := j.threadPools.labels(t.Role, t.Pool)
-		setMax(&j.gauges, &threadPoolBusiest, new(min(1, units.Share(t.CPU, s.Duration))), role, threadPool)
+		setMax(g, &threadPoolBusiest, new(min(1, units.Share(t.CPU, s.Duration))), role, threadPool)
 	}
 }
 

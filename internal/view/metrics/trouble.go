@@ -38,14 +38,17 @@ func (j *jvm) addTrouble(s *record.Sample) {
 	for _, shortage := range s.OutOfMemory {
 		add(&j.totals, &outOfMemory, &shortage.Count, label(string(shortage.Kind)))
 	}
+}
+
+func troubleGauges(g *table, s *record.Sample) {
 	if c := s.CodeCache; c != nil {
-		full := j.gauges.get(&compilerStopped)
+		full := g.get(&compilerStopped)
 		if c.CompilerStopped || c.FullCount > 0 {
 			full.value = 1
 		}
 	}
 	if s.Stopped != nil {
-		j.gauges.get(&processStopped, label(string(s.Stopped.By))).value = 1
+		g.get(&processStopped, label(string(s.Stopped.By))).value = 1
 	}
 }
 

@@ -23,26 +23,26 @@ var (
 // javaStates are Thread.State's. No live thread is in the last two, but Micrometer has series for them.
 var javaStates = []record.ThreadState{record.StateRunnable, record.StateBlocked, record.StateWaiting, record.StateTimedWaiting, "NEW", "TERMINATED"}
 
-func (j *jvm) addWaits(w *record.Waits) {
+func (j *jvm) waitGauges(g *table, w *record.Waits) {
 	if w == nil {
 		return
 	}
 	counts := w.Threads
 	for _, activity := range record.Activities {
-		add(&j.gauges, &threadStates, counts.Of(activity), string(activity))
+		add(g, &threadStates, counts.Of(activity), string(activity))
 	}
 	for _, state := range javaStates {
-		add(&j.gauges, j.names.threadStates, new(counts.JavaStates[state]), strings.ReplaceAll(strings.ToLower(string(state)), "_", "-"))
+		add(g, j.names.threadStates, new(counts.JavaStates[state]), strings.ReplaceAll(strings.ToLower(string(state)), "_", "-"))
 	}
-	add(&j.gauges, &deadlockedThreads, &counts.Deadlocked)
-	add(&j.gauges, &pinnedThreads, &counts.Pinned)
+	add(g, &deadlockedThreads, &counts.Deadlocked)
+	add(g, &pinnedThreads, &counts.Pinned)
 	for _, pool := range w.Exhausted {
 		name := label(pool.ThreadPool)
 		if j.threadPools.rolesOnly {
 			name = ""
 		}
 		if pool.Ongoing > 0 {
-			setMax(&j.gauges, &poolExhausted, &pool.Ongoing, name)
+			setMax(g, &poolExhausted, &pool.Ongoing, name)
 		}
 	}
 }
