@@ -16,6 +16,8 @@ type Moment struct {
 	At      time.Duration
 	Host    proc.Host
 	HostErr error
+	// Cgroups serves the reads of the JVMs' limits.
+	Cgroups *proc.ControlFiles
 }
 
 // Snapshot is what is known of a JVM at the end of an interval. Zero is unknown.

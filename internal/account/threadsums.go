@@ -129,6 +129,15 @@ func (s *threadSums) trimExited() {
 	}
 }
 
+// Worked reports whether the interval so far has had more than the wake-ups of the JVM's own threads on their timers.
+func (a *Account) Worked(now time.Duration) bool {
+	const timerShare = 500 // one part in so many of a core
+	s, most := &a.Threads.threadSums, max(progressCPU, (now-a.at)/timerShare)
+	return s.started+len(s.exitedListed)+len(s.exitedUnlisted)+len(a.Threads.changed) > 0 || slices.ContainsFunc(s.ran, func(t *thread) bool {
+		return cmp.Or(t.Role, record.RoleApplication) == record.RoleApplication || t.interval.cpu > most || t.interval.allocated > 0
+	})
+}
+
 // fill ends the interval.
 func (s *threadSums) fill(p *record.Period) {
 	s.trimExited()

@@ -22,9 +22,11 @@ var (
 	vmThreads  = []string{"JFR Recorder Th", "JFR Periodic Ta", "JFR Shutdown Ho", "JFR Thread Samp", "JFR Sampler Thr"}
 )
 
+const monitorDeflater = "Monitor Deflation Thread"
+
 // vmNames are whole names, which an application's may well start with.
 var vmNames = []string{
-	probes.VMThread, vm.WatcherName, "Service Thread", "Signal Dispatcher", "Attach Listener", "Monitor Deflation Thread",
+	probes.VMThread, vm.WatcherName, "Service Thread", "Signal Dispatcher", "Attach Listener", monitorDeflater,
 	"Notification Thread", "Reference Handler", "Finalizer", "Common-Cleaner", "Surrogate Locker Thread (Concurrent GC)",
 	"AsyncLog Thread", "Native Heap Trimmer", "StringDedupThread", "ArchiveWorkerThread",
 }

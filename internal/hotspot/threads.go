@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/record"
@@ -37,6 +38,13 @@ type javaThread struct {
 	*runtimes.Thread // nil until it is first inspected
 	retirements      uint32
 	name             cachedName
+	cpuWhenRead      time.Duration
+}
+
+// onlyWoke reports whether a thread that runs no Java code has done little since it was read but wake on its timer.
+func (t *javaThread) onlyWoke() bool {
+	const work = 5 * time.Millisecond
+	return t.Thread != nil && t.name.ok && (t.Role == record.RoleJIT || t.Name == monitorDeflater) && t.CPU-t.cpuWhenRead < work
 }
 
 func newThreadReader(jvm *vm.JVM) *threadReader {
@@ -87,8 +95,8 @@ func (tr *threadReader) inspect(threads []*runtimes.Thread) {
 			r.Reset()
 			tr.search(r, t)
 		}
-		if jt := tr.known[tid]; jt != nil {
-			jt.Thread, jt.retirements = t, t.Retirements
+		if jt := tr.known[tid]; jt != nil && !jt.onlyWoke() {
+			jt.Thread, jt.retirements, jt.cpuWhenRead = t, t.Retirements, t.CPU
 			live = append(live, jt)
 		}
 	}

@@ -129,7 +129,7 @@ func limit(p *proc.Process) *int64 {
 	if err != nil {
 		return nil
 	}
-	limits, err := cgroup.Limits()
+	limits, err := cgroup.Limits(new(proc.ControlFiles))
 	if err != nil || limits.MemoryBytes == 0 {
 		return nil
 	}

@@ -51,6 +51,9 @@ func (w *Watch) TakeLongestPause() time.Duration {
 // CurrentPause returns the pause in progress. Its Begin is 0 between pauses.
 func (w *Watch) CurrentPause() BPFPause { return w.state.Pause }
 
+// InPause reports whether a pause is in progress.
+func (w *Watch) InPause() bool { return atomic.LoadUint64(&w.state.Pause.Begin) != 0 }
+
 // OnOurClock turns a reading of the process's monotonic clock into one of Now.
 func (w *Watch) OnOurClock(at time.Duration) time.Duration {
 	return at - proc.ClockOffset(strconv.Itoa(w.pid))

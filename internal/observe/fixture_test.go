@@ -80,6 +80,7 @@ func (w *fakeWatch) AbandonPause()                                        { w.ab
 func (w *fakeWatch) Close()                                               { close(w.closed) }
 func (*fakeWatch) Take(*kernel.Batch)                                     {}
 func (*fakeWatch) Pending() bool                                          { return false }
+func (*fakeWatch) InPause() bool                                          { return false }
 func (*fakeWatch) Ended() bool                                            { return false }
 func (*fakeWatch) Evicted(string) bool                                    { return false }
 func (*fakeWatch) Death() kernel.Death                                    { return kernel.Death{} }

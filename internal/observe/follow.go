@@ -35,6 +35,7 @@ type follower struct {
 	done     chan struct{}
 	sampling sampling
 	looks    lookPace
+	rest     rest
 	// suspended says that the probes are out because the Observer is suspended.
 	suspended atomic.Bool
 
@@ -57,7 +58,7 @@ func (f *follower) start(threads []kernel.Thread) {
 	}
 	cfg.Looking, _ = f.jvm.Runtime.(runtimes.Looking)
 	now := readMoment()
-	f.readLimits()
+	f.readLimits(now)
 	f.Account = account.New(cfg, account.Snapshot{Moment: now, Limits: f.limits})
 	f.probed, _ = f.jvm.Runtime.(runtimes.Probed)
 	if f.probed != nil {
@@ -155,6 +156,7 @@ func (f *follower) Redescribe() {
 	f.seesStalls = jvm.Sources[record.CapStalls] != ""
 	f.stream.put(jvm)
 	f.described = true
+	f.rest.disturb()
 	if jvm.Caveat != "" && !f.gaveCaveat {
 		f.gaveCaveat = true
 		f.notice(jvm.Caveat)
@@ -177,6 +179,7 @@ func (f *follower) end(now account.Moment) {
 		exit = f.exit(now.At)
 	}
 	f.endMeasure(now.At)
+	f.rest.disturb()
 	f.sample(now, gone)
 	f.stream.end(exit)
 }
@@ -203,6 +206,7 @@ func (f *follower) processBatch(last bool) (waiting bool) {
 }
 
 func (f *follower) processEvent(e kernel.Event) {
+	f.rest.disturb()
 	if pause, ok := e.Pause(); ok {
 		f.AddPause(pause, func(r *record.Pause) { f.probed.Decode(e, r) })
 		return
@@ -226,14 +230,16 @@ func (f *follower) flush(last bool) (waiting bool) {
 }
 
 func (f *follower) sample(now account.Moment, gone bool) {
-	s := account.Snapshot{
-		Moment: now, Gone: gone, SeesPauses: f.seesPauses, SeesStalls: f.seesStalls,
-		Totals: f.jvm.Runtime.Totals(), Counters: f.watch.Counters(now.At), LongestPause: f.watch.TakeLongestPause(),
+	s := account.Snapshot{Moment: now, Gone: gone, SeesPauses: f.seesPauses, SeesStalls: f.seesStalls}
+	resting := f.resting(now.At)
+	if !resting {
+		f.rest.totals, f.rest.readAt = f.jvm.Runtime.Totals(), now.At
 	}
+	s.Totals, s.Counters, s.LongestPause = f.rest.totals, f.watch.Counters(now.At), f.watch.TakeLongestPause()
 	if !gone {
-		f.readLimits()
+		f.readLimits(now)
 		s.Size, _ = f.jvm.Process.Size() // Zero is unknown.
-		s.StoppedBy = f.stoppedBy()
+		s.StoppedBy = f.stoppedBy(now, resting)
 		f.look(now.At, true)
 	}
 	s.Limits = f.limits
@@ -241,6 +247,7 @@ func (f *follower) sample(now account.Moment, gone bool) {
 		f.warnedOfCount = true
 		f.notice(fmt.Sprintf("the JVMs have more than the limit of %d threads; the time of the rest is in no total", kernel.MaxThreads))
 	}
+	f.rest.stopped = s.StoppedBy != ""
 	sample := f.Sample(s)
 	if sample.Heap != nil {
 		sample.Heap.AllocationProbes = f.probes.offersAllocation
@@ -256,11 +263,11 @@ func (f *follower) sample(now account.Moment, gone bool) {
 	}
 }
 
-func (f *follower) readLimits() {
+func (f *follower) readLimits(now account.Moment) {
 	if f.jvm.Cgroup == nil {
 		return
 	}
-	limits, err := f.jvm.Cgroup.Limits()
+	limits, err := f.jvm.Cgroup.Limits(now.Cgroups)
 	if err == nil {
 		f.limits = limits
 	} else if f.limits.Cores == 0 && !f.warnedOfLimits && !f.gone() {

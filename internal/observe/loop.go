@@ -82,7 +82,7 @@ type tick struct {
 }
 
 func readMoment() account.Moment {
-	m := account.Moment{At: kernel.Now()}
+	m := account.Moment{At: kernel.Now(), Cgroups: new(proc.ControlFiles)}
 	m.Host, m.HostErr = proc.ReadHost()
 	return m
 }

@@ -22,8 +22,12 @@ import (
 	"jvmsight/internal/record"
 )
 
-// gcPercent trades collections of our own, which are rare once running, for a smaller peak.
-const gcPercent = 40
+const (
+	// gcPercent trades collections of our own, which are rare once running, for a smaller peak.
+	gcPercent = 40
+	// maxProcs keeps Go's caches and idle threads, which it has for each CPU, from growing with the host.
+	maxProcs = 4
+)
 
 // Config says what to observe. With Launched, that includes what is given to Attach.
 type Config struct {
@@ -76,6 +80,9 @@ func Open(cfg Config) (*Observer, error) { return open(cfg, loadKernel) }
 func open(cfg Config, load func(kernel.Options) (source, error)) (*Observer, error) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
+	}
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) > maxProcs {
+		runtime.GOMAXPROCS(maxProcs)
 	}
 	cfg.StackEvent = cmp.Or(cfg.StackEvent, record.ProfileCPU)
 	messages := newNotices(cfg.Notice)

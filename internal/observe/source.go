@@ -35,6 +35,7 @@ type watch interface {
 	Intact() bool
 	Evicted(name string) bool
 	Hits(name string) uint64
+	InPause() bool
 	AbandonPause()
 	SampleStacks(rate int) error
 	TakeLostSamples() int64

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,25 +47,25 @@ func (p *Process) Cgroup() (*Cgroup, error) {
 // current resolves the groups again only if the process has moved. With cgroup v1, one
 // that is exiting only seems to have: it shows as a member of the root (proc_cgroup_show).
 func (c *Cgroup) current() (groups, error) {
-	membership, err := os.ReadFile(c.process.path("cgroup"))
+	membership, err := readKernelFile(c.process.path("cgroup"))
 	if err != nil {
 		return groups{}, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if string(membership) != c.membership && (c.membership == "" || !c.process.exiting()) {
+	if membership != c.membership && (c.membership == "" || !c.process.exiting()) {
 		resolved, err := resolveGroups(c.process)
 		if err != nil {
 			return groups{}, err
 		}
-		c.membership, c.groups = string(membership), resolved
+		c.membership, c.groups = membership, resolved
 	}
 	return c.groups, nil
 }
 
 // Limits reads the limits as they are now, following the process if it has been
 // moved. It fails, rather than report no limit, if the groups are not mounted.
-func (c *Cgroup) Limits() (Limits, error) {
+func (c *Cgroup) Limits(files *ControlFiles) (Limits, error) {
 	pid := c.process.PID
 	groups, err := c.current()
 	if err != nil {
@@ -78,20 +76,20 @@ func (c *Cgroup) Limits() (Limits, error) {
 	if err := unix.SchedGetaffinityDynamic(pid, allowed); err != nil {
 		return Limits{}, wrap(pid, "read affinity of", err)
 	}
-	limits, err := groups.limits(allowed.Count())
+	limits, err := groups.limits(files, allowed.Count())
 	return limits, wrap(pid, "read limits of", err)
 }
 
 // maxCPUs is the largest NR_CPUS that a kernel can be built with.
 const maxCPUs = 8192
 
-func (g groups) limits(cpus int) (Limits, error) {
+func (g groups) limits(files *ControlFiles, cpus int) (Limits, error) {
 	if g.err != nil {
 		return Limits{}, g.err
 	}
 	limits := Limits{Cores: float64(cpus)}
 	for _, dir := range g.cpu.dirs {
-		cores, err := readQuota(dir, g.cpu.unified)
+		cores, err := files.quota(dir, g.cpu.unified)
 		if err != nil {
 			return Limits{}, err
 		}
@@ -104,25 +102,25 @@ func (g groups) limits(cpus int) (Limits, error) {
 		name = "memory.max"
 	}
 	for _, dir := range g.memory.dirs {
-		values, err := readLimit(dir, name)
+		values, err := files.limit(dir, name)
 		if err != nil {
 			return Limits{}, err
 		}
 		if len(values) > 0 && (limits.MemoryBytes == 0 || values[0] < limits.MemoryBytes) {
-			limits.MemoryBytes, limits.UnreclaimableBytes = values[0], readUnreclaimable(dir, g.memory.unified)
+			limits.MemoryBytes, limits.UnreclaimableBytes = values[0], files.unreclaimable(dir, g.memory.unified)
 		}
 	}
 	return limits, nil
 }
 
-// readUnreclaimable sums the lines of memory.stat that the kernel cannot free without swap. It gives 0 on failure.
-func readUnreclaimable(dir string, unified bool) (bytes int64) {
+// unreclaimable sums the lines of memory.stat that the kernel cannot free without swap. It gives 0 on failure.
+func (c *ControlFiles) unreclaimable(dir string, unified bool) (bytes int64) {
 	names := []string{"total_rss", "total_shmem"}
 	if unified {
 		names = []string{"anon", "shmem", "kernel_stack", "pagetables", "sock", "slab_unreclaimable"}
 	}
-	data, _ := os.ReadFile(path.Join(dir, "memory.stat"))
-	for line := range strings.Lines(string(data)) {
+	data, _ := c.read(dir, "memory.stat")
+	for line := range strings.Lines(data) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if n, err := strconv.ParseInt(value, 10, 64); err == nil && slices.Contains(names, name) {
 			bytes += n
@@ -131,15 +129,15 @@ func readUnreclaimable(dir string, unified bool) (bytes int64) {
 	return bytes
 }
 
-// readQuota gives one group's CPU quota in cores, or 0 if it has none.
-func readQuota(dir string, unified bool) (float64, error) {
+// quota gives one group's CPU quota in cores, or 0 if it has none.
+func (c *ControlFiles) quota(dir string, unified bool) (float64, error) {
 	names := []string{"cpu.cfs_quota_us", "cpu.cfs_period_us"}
 	if unified {
 		names = []string{"cpu.max"}
 	}
 	var values []int64
 	for _, name := range names {
-		more, err := readLimit(dir, name)
+		more, err := c.limit(dir, name)
 		if len(more) == 0 {
 			return 0, err
 		}
@@ -151,10 +149,10 @@ func readQuota(dir string, unified bool) (float64, error) {
 	return float64(values[0]) / float64(values[1]), nil
 }
 
-// readLimit gives the numbers in a control file, or none if it sets no limit.
+// limit gives the numbers in a control file, or none if it sets no limit.
 // The file is absent at the root, and where its controller is not enabled.
-func readLimit(dir, name string) ([]int64, error) {
-	data, err := os.ReadFile(path.Join(dir, name))
+func (c *ControlFiles) limit(dir, name string) ([]int64, error) {
+	data, err := c.read(dir, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -162,7 +160,7 @@ func readLimit(dir, name string) ([]int64, error) {
 		return nil, err
 	}
 	var values []int64
-	for field := range strings.FieldsSeq(string(data)) {
+	for field := range strings.FieldsSeq(data) {
 		if field == "max" {
 			return nil, nil
 		}

@@ -86,7 +86,7 @@ func TestLimits(t *testing.T) {
 		{"beside the mounted subtree", "0::/a/bb\n", whole[:1], Limits{}, errNotMounted},
 		{"outside our namespace", "0::/../a\n", whole, Limits{}, errNotMounted},
 	} {
-		got, err := locate(parseMembership(c.membership), c.mounts, root).limits(8)
+		got, err := locate(parseMembership(c.membership), c.mounts, root).limits(new(ControlFiles), 8)
 		if got != c.want || !errors.Is(err, c.err) {
 			t.Errorf("%s: got %+v, %v; want %+v, %v", c.name, got, err, c.want, c.err)
 		}
@@ -149,7 +149,7 @@ func TestLimitsFollowChangesAndMoves(t *testing.T) {
 		t.Errorf("Container = %q", cgroup.Container)
 	}
 	expect := func(step string, want float64) {
-		if got := must(cgroup.Limits()).Cores; got != want {
+		if got := must(cgroup.Limits(new(ControlFiles))).Cores; got != want {
 			t.Errorf("%s: %v cores, want %v", step, got, want)
 		}
 	}
@@ -208,7 +208,7 @@ func TestLimitsFromAContainer(t *testing.T) {
 		if seen := string(must(os.ReadFile(p.path("cgroup")))); !strings.Contains(seen, ":/../theirs\n") {
 			t.Errorf("not in a cgroup namespace:\n%s", seen)
 		}
-		if got := must(must(p.Cgroup()).Limits()).Cores; got != 0.75 {
+		if got := must(must(p.Cgroup()).Limits(new(ControlFiles))).Cores; got != 0.75 {
 			t.Errorf("%v cores, want the parent's 0.75", got)
 		}
 	default:

@@ -244,19 +244,18 @@ type Size struct{ Virtual, Resident, Private int64 }
 
 // Size takes the same time whatever the number of threads or mappings.
 func (p *Process) Size() (Size, error) {
-	statm, err := p.proc.Statm()
-	if err == nil && statm.Size == 0 {
+	statm, err := readKernelFile(p.path("statm"))
+	var sizes [3]int64 // virtual, resident, and the part of that which is files or shared
+	for i := range sizes {
+		var field string
+		field, statm, _ = strings.Cut(statm, " ")
+		pages, _ := strconv.ParseInt(field, 10, 64)
+		sizes[i] = pages * int64(os.Getpagesize())
+	}
+	if err == nil && sizes[0] == 0 {
 		err = ErrNotFound // it has released its memory on the way out
 	}
-	if err != nil {
-		return Size{}, wrap(p.PID, "read size of", err)
-	}
-	page := int64(os.Getpagesize())
-	return Size{
-		Virtual:  int64(statm.Size) * page,
-		Resident: int64(statm.Resident) * page,
-		Private:  int64(statm.Resident-statm.Shared) * page,
-	}, nil
+	return Size{Virtual: sizes[0], Resident: sizes[1], Private: sizes[1] - sizes[2]}, wrap(p.PID, "read size of", err)
 }
 
 func (p *Process) path(name string) string { return "/proc/" + strconv.Itoa(p.PID) + "/" + name }

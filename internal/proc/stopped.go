@@ -1,10 +1,6 @@
 package proc
 
-import (
-	"bytes"
-	"os"
-	"path"
-)
+import "strings"
 
 // Stopped reports whether a signal has stopped the process, and whether a tracer has.
 func (p *Process) Stopped() (bySignal, byTracer bool) {
@@ -14,7 +10,7 @@ func (p *Process) Stopped() (bySignal, byTracer bool) {
 
 // Frozen reports whether the freezer of the process's cgroup, or of one above it, holds
 // the process. It looks where the process was at the last call of Limits.
-func (c *Cgroup) Frozen() bool {
+func (c *Cgroup) Frozen(files *ControlFiles) bool {
 	c.mu.Lock()
 	freezer := c.groups.freezer
 	c.mu.Unlock()
@@ -25,6 +21,6 @@ func (c *Cgroup) Frozen() bool {
 	if freezer.unified {
 		name, frozen = "cgroup.events", "frozen 1\n"
 	}
-	state, _ := os.ReadFile(path.Join(freezer.dirs[0], name)) // The root has none, and cannot be frozen.
-	return bytes.Contains(state, []byte(frozen))
+	state, _ := files.read(freezer.dirs[0], name) // The root has none, and cannot be frozen.
+	return strings.Contains(state, frozen)
 }
