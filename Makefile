@@ -26,7 +26,7 @@ ROOT_TEST = go test -exec '$(CURDIR)/scripts/as-root env -u SUDO_UID -u SUDO_GID
 	-p 1 -count 1 -timeout 30m $(TESTFLAGS)
 
 # A target selects its tests by package, and in no other way.
-E2E_PACKAGES  = $(addprefix ./internal/e2e/,core jvm targets stress omr cli views serve)
+E2E_PACKAGES  = $(addprefix ./internal/e2e/,core jvm targets omr serve)
 JDK_PACKAGES  = ./internal/e2e/core ./internal/e2e/jvm ./internal/hotspot/...
 # Outside internal/e2e, the packages with a test that asks for root, and the rest.
 ROOT_PACKAGES = ./internal/kernel/... ./internal/launch ./internal/native ./internal/proc ./internal/hotspot/...
@@ -38,7 +38,7 @@ RACE_E2E = $(E2E) JVMSIGHT_BIN=$(CURDIR)/build/race/jvmsight GORACE='halt_on_err
 WORKLOADS = $(wildcard internal/e2e/testdata/*.java)
 
 .PHONY: bench build demo install uninstall image dist generate check-generated lint \
-	test test-race fuzz test-jdks test-newest-jdks test-unusual-jvms test-containers test-exporters test-packages test-vm test-arm64 screenshots clean help
+	test test-commands test-stress test-race fuzz test-jdks test-all-jdks test-newest-jdks test-unusual-jvms test-containers test-exporters test-packages test-vm test-arm64 screenshots clean help
 
 build: ## Build ./jvmsight; needs only Go
 	$(GO_BUILD) -o jvmsight ./cmd/jvmsight
@@ -96,9 +96,17 @@ lint: ## Check the Go code, go.mod and the scripts
 	"$$(scripts/fetch-tool golangci-lint 2.12.2)" run ./...
 
 test: build build/classes ## Run the unit tests, and the end-to-end tests on this machine's JDK
-	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils tmux chromium jq zsh fish mandoc
+	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils chromium jq zsh fish mandoc
 	$(E2E) go test $(TESTFLAGS) $(UNIT_PACKAGES)
 	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) $(ROOT_PACKAGES) $(E2E_PACKAGES)
+
+test-commands: build build/classes ## Run each command, top and the reports as a user would
+	scripts/need gcc /usr/include/stdio.h=libc6-dev tmux chromium jq zsh fish mandoc
+	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) ./internal/e2e/cli ./internal/e2e/views
+
+test-stress: build build/classes ## Overload jvmsight, and stop, wedge and kill the JVMs that it watches
+	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils
+	$(E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) ./internal/e2e/stress
 
 # The race detector needs cgo. jvmsight stops at its first race, which fails the test.
 test-race: export CGO_ENABLED := 1
@@ -112,7 +120,12 @@ fuzz: ## Run each fuzz target for FUZZTIME
 	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils
 	scripts/fuzz $(FUZZTIME) $(UNIT_PACKAGES) $(ROOT_PACKAGES)
 
-test-jdks: build build/classes ## Run the end-to-end tests on JDK 8 to 25 with every collector
+test-jdks: build build/classes ## Test the probes and layouts of JDK 8 to 25, and everything on the oldest and the newest
+	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils
+	jdks=$$(scripts/fetch-jdks 8 trixie-25); $(E2E) JVMSIGHT_JDKS=$$jdks $(ROOT_TEST) $(JDK_PACKAGES)
+	jdks=$$(scripts/fetch-jdks 11 20 21 23); $(E2E) JVMSIGHT_JDKS=$$jdks $(ROOT_TEST) $(filter-out %/jvm,$(JDK_PACKAGES))
+
+test-all-jdks: build build/classes ## Test everything on each of those JDKs, with every collector
 	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils
 	jdks=$$(scripts/fetch-jdks); $(E2E) JVMSIGHT_JDKS=$$jdks $(ROOT_TEST) $(JDK_PACKAGES)
 
