@@ -129,11 +129,12 @@ func (s *threadSums) trimExited() {
 	}
 }
 
-// Worked reports whether the interval so far has had more than the wake-ups of the JVM's own threads on their timers.
-func (a *Account) Worked(now time.Duration) bool {
+// OnlyTimersRan reports whether the interval so far has had the wake-ups of the JVM's own threads on their
+// timers, and no more. A JVM that lacks even those may have been frozen.
+func (a *Account) OnlyTimersRan(now time.Duration) bool {
 	const timerShare = 500 // one part in so many of a core
 	s, most := &a.Threads.threadSums, max(progressCPU, (now-a.at)/timerShare)
-	return s.started+len(s.exitedListed)+len(s.exitedUnlisted)+len(a.Threads.changed) > 0 || slices.ContainsFunc(s.ran, func(t *thread) bool {
+	return len(s.ran) > 0 && s.started+len(s.exitedListed)+len(s.exitedUnlisted)+len(a.Threads.changed) == 0 && !slices.ContainsFunc(s.ran, func(t *thread) bool {
 		return cmp.Or(t.Role, record.RoleApplication) == record.RoleApplication || t.interval.cpu > most || t.interval.allocated > 0
 	})
 }

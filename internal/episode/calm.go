@@ -49,9 +49,15 @@ func isCalm(s *record.Sample) bool {
 func (t *Tracker) catchUp() {
 	for _, s := range t.calm.waiting {
 		t.sum(s)
+		// The short window will have dropped the earlier ones.
+		if t.calm.waited -= s.Duration; t.calm.waited < (suddenSteps+1)*max(step, s.Duration) {
+			t.short.add(s)
+		} else {
+			t.short.age += s.Duration
+		}
 		if t.short.due() {
 			t.turn()
 		}
 	}
-	t.calm.waiting, t.calm.waited = nil, 0
+	t.calm.waiting = nil
 }

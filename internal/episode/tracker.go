@@ -62,6 +62,7 @@ func (t *Tracker) Add(r record.Record) []*record.FindingChange {
 		return nil
 	}
 	t.catchUp()
+	t.short.add(r)
 	t.sum(r)
 	if isSample && t.short.due() {
 		return t.endStep(record.Value(sample.Pauses).Ongoing)
@@ -69,8 +70,8 @@ func (t *Tracker) Add(r record.Record) []*record.FindingChange {
 	return nil
 }
 
+// sum adds to the two longer windows.
 func (t *Tracker) sum(r record.Record) {
-	t.short.add(r)
 	t.recent.add(r)
 	switch r := r.(type) {
 	case *record.Profile: // No trend needs stacks.

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync/atomic"
@@ -58,7 +59,7 @@ func (f *follower) start(threads []kernel.Thread) {
 	}
 	cfg.Looking, _ = f.jvm.Runtime.(runtimes.Looking)
 	now := readMoment()
-	f.readLimits(now)
+	f.readLimits(now, false)
 	f.Account = account.New(cfg, account.Snapshot{Moment: now, Limits: f.limits})
 	f.probed, _ = f.jvm.Runtime.(runtimes.Probed)
 	if f.probed != nil {
@@ -237,7 +238,7 @@ func (f *follower) sample(now account.Moment, gone bool) {
 	}
 	s.Totals, s.Counters, s.LongestPause = f.rest.totals, f.watch.Counters(now.At), f.watch.TakeLongestPause()
 	if !gone {
-		f.readLimits(now)
+		f.readLimits(now, resting)
 		s.Size, _ = f.jvm.Process.Size() // Zero is unknown.
 		s.StoppedBy = f.stoppedBy(now, resting)
 		f.look(now.At, true)
@@ -263,12 +264,16 @@ func (f *follower) sample(now account.Moment, gone bool) {
 	}
 }
 
-func (f *follower) readLimits(now account.Moment) {
+func (f *follower) readLimits(now account.Moment, resting bool) {
 	if f.jvm.Cgroup == nil {
 		return
 	}
+	var moveErr error
+	if !resting {
+		moveErr = f.jvm.Cgroup.Locate()
+	}
 	limits, err := f.jvm.Cgroup.Limits(now.Cgroups)
-	if err == nil {
+	if err = cmp.Or(moveErr, err); err == nil {
 		f.limits = limits
 	} else if f.limits.Cores == 0 && !f.warnedOfLimits && !f.gone() {
 		f.warnedOfLimits = true

@@ -34,5 +34,5 @@ func (r *rest) holds(now time.Duration, worked bool) bool {
 
 // resting needs the probes: without them a pause shows only in the totals.
 func (f *follower) resting(now time.Duration) bool {
-	return f.rest.holds(now, f.Worked(now) || !f.watch.Enabled(runtimes.PauseProbes) || f.watch.InPause())
+	return f.rest.holds(now, !f.OnlyTimersRan(now) || !f.watch.Enabled(runtimes.PauseProbes) || f.watch.InPause())
 }

@@ -36,47 +36,48 @@ type Limits struct {
 // Cgroup finds the process's cgroups. Container and Pod are as of this call.
 func (p *Process) Cgroup() (*Cgroup, error) {
 	c := &Cgroup{process: p}
-	groups, err := c.current()
-	if err != nil {
-		return nil, wrap(p.PID, "read cgroup of", err)
+	if err := c.Locate(); err != nil {
+		return nil, err
 	}
-	c.Container, c.Pod = groups.container, groups.pod
+	c.Container, c.Pod = c.groups.container, c.groups.pod
 	return c, nil
 }
 
-// current resolves the groups again only if the process has moved. With cgroup v1, one
+// Locate resolves the groups again if the process has moved. With cgroup v1, one
 // that is exiting only seems to have: it shows as a member of the root (proc_cgroup_show).
-func (c *Cgroup) current() (groups, error) {
+func (c *Cgroup) Locate() error {
 	membership, err := readKernelFile(c.process.path("cgroup"))
 	if err != nil {
-		return groups{}, err
+		return wrap(c.process.PID, "read cgroup of", err)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if membership != c.membership && (c.membership == "" || !c.process.exiting()) {
 		resolved, err := resolveGroups(c.process)
 		if err != nil {
-			return groups{}, err
+			return wrap(c.process.PID, "read cgroup of", err)
 		}
 		c.membership, c.groups = membership, resolved
 	}
-	return c.groups, nil
+	return nil
 }
 
-// Limits reads the limits as they are now, following the process if it has been
-// moved. It fails, rather than report no limit, if the groups are not mounted.
+func (c *Cgroup) located() groups {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.groups
+}
+
+// Limits reads the limits as they are now, of the groups where the process was last
+// located. It fails, rather than report no limit, if the groups are not mounted.
 func (c *Cgroup) Limits(files *ControlFiles) (Limits, error) {
 	pid := c.process.PID
-	groups, err := c.current()
-	if err != nil {
-		return Limits{}, wrap(pid, "read cgroup of", err)
-	}
 	// The kernel has already cut this mask down to the cpuset and the online CPUs.
 	allowed := unix.NewCPUSet(maxCPUs)
 	if err := unix.SchedGetaffinityDynamic(pid, allowed); err != nil {
 		return Limits{}, wrap(pid, "read affinity of", err)
 	}
-	limits, err := groups.limits(files, allowed.Count())
+	limits, err := c.located().limits(files, allowed.Count())
 	return limits, wrap(pid, "read limits of", err)
 }
 

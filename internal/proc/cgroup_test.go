@@ -102,7 +102,7 @@ type testGroup struct {
 
 func rootGroup(t *testing.T) testGroup {
 	testenv.NeedRoot(t)
-	own := must(must(openSelf(t).Cgroup()).current())
+	own := must(openSelf(t).Cgroup()).located()
 	if len(own.cpu.dirs) == 0 || unix.Access(own.cpu.dirs[len(own.cpu.dirs)-1], unix.W_OK) != nil {
 		testenv.Skip(t, "needs a writable CPU controller")
 	}
@@ -149,6 +149,9 @@ func TestLimitsFollowChangesAndMoves(t *testing.T) {
 		t.Errorf("Container = %q", cgroup.Container)
 	}
 	expect := func(step string, want float64) {
+		if err := cgroup.Locate(); err != nil {
+			t.Fatal(err)
+		}
 		if got := must(cgroup.Limits(new(ControlFiles))).Cores; got != want {
 			t.Errorf("%s: %v cores, want %v", step, got, want)
 		}

@@ -9,11 +9,9 @@ func (p *Process) Stopped() (bySignal, byTracer bool) {
 }
 
 // Frozen reports whether the freezer of the process's cgroup, or of one above it, holds
-// the process. It looks where the process was at the last call of Limits.
+// the process. It looks where the process was last located.
 func (c *Cgroup) Frozen(files *ControlFiles) bool {
-	c.mu.Lock()
-	freezer := c.groups.freezer
-	c.mu.Unlock()
+	freezer := c.located().freezer
 	if len(freezer.dirs) == 0 {
 		return false
 	}
