@@ -43,7 +43,9 @@ func TestPuttingOffCalmSamplesChangesNoFinding(t *testing.T) {
 			case 1:
 				s.run(seconds, throttledFor(time.Duration(rapid.IntRange(10, 400).Draw(t, "throttled"))*time.Millisecond))
 			case 2:
-				s.run(seconds, idle, func(s *record.Sample) { s.Stopped = &record.Stop{By: record.StoppedBySignal, Total: time.Second, Ongoing: true} })
+				s.run(seconds, idle, func(s *record.Sample) {
+					s.Stopped = &record.Stop{By: record.StoppedBySignal, Total: time.Second, Ongoing: true}
+				})
 			}
 			s.run(rapid.IntRange(1, 60).Draw(t, "idle"), idle)
 		}
