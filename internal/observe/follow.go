@@ -112,6 +112,9 @@ func (f *follower) follow(attached func()) {
 		select {
 		case <-f.wakeups:
 		case <-retry:
+		case <-f.sampling.hurried:
+			f.sampling.hurried = nil
+			f.o.drain(false)
 		case <-f.looks.again:
 			f.looks.again = nil
 			f.look(kernel.Now(), false)

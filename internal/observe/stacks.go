@@ -14,8 +14,13 @@ import (
 	"jvmsight/internal/runtimes"
 )
 
-// maxProfileSamples is how many samples make a profile record before its interval is over.
-const maxProfileSamples = 4096
+const (
+	// maxProfileSamples is how many samples make a profile record before its interval is over.
+	maxProfileSamples = 4096
+	// hurriedPeriod is how long a sample waits while the JVM's code is changing. A JVM that is
+	// short of code cache frees a method within a pollPeriod of running it.
+	hurriedPeriod = 5 * time.Millisecond
+)
 
 // sampling is the stacks of one JVM.
 type sampling struct {
@@ -31,6 +36,9 @@ type sampling struct {
 	unwinder runtimes.Unwinder // nil where only native frames are named
 	asked    bool              // the runtime has been asked for one
 	frames   []*record.Frame
+	// hurried is set while samples are fetched without waiting for the poll, which is until hurriedUntil.
+	hurried      <-chan time.Time
+	hurriedUntil time.Duration
 
 	// These are for the next profile record, which starts at since.
 	stacks account.Stacks
@@ -177,6 +185,12 @@ func (f *follower) unwindStacks() (again bool) {
 	f.prepareUnwinding()
 	if s.unwinder != nil && f.batch.HasStacks() {
 		s.unwinder.Refresh()
+		if s.unwinder.CodeChanged() {
+			s.hurriedUntil = kernel.Now() + pollPeriod
+		}
+	}
+	if s.hurried == nil && kernel.Now() < s.hurriedUntil {
+		s.hurried = time.After(hurriedPeriod)
 	}
 	for stack := range f.batch.Stacks() {
 		frames := f.unwind(stack)

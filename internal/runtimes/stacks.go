@@ -16,6 +16,8 @@ type Unwinding interface {
 type Unwinder interface {
 	// Refresh comes before each batch of samples.
 	Refresh()
+	// CodeChanged reports whether the last Refresh found that code had been generated or freed.
+	CodeChanged() bool
 	// Unwind appends the user frames of a sample, from its top.
 	Unwind(s *kernel.Stack, frames []*record.Frame) []*record.Frame
 	Inlining() record.Inlining

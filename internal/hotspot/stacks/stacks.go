@@ -108,6 +108,9 @@ func (u *Unwinder) Refresh() {
 	u.state, u.spare = state, u.state
 }
 
+// CodeChanged reports whether the last Refresh found that code had been generated or freed.
+func (u *Unwinder) CodeChanged() bool { return u.code.changed }
+
 // reader returns the cached reader, with no failure.
 func (u *Unwinder) reader() *vm.Reader {
 	u.r.Reset()
