@@ -165,7 +165,7 @@ func BenchmarkJVMs(b *testing.B) {
 		return contender{name, func() float64 {
 			p := f.namespace.Spawn(b, command())
 			defer p.Interrupt()
-			return cpuOver(b, p.PID, episode.Window+2*time.Second, episode.Window) // Some work is done once in each of those.
+			return cpuOver(b, p.PID, 2*episode.Window+2*time.Second, episode.Window) // Some work is done once in each of those.
 		}}
 	}
 	serve := func() *exec.Cmd { return harness.Command(b, "serve", "--listen", "0") }
