@@ -98,7 +98,11 @@ func TestAdviceFollowsFromTheCause(t *testing.T) {
 
 		"the JDK's System.gc()": {plants: plants{collects("System.gc()", full), buffers(record.BufferPool{LimitHits: new(int64(30))})},
 			want: []string{"warning direct_memory|The JDK makes that call|MaxDirectMemorySize"}},
-		"the same on JDK 8": {plants: plants{collects("System.gc()", full), buffers(record.BufferPool{PeakBytes: 900 * mib})}, want: []string{"warning direct_memory|Most likely"}},
+		"the JDK's cycles, and one of the program's": {plants: plants{collects("System.gc()", func(g *record.PauseGroup) { g.Count = 13 * 8 }),
+			buffers(record.BufferPool{LimitHits: new(int64(12))})}, want: []string{"warning direct_memory|The JDK makes that call"}},
+		"the program's cycles, and one of the JDK's": {plants: plants{collects("System.gc()", func(g *record.PauseGroup) { g.Count = 13 * 8 }),
+			buffers(record.BufferPool{LimitHits: new(int64(1))})}, want: []string{"warning explicit_gc|remove the call", "warning direct_memory|waited 1 time"}},
+		"the JDK's System.gc() on JDK 8": {plants: plants{collects("System.gc()", full), buffers(record.BufferPool{PeakBytes: 900 * mib})}, want: []string{"warning direct_memory|Most likely"}},
 		"buffers that come and go on JDK 8": {plants: plants{collects("System.gc()", full), buffers(record.BufferPool{PeakBytes: 800 * mib, Falls: 2})},
 			want: []string{"warning direct_memory|Most likely"}},
 		"a steady buffer on JDK 8": {plants: plants{collects("System.gc()", full), buffers(record.BufferPool{PeakBytes: 800 * mib})}, want: []string{"warning explicit_gc"}},

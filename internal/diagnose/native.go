@@ -32,10 +32,8 @@ func collectsForBuffers(p *record.Period) bool {
 		peak := units.Share(direct.PeakBytes, record.Value(direct.MaxBytes))
 		return peak >= directFullShare || peak >= directPeakShare && direct.Falls > 0
 	}
-	if requested.FullCount > 0 {
-		return 2**direct.LimitHits >= requested.FullCount
-	}
-	return pausesInCycle**direct.LimitHits >= requested.Count
+	// The JDK made at least half of the calls.
+	return 2**direct.LimitHits >= cmp.Or(requested.FullCount, (requested.Count+pausesInCycle-1)/pausesInCycle)
 }
 
 func buffersAdvice(p *record.Period) string {
