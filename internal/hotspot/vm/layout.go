@@ -38,7 +38,7 @@ var (
 	}{
 		{G1, flagOr(0, "UseG1GC")}, {Parallel, flagOr(0, "UseParallelGC")}, {Shenandoah, flagOr(0, "UseShenandoahGC")},
 		{Epsilon, flagOr(0, "UseEpsilonGC")}, {ZGC, flagOr(0, "UseZGC")}, {CMS, flagOr(0, "UseConcMarkSweepGC")},
-		{Serial, flagOr(0, "UseSerialGC")},
+		{Serial, flagOr(0, "UseSerialGC")}, {Serial, flagOr(0, "UseParNewGC")}, // CMS sets the latter too.
 	}
 )
 
