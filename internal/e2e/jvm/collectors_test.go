@@ -53,6 +53,9 @@ func TestJDKCollectors(t *testing.T) {
 			jvm.Call("Plugins.define", "trial.Plugin", 50)
 			jvm.Call("Plugins.drop")
 			jvm.Call("Faults.threadDumps", 3, 0)
+			if collector.Concurrent() {
+				watch.WholeSample(jvm.PID) // A cycle that is seen late gets an interpolated share of what was allocated since the last reading.
+			}
 			jvm.Call("Faults.collect", 4, 0)
 			if collector.Concurrent() {
 				awaitCalm(watch, jvm.PID)
