@@ -166,9 +166,12 @@ func TestExportersPushMatchesScrape(t *testing.T) {
 				server.await(fmt.Sprintf("sum(%s%s) == 5", collections, selector))
 				server.await(fmt.Sprintf("jvmsight_heap_max_bytes%s == %d", selector, oracle.MaxMemory))
 			}
-			// The rules for units are not Micrometer's: docs/metrics.md lists these.
-			rename := strings.NewReplacer("jvm_gc_pause_max_seconds", "jvm_gc_pause_seconds_max", "jvm_threads_live", "jvm_threads_live_threads",
-				"jvm_classes_loaded", "jvm_classes_loaded_classes", "jvm_classes_unloaded", "jvm_classes_unloaded_classes")
+			rename := strings.NewReplacer()
+			if names == "micrometer" { // The rules for units are not Micrometer's: docs/metrics.md lists these.
+				rename = strings.NewReplacer("jvm_gc_pause_max_seconds", "jvm_gc_pause_seconds_max",
+					"jvm_threads_live", "jvm_threads_live_threads", "jvm_threads_states", "jvm_threads_states_threads",
+					"jvm_classes_loaded", "jvm_classes_loaded_classes", "jvm_classes_unloaded", "jvm_classes_unloaded_classes")
+			}
 			var diff string
 			defer func() { t.Log("-scraped +pushed:", diff) }()
 			harness.Eventually(t, "the same series both ways", func() bool {
@@ -192,7 +195,7 @@ func checkWithPromtool(t *testing.T, text string) {
 	cmd.Stdin = strings.NewReader(text)
 	output, err := cmd.CombinedOutput()
 	// The conventions themselves call these gauges "count".
-	known := regexp.MustCompile(`(?m)^(jvm_(class|cpu|thread)|system_cpu)_count non-histogram and non-summary metrics should not have "_count" suffix\n`)
+	known := regexp.MustCompile(`(?m)^(jvm_(buffer|class|cpu|thread)|system_cpu)_count non-histogram and non-summary metrics should not have "_count" suffix\n`)
 	const lintStatus = 3
 	if rest := known.ReplaceAll(output, nil); len(rest) > 0 || cmd.ProcessState.ExitCode() != lintStatus {
 		t.Errorf("promtool check metrics: %v\n%s", err, output)
