@@ -61,6 +61,10 @@ type Kernel struct {
 	// newlyWatched says that a Watch has begun since the last FlushRunning.
 	newlyWatched atomic.Bool
 
+	// closing keeps the maps open for a Watch that is being closed. It guards closed.
+	closing sync.RWMutex
+	closed  bool
+
 	mu      sync.Mutex
 	watches [MaxJVMs]*Watch
 	uses    uint32
@@ -181,8 +185,12 @@ func (k *Kernel) SeesThrottling() bool { return k.state.HasThrottling != 0 }
 // Close detaches everything. Each detach waits for a grace period, so they run
 // side by side.
 func (k *Kernel) Close() error {
-	defer k.loader.close()
-	return closeAll(append(append(k.closers, &k.sampler), k.probes.takeLinks()...))
+	err := closeAll(append(append(k.closers, &k.sampler), k.probes.takeLinks()...))
+	k.closing.Lock()
+	defer k.closing.Unlock()
+	k.closed = true
+	k.loader.close()
+	return err
 }
 
 func closeAll(closers []io.Closer) error {

@@ -81,9 +81,14 @@ func (k *Kernel) register(w *Watch, tgid uint32) error {
 // Ended reports whether the process has called exec or its pid was used again.
 func (w *Watch) Ended() bool { return atomic.LoadUint32(&w.state.Ended) != 0 }
 
-// Close stops accounting and detaches the probes that no other JVM needs.
+// Close stops accounting and detaches the probes that no other JVM needs. It may run beside or after the Kernel's Close.
 func (w *Watch) Close() {
 	k := w.k
+	k.closing.RLock()
+	defer k.closing.RUnlock()
+	if k.closed {
+		return
+	}
 	_ = w.SampleStacks(0) // It fails only to start timers, which the next JVM to need them tries again.
 	w.StopTracing()
 	k.mu.Lock()
