@@ -116,9 +116,9 @@ test-race: build/classes ## Run the unit tests, and serve's end-to-end tests, un
 	$(RACE_E2E) go test -race $(TESTFLAGS) $(UNIT_PACKAGES)
 	$(RACE_E2E) JVMSIGHT_JDKS=$(JDK) $(ROOT_TEST) -race $(ROOT_PACKAGES) ./internal/e2e/serve
 
-fuzz: ## Run each fuzz target for FUZZTIME
+fuzz: build/classes ## Run each fuzz target for FUZZTIME
 	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils
-	scripts/fuzz $(FUZZTIME) $(UNIT_PACKAGES) $(ROOT_PACKAGES)
+	$(E2E) scripts/fuzz $(FUZZTIME) $(UNIT_PACKAGES) $(ROOT_PACKAGES)
 
 test-jdks: build build/classes ## Test the probes and layouts of JDK 8 to 25, and everything on the oldest and the newest
 	scripts/need gcc /usr/include/stdio.h=libc6-dev objcopy=binutils
