@@ -25,6 +25,24 @@ func logged(t *testing.T, log, pattern, unit string) (count int64, total time.Du
 	return count, total
 }
 
+// pacedTime sums Shenandoah's pacing. Each cycle logs what threads have accrued, in microseconds. Most
+// releases then log it again in milliseconds, with any wait that has ended since, and start from zero.
+func pacedTime(t *testing.T, log string) time.Duration {
+	var total, accrued time.Duration
+	for _, line := range regexp.MustCompile(`Pacing +\d+ us|\d+ of .*<total>`).FindAllString(log, -1) {
+		if found, micros := logged(t, line, `Pacing +(\d+)`, "us"); found > 0 {
+			accrued = micros
+		}
+		if found, millis := logged(t, line, `(\d+) of `, "ms"); found > 0 {
+			if millis > accrued+time.Millisecond/2 {
+				accrued = millis
+			}
+			total, accrued = total+accrued, 0
+		}
+	}
+	return total + accrued
+}
+
 func TestJDKStallsEqualTheLog(t *testing.T) {
 	harness.EachCollector(t, func(t *testing.T, jdk harness.JDK, collector harness.Collector) {
 		if !collector.Concurrent() && (collector.Name != "Serial" || jdk.Version >= 25) {
@@ -35,12 +53,23 @@ func TestJDKStallsEqualTheLog(t *testing.T) {
 		if jdk.Version == 8 {
 			logging = []string{"-Xloggc:" + path, "-XX:+PrintGCDetails", "-XX:+PrintJNIGCStalls"}
 		}
-		jvm := jdk.Start(t, harness.Options{Flags: slices.Concat(collector.Flags, logging, []string{"-Xms32m", "-Xmx32m"})})
+		heap := []string{"-Xms32m", "-Xmx32m"}
+		if collector.Family == "ZGC" && jdk.Version == 11 { // Its pages for arrays take 32 MiB.
+			heap = []string{"-Xms96m", "-Xmx96m"}
+		}
+		jvm := jdk.Start(t, harness.Options{Flags: slices.Concat(collector.Flags, logging, heap)})
 		jvm.Favour()
+		if collector.Family == "Shenandoah" {
+			jvm.Call("Faults.collect", 2, 0) // to log the pacing of its start
+		}
 		watch := jvm.Watch("-i", "200ms")
-		before := len(harness.FileText(t, path))
+		before := harness.FileText(t, path)
 		if collector.Concurrent() {
-			jvm.Call("Stalls.outrun", 200)
+			megabytes := 200
+			if jdk.Version == 11 || jdk.Version >= 25 { // These stall less.
+				megabytes = 800
+			}
+			jvm.Call("Stalls.outrun", megabytes)
 			jvm.Call("Faults.collect", 2, 0) // Shenandoah logs pacing at the end of a cycle.
 		} else {
 			jvm.Call("Stalls.besideCriticalSections", 100)
@@ -48,7 +77,7 @@ func TestJDKStallsEqualTheLog(t *testing.T) {
 		harness.AwaitSamples(watch, jvm.PID, 3) // Half a second is the least that gets this finding.
 		records := watch.Stop().Of(jvm.PID)
 		jvm.Finish()
-		log := harness.FileText(t, path)[before:]
+		log := harness.FileText(t, path)[len(before):]
 
 		counts, totals := map[record.StallKind]int64{}, map[record.StallKind]time.Duration{}
 		stalls := harness.All[*record.Stall](records)
@@ -77,18 +106,7 @@ func TestJDKStallsEqualTheLog(t *testing.T) {
 		case "Shenandoah":
 			count, _ := logged(t, log, `Failed to allocate (?:TLAB|Shared),`, "")
 			check.Equal(t, "failed allocations", counts[record.StallAllocation], count)
-			pacing := regexp.MustCompile(`(?m)\] +Pacing +(\d+) us *$`)
-			// Each cycle of JDK 25 logs the total so far, and not its own part.
-			if all := pacing.FindAllString(log, -1); jdk.Version >= 25 && len(all) > 0 {
-				log = all[len(all)-1]
-			}
-			_, total := logged(t, log, pacing.String(), "us")
-			// JDK 25 waits a millisecond at a time, and its log also counts the time between the waits.
-			between := time.Duration(0)
-			if jdk.Version >= 25 {
-				between = time.Duration(counts[record.StallPacing]) * 100 * time.Microsecond
-			}
-			check.Near(t, "paced time", totals[record.StallPacing], total, 0.01, between)
+			check.Near(t, "paced time", totals[record.StallPacing], pacedTime(t, before+log)-pacedTime(t, before), 0.01, 0)
 		default:
 			count, _ := logged(t, log, `stalled by JNI critical section`, "")
 			check.Equal(t, "stalls", counts[record.StallGCLocker], count)
