@@ -58,9 +58,10 @@ func TestJDKMemoryCategoriesAgreeWithTracking(t *testing.T) {
 		mapped := func(section string) int64 {
 			return committedKiB(t, summary, `(?s)- +`+section+` \(.*?mmap: reserved=\d+KB, committed=(\d+)KB`) << 10
 		}
-		metaspace := mapped("Class")
-		if strings.Contains(summary, "Metaspace (") {
-			metaspace += mapped("Metaspace")
+		metaspace, classSpace := mapped("Class"), mapped("Class")
+		if strings.Contains(summary, "Metaspace (") { // JDK 20 leaves the class space out of the mappings of "Class".
+			classSpace = committedKiB(t, summary, `Class space:\)\s+\( +reserved=\d+KB, committed=(\d+)KB`) << 10
+			metaspace = classSpace + mapped("Metaspace")
 		}
 		for _, c := range []struct {
 			path      []string
@@ -68,7 +69,7 @@ func TestJDKMemoryCategoriesAgreeWithTracking(t *testing.T) {
 		}{
 			{[]string{"Java heap"}, mapped("Java Heap"), mapped("Java Heap")},
 			{[]string{"metaspace"}, metaspace * 8 / 10, metaspace},
-			{[]string{"metaspace", "class space"}, 100 << 10, mapped("Class")},
+			{[]string{"metaspace", "class space"}, 100 << 10, classSpace},
 			{[]string{"code cache"}, mapped("Code") / 2, mapped("Code")},
 			{[]string{"thread stacks"}, threads << 20 * 85 / 100, threads<<20 + 3<<20},
 			{[]string{"other native", "malloc"}, buffer, m.ResidentBytes},
