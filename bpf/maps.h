@@ -96,7 +96,7 @@ static __always_inline struct cpu *this_cpu(void)
 
 static __always_inline void mark_ran(__u64 key, struct thread *thread)
 {
-	struct ran_entry entry = { key, *(volatile __u32 *)&state.epoch };
+	struct ran_entry entry = { key, key >> 32, *(volatile __u32 *)&state.epoch };
 
 	if (thread->epoch != entry.epoch && !bpf_map_push_elem(&ran, &entry, 0))
 		thread->epoch = entry.epoch;

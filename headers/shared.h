@@ -39,9 +39,10 @@ struct thread {
 	__u64 pause_wait;
 };
 
+/* In halves, so that it takes 12 bytes. */
 struct ran_entry {
-	__u64 key;
-	__u64 epoch;
+	__u32 key_low, key_high;
+	__u32 epoch;
 };
 
 enum operand_kind { OPERAND_CONSTANT, OPERAND_REGISTER, OPERAND_INDIRECT };

@@ -521,9 +521,10 @@ type BPFProcessIds struct {
 }
 
 type BPFRanEntry struct {
-	_     structs.HostLayout
-	Key   uint64
-	Epoch uint64
+	_       structs.HostLayout
+	KeyLow  uint32
+	KeyHigh uint32
+	Epoch   uint32
 }
 
 type BPFRegions struct {

@@ -118,7 +118,7 @@ func (k *Kernel) FlushRunning() error {
 // Drain moves the totals of the threads that ran to their watches, and then the
 // events, so that a thread's naming never comes after its exit.
 func (k *Kernel) Drain() (Candidates, error) {
-	epoch := uint64(atomic.AddUint32(&k.state.Epoch, 1))
+	epoch := atomic.AddUint32(&k.state.Epoch, 1)
 	keys := k.carried
 	k.carried = nil
 	var entry BPFRanEntry
@@ -130,10 +130,11 @@ func (k *Kernel) Drain() (Candidates, error) {
 		if err != nil {
 			return Candidates{}, fmt.Errorf("read the threads that ran: %w", err)
 		}
-		keys = append(keys, entry.Key)
+		key := uint64(entry.KeyHigh)<<32 | uint64(entry.KeyLow)
+		keys = append(keys, key)
 		// BPF queues a thread once an epoch, and this epoch has only begun.
 		if entry.Epoch == epoch {
-			k.carried = append(k.carried, entry.Key)
+			k.carried = append(k.carried, key)
 		}
 	}
 	slices.Sort(keys)

@@ -31,7 +31,7 @@ const (
 
 // Options chooses what is loaded.
 type Options struct {
-	// ManyEvents enlarges the ring buffer, for class and compile events.
+	// ManyEvents makes room for class and compile events.
 	ManyEvents bool
 	// Tracer, if set, samples waits, allocation or page faults. It is loaded now, with a larger ring for samples.
 	Tracer Program
@@ -108,6 +108,8 @@ func (k *Kernel) load(opts Options) error {
 	l.sizes = map[string]uint32{BPFMapThreads: opts.threads}
 	if opts.ManyEvents {
 		l.sizes[BPFMapEvents] = 4 << 20
+	} else {
+		l.sizes[BPFMapCompilations] = 1 // Only compile events use it.
 	}
 	tracers := []string{BPFProgOnSwitch, BPFProgOnFork, BPFProgOnExec, BPFProgOnSignal, BPFProgOnExit}
 	others := []string{BPFProgIdentify, BPFProgFindRegisters, BPFProgFlushRunning, BPFProgListProcesses, BPFProgTakeBaselines}
