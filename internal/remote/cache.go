@@ -7,8 +7,12 @@ import (
 	"sort"
 )
 
-// maxLines bounds a cache of pages at 4 MiB.
-const maxLines = 1024
+const (
+	// maxLines bounds a cache of pages at 4 MiB.
+	maxLines = 1024
+	// maxSpare is how many lines' buffers outlive the emptying of a cache.
+	maxSpare = 32
+)
 
 // Gatherer is memory that can read many ranges with one system call, as proc.Memory can.
 type Gatherer interface {
@@ -21,6 +25,9 @@ type Cache struct {
 	mem      io.ReaderAt
 	lineSize uint64
 	lines    []line // by address
+	// spare has buffers for single lines, of which the first taken are in use.
+	spare [][]byte
+	taken int
 	// Buffers that each Prefetch uses again.
 	addrs []uint64
 	data  []byte
@@ -44,7 +51,7 @@ func Cached(mem io.ReaderAt) *Cache { return NewCache(mem, pageSize) }
 // Prefetch empties the cache. If the memory is a Gatherer, it then reads a line at
 // each of addrs, which need not be aligned.
 func (c *Cache) Prefetch(addrs []uint64) {
-	c.lines = c.lines[:0]
+	c.lines, c.taken = c.lines[:0], 0
 	mem, ok := c.mem.(Gatherer)
 	if !ok {
 		return
@@ -64,13 +71,18 @@ func (c *Cache) Prefetch(addrs []uint64) {
 // Refresh prefetches the lines that have been used since the cache was last emptied.
 // A caller that follows the same pointers each time so makes one system call.
 func (c *Cache) Refresh() {
-	c.addrs = c.addrs[:0]
+	c.addrs = c.AppendUsed(c.addrs[:0])
+	c.Prefetch(c.addrs)
+}
+
+// AppendUsed appends the addresses of the lines that have been used since the cache was last emptied.
+func (c *Cache) AppendUsed(addrs []uint64) []uint64 {
 	for _, l := range c.lines {
 		if l.used {
-			c.addrs = append(c.addrs, l.addr)
+			addrs = append(addrs, l.addr)
 		}
 	}
-	c.Prefetch(c.addrs)
+	return addrs
 }
 
 // ReadAt implements io.ReaderAt.
@@ -97,12 +109,23 @@ func (c *Cache) line(addr uint64) *line {
 		return &c.lines[i-1]
 	}
 	if len(c.lines) >= maxLines {
-		c.lines, i = c.lines[:0], 0
+		c.lines, c.taken, i = c.lines[:0], 0, 0
 	}
-	l := line{addr: addr - addr%c.lineSize, data: make([]byte, c.lineSize)}
+	l := line{addr: addr - addr%c.lineSize, data: c.buffer()}
 	if err := readFull(c.mem, l.addr, l.data); err != nil {
 		l.data = nil
 	}
 	c.lines = slices.Insert(c.lines, i, l)
 	return &c.lines[i]
+}
+
+func (c *Cache) buffer() []byte {
+	if c.taken == maxSpare {
+		return make([]byte, c.lineSize)
+	}
+	if c.taken == len(c.spare) {
+		c.spare = append(c.spare, make([]byte, c.lineSize))
+	}
+	c.taken++
+	return c.spare[c.taken-1]
 }

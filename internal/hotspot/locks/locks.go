@@ -14,8 +14,12 @@ import (
 	"jvmsight/internal/remote"
 )
 
-// lineSize is what is read at once. It covers most of one object.
-const lineSize = 512
+const (
+	// lineSize is what is read at once. It covers most of one object.
+	lineSize = 512
+	// maxTrails is how many threads' trails a round keeps for the next, and maxTrail how many lines each may have.
+	maxTrails, maxTrail = 1024, 24
+)
 
 // ErrEnded is the error for a thread that has ended, or has not started.
 var ErrEnded = errors.New("the thread is not alive")
@@ -62,6 +66,8 @@ type Reader struct {
 	platform *platformIndex // which may be from an earlier round
 
 	round
+	// lastTrails is the trails of the round before.
+	lastTrails map[vm.JavaThread][]uint64
 	// virtual has the virtual threads met since the count of collections became virtualIn.
 	virtual   map[int64]vm.ThreadOop
 	virtualIn uint64
@@ -74,6 +80,8 @@ type round struct {
 	initialising *[]vm.Klass
 	polled       map[int64]vm.Polled
 	listed       bool // the virtual threads
+	// trails has the lines that reading each thread took. They are likely to be those that it takes next time.
+	trails map[vm.JavaThread][]uint64
 }
 
 // New returns a reader that keeps nameLimit bytes of a thread's name.
@@ -88,7 +96,8 @@ func New(jvm *vm.JVM, process *proc.Process, nameLimit int) *Reader {
 
 // Refresh starts a round of reads. It reads nothing itself.
 func (r *Reader) Refresh() {
-	r.round = round{lockers: map[vm.Monitor]identity{}}
+	r.lastTrails = r.trails
+	r.round = round{lockers: map[vm.Monitor]identity{}, trails: map[vm.JavaThread][]uint64{}}
 	r.SkipClassWaits = false
 	r.jvm.ForgetClasses()
 	r.tids.Refresh()
@@ -110,10 +119,18 @@ func (r *Reader) Fresh() *vm.Reader {
 	return r.jvm.ReaderOf(r.lines)
 }
 
-// Platform reads one platform thread, in about ten small reads. It can fail while a
-// collection moves objects. The thread then has what is not on the heap: TID, Java and Position.
+// Platform reads one platform thread, in about ten small reads, or in one if the last round read it too. It can
+// fail while a collection moves objects. The thread then has what is not on the heap: TID, Java and Position.
 func (r *Reader) Platform(java vm.JavaThread) (Thread, error) {
-	m := r.Fresh()
+	r.lines.Prefetch(r.lastTrails[java])
+	t, err := r.readPlatform(r.jvm.ReaderOf(r.lines), java)
+	if trail := r.lines.AppendUsed(r.lastTrails[java][:0]); len(trail) <= maxTrail && len(r.trails) < maxTrails {
+		r.trails[java] = trail
+	}
+	return t, err
+}
+
+func (r *Reader) readPlatform(m *vm.Reader, java vm.JavaThread) (Thread, error) {
 	bare := Thread{Java: java, Position: java.Position(m)}
 	bare.TID = r.tids.Ours(java.TID(m))
 	if m.Missing() == nil && (m.Err() != nil || bare.TID == 0) {

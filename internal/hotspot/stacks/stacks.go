@@ -43,6 +43,10 @@ type Unwinder struct {
 	native   *native.Process // nil to leave native frames out
 	r        *vm.Reader      // of memory as it has been since the last Refresh
 	inlining record.Inlining
+	// threadReader reads through threadLines, so that a thread's anchor takes one system call.
+	threadReader *vm.Reader
+	threadLines  *remote.Cache
+	copied       []byte
 	// callStubReturn and returnBarrier are the return addresses that end a run of Java frames.
 	callStubReturn, returnBarrier uint64
 
@@ -63,6 +67,8 @@ func newUnwinder(jvm *vm.JVM, process *native.Process, goarch string) (*Unwinder
 	r.NeedFrames()
 	u := &Unwinder{Layout: r.FrameLayout(goarch), arch: arches[goarch], native: process, inlining: record.InliningShared}
 	u.methods = methods{live: jvm.Reader(), countAt: r.UnloadCount(), known: map[vm.Method]*method{}}
+	u.threadLines = remote.NewCache(jvm.Memory, cacheLine)
+	u.threadReader = jvm.ReaderOf(u.threadLines)
 	u.code = code{u: u, heaps: r.CodeCache(), codelets: newCodelets(r.Codelets())}
 	u.callStubReturn = r.Load(vm.CallStubReturn)
 	if r.Has(vm.ReturnBarrier) {

@@ -23,14 +23,17 @@ const (
 // If the thread runs a virtual thread, frames are that one's and carrier has its own. Frames
 // that end in record.StackFrozen go on with those of the virtual thread's Chunk.
 func (u *Unwinder) Thread(t vm.JavaThread) (frames, carrier []Frame, ok bool) {
-	r := u.methods.live
+	u.threadLines.Prefetch(nil)
+	r := u.threadReader
 	r.Reset()
 	anchor, stack := t.Anchor(r), t.Stack(r)
 	if !stack.Contains(anchor.SP) {
 		return nil, nil, false
 	}
 	base := anchor.SP - linkSize
-	copied := native.Stack{Base: base, Bytes: r.Bytes(base, int(min(stack.End-base, maxCopy)))}
+	copied := native.Stack{Base: base, Bytes: u.stackBuffer(int(min(stack.End-base, maxCopy)))}
+	r.Fill(base, copied.Bytes)
+	u.threadLines.Prefetch(nil)
 	if t.Anchor(r) != anchor || r.Err() != nil {
 		return nil, nil, false
 	}
@@ -41,6 +44,16 @@ func (u *Unwinder) Thread(t vm.JavaThread) (frames, carrier []Frame, ok bool) {
 		carrier = slices.Clone(w.finish(w.carrier(sp)))
 	}
 	return frames, carrier, true
+}
+
+// stackBuffer returns room for a copy that lasts until the next. Only that of a usual size is kept.
+func (u *Unwinder) stackBuffer(size int) []byte {
+	const usual = 64 << 10
+	if size > usual {
+		return make([]byte, size)
+	}
+	u.copied = slices.Grow(u.copied[:0], size)[:size]
+	return u.copied
 }
 
 // carrier walks from Continuation.run, whose call is a little above a virtual thread's oldest frame.
