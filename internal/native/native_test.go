@@ -72,6 +72,7 @@ func TestLibrariesComeAndGo(t *testing.T) {
 
 	// The loader puts this one where the first was.
 	regs, stack = tg.scene(t, plugin(t, "libbare.so", "bare", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-omit-frame-pointer"))
+	tg.space.cost = maxAge / readShare // as with many threads, when the mappings are read only for a reason
 	tg.clock = tg.clock.Add(maxAge)
 	tg.expect(t, regs, stack, "snapshot bare? enter? plugged libc ROOT")
 }

@@ -3,6 +3,7 @@ package native
 import (
 	"bytes"
 	"math/bits"
+	"slices"
 	"sort"
 	"time"
 
@@ -16,7 +17,9 @@ const (
 	// maxAge is how long a library that was unloaded can lend its names to another in its place.
 	maxAge = 5 * time.Second
 	// readShare keeps the reading of mappings to one part in so many of the time.
-	readShare    = 50
+	readShare = 50
+	// idleShare is the same while no library has gone. Each thread adds two mappings.
+	idleShare    = 5000
 	maxLibraries = 512      // open for one process
 	maxVDSO      = 64 << 10 // bytes
 )
@@ -38,6 +41,7 @@ type addressSpace struct {
 	// addressMask clears the bits of a pointer that arm64 uses for its signature.
 	addressMask uint64
 	read        time.Time
+	checked     time.Time     // for libraries that have gone
 	cost        time.Duration // of the last reading
 	backoff     time.Duration
 	closed      bool
@@ -80,7 +84,15 @@ func (a *addressSpace) due(wait time.Duration) bool {
 }
 
 // refreshIfOld reports whether a mapping has gone.
-func (a *addressSpace) refreshIfOld() bool { return a.due(maxAge) && a.refresh() }
+func (a *addressSpace) refreshIfOld() bool {
+	now := a.now()
+	if !a.due(maxAge) || now.Sub(a.checked) < maxAge {
+		return false
+	}
+	a.checked = now
+	gone := func(m mapping) bool { return m.library != nil && m.Inode != 0 && !a.process.StillMaps(m.Mapping) }
+	return (now.Sub(a.read) >= idleShare*a.cost || slices.ContainsFunc(a.mappings, gone)) && a.refresh()
+}
 
 // refresh reads the mappings and reports whether any has gone. If they cannot be read, the old ones stay.
 func (a *addressSpace) refresh() bool {

@@ -53,11 +53,21 @@ func (p *Process) Images() ([]Image, error) {
 	return images, nil
 }
 
+func (p *Process) mappedFile(start, end uint64) string {
+	return p.path(fmt.Sprintf("map_files/%x-%x", start, end))
+}
+
+// StillMaps reports whether a file's mapping is known to be as it was. It costs the same however many others there are.
+func (p *Process) StillMaps(m Mapping) bool {
+	var stat unix.Stat_t
+	return unix.Stat(p.mappedFile(m.Start, m.End), &stat) == nil && stat.Ino == m.Inode
+}
+
 // OpenImage opens the very file that is mapped, even if it has been deleted or
 // replaced, or is in another mount namespace. It refuses all but regular files.
 // Without root the file must still be at its path.
 func (p *Process) OpenImage(image Image) (*os.File, error) {
-	f, err := OpenRegular(p.path(fmt.Sprintf("map_files/%x-%x", image.Start, image.End)))
+	f, err := OpenRegular(p.mappedFile(image.Start, image.End))
 	if errors.Is(err, unix.EPERM) {
 		f, err = p.openByName(image)
 	}
