@@ -10,7 +10,7 @@ struct shared_state state __attribute__((aligned(64)));
 const volatile __u32 cpu_count;
 const volatile __s16 pc_offset; /* in pt_regs */
 
-/* The scheduler's programs only look entries up, so Go can have them allocated as they are added. */
+/* on_switch only looks entries up, so Go can have them allocated as they are added. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, MAX_THREADS);

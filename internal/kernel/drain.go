@@ -82,7 +82,13 @@ func (k *Kernel) DrainEvents() (Candidates, error) {
 			w.enqueue(event)
 		}
 	})
-	return found, errors.Join(err, k.drainStacks())
+	err = errors.Join(err, k.drainStacks())
+	// epoll reports no wake-up from a ring that has been emptied since.
+	if k.slept.Load() && atomic.LoadUint32(&k.state.Asleep) == 0 {
+		k.slept.Store(false)
+		Notify(k.wakeups)
+	}
+	return found, err
 }
 
 func eventOf(raw []byte) Event {

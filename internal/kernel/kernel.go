@@ -60,6 +60,8 @@ type Kernel struct {
 	carried []uint64 // threads that ran while the last drain was going on
 	// newlyWatched says that a Watch has begun since the last FlushRunning.
 	newlyWatched atomic.Bool
+	// slept says that Sleep has asked for a wake-up, and no drain has yet seen it come.
+	slept atomic.Bool
 
 	// closing keeps the maps open for a Watch that is being closed. It guards closed.
 	closing sync.RWMutex
@@ -170,6 +172,7 @@ func (k *Kernel) Sleep() bool {
 		return false
 	}
 	atomic.StoreUint32(&k.state.Asleep, 1)
+	k.slept.Store(true)
 	return !k.waiting()
 }
 

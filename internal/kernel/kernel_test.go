@@ -131,3 +131,21 @@ func TestThreadsPastTheLimitAreCounted(t *testing.T) {
 		t.Errorf("%d threads are followed and %d are not, want 2 and the rest", len(baseline), w.Counters(0).UntrackedThreads)
 	}
 }
+
+func TestADrainPassesOnAWakeUpThatEpollMissed(t *testing.T) {
+	k := load(t, Options{})
+	<-k.Wakeups() // A ring sends one as it is opened.
+	for _, woken := range []bool{false, true} {
+		if !k.Sleep() {
+			t.Fatal("an event is waiting")
+		}
+		if woken {
+			k.state.Asleep = 0 // as BPF does at an event
+		}
+		_, err := k.DrainEvents()
+		must(t, err)
+		if got := len(k.Wakeups()) > 0; got != woken {
+			t.Errorf("a wake-up: got %v, want %v", got, woken)
+		}
+	}
+}
