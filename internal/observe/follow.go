@@ -249,7 +249,7 @@ func (f *follower) sample(now account.Moment, gone bool) {
 	s.Limits = f.limits
 	if s.Counters.UntrackedThreads > 0 && !f.warnedOfCount {
 		f.warnedOfCount = true
-		f.notice(fmt.Sprintf("the JVMs have more than the limit of %d threads; the time of the rest is in no total", kernel.MaxThreads))
+		f.notice(fmt.Sprintf("the JVMs have more than the limit of %d threads, or the kernel is out of memory; the time of the rest is in no total", kernel.MaxThreads))
 	}
 	f.rest.stopped = s.StoppedBy != ""
 	sample := f.Sample(s)
@@ -271,10 +271,14 @@ func (f *follower) readLimits(now account.Moment, resting bool) {
 	if f.jvm.Cgroup == nil {
 		return
 	}
-	var moveErr error
-	if !resting {
-		moveErr = f.jvm.Cgroup.Locate()
+	if resting { // A move shows, if at all, as a change of the old groups' limits.
+		limits, err := f.jvm.Cgroup.Limits(now.Cgroups)
+		if err == nil && limits.Cores == f.limits.Cores && limits.MemoryBytes == f.limits.MemoryBytes {
+			f.limits = limits
+			return
+		}
 	}
+	moveErr := f.jvm.Cgroup.Locate()
 	limits, err := f.jvm.Cgroup.Limits(now.Cgroups)
 	if err = cmp.Or(moveErr, err); err == nil {
 		f.limits = limits

@@ -17,7 +17,7 @@ import (
 const (
 	// maxProfileSamples is how many samples make a profile record before its interval is over.
 	maxProfileSamples = 4096
-	// hurriedPeriod is how long a sample waits while the JVM's code is changing. A JVM that is
+	// hurriedPeriod is the least that a sample waits while the JVM's code is changing. A JVM that is
 	// short of code cache frees a method within a pollPeriod of running it.
 	hurriedPeriod = 5 * time.Millisecond
 )
@@ -190,7 +190,7 @@ func (f *follower) unwindStacks() (again bool) {
 		}
 	}
 	if s.hurried == nil && kernel.Now() < s.hurriedUntil {
-		s.hurried = time.After(hurriedPeriod)
+		s.hurried = time.After(max(hurriedPeriod, time.Second/time.Duration(2*s.rate)))
 	}
 	for stack := range f.batch.Stacks() {
 		frames := f.unwind(stack)
