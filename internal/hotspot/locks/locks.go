@@ -6,7 +6,9 @@
 package locks
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 
 	"jvmsight/internal/hotspot/vm"
 	"jvmsight/internal/proc"
@@ -125,6 +127,9 @@ func (r *Reader) Platform(java vm.JavaThread) (Thread, error) {
 	r.lines.Prefetch(r.lastTrails[java])
 	t, err := r.readPlatform(r.jvm.ReaderOf(r.lines), java)
 	if trail := r.lines.AppendUsed(r.lastTrails[java][:0]); len(trail) <= maxTrail && len(r.trails) < maxTrails {
+		// The JavaThread is read first, so that a thread which moves after that fails a later check of its Position.
+		first := uint64(java.Thread) - lineSize
+		slices.SortFunc(trail, func(a, b uint64) int { return cmp.Compare(a-first, b-first) })
 		r.trails[java] = trail
 	}
 	return t, err
