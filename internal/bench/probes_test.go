@@ -106,7 +106,7 @@ func BenchmarkEvents(b *testing.B) {
 
 	rate := func(perSecond int) contender {
 		return contender{fmt.Sprintf("about %d pauses a second", perSecond), func() float64 {
-			watch := jvm.Watch()
+			watch := jvm.Watch("--stack-rate", "0") // The first stack would read the kernel's symbols.
 			defer watch.Stop()
 			watch.NextSample(jvm.PID)
 			before := cpuTime(b, watch.PID)
