@@ -64,8 +64,24 @@ func (j *JVM) DumpThreads(o runtimes.DumpOptions) (*record.ThreadDump, error) {
 		t.Role, t.Pool = roleOf(t.Name, true), o.Pool(t.Name)
 		dump.Threads[i] = t.DumpedThread
 	}
+	dropPastOwners(dump.Threads)
 	dump.Meta = record.Meta{Type: record.TypeThreadDump, Time: time.Now(), PID: j.process.PID}
 	return dump, nil
+}
+
+// dropPastOwners leaves out an owner that was itself read waiting for the lock, which has then changed hands.
+func dropPastOwners(threads []record.DumpedThread) {
+	awaited := map[int]uint64{} // by tid
+	for _, t := range threads {
+		if t.WaitsFor.Activity() == record.Blocked && record.Value(t.WaitsFor.Owner).TID != t.TID {
+			awaited[t.TID] = t.WaitsFor.Address
+		}
+	}
+	for _, t := range threads {
+		if w := t.WaitsFor; w != nil && w.Owner != nil && w.Address != 0 && awaited[w.Owner.TID] == w.Address {
+			w.Owner = nil
+		}
+	}
 }
 
 // noteRunning says why some threads have no stack, if they do not.
