@@ -140,18 +140,20 @@ func (f fleet) watch(b *testing.B, named bool) *harness.Session {
 	return watch
 }
 
-// exitMillis makes a contender of the time from an interrupt to the end.
+// exitMillis measures the time from an interrupt to the end.
+func exitMillis(watch *harness.Session) float64 {
+	harness.Await(watch, "a sample", func(*record.Sample) bool { return true })
+	return millis(func() { watch.Interrupt() })
+}
+
 func (f fleet) exitMillis(b *testing.B, name string, named bool) contender {
-	return contender{name, func() float64 {
-		watch := f.watch(b, named)
-		harness.Await(watch, "a sample", func(*record.Sample) bool { return true })
-		return millis(func() { watch.Interrupt() })
-	}}
+	return contender{name, func() float64 { return exitMillis(f.watch(b, named)) }}
 }
 
 // BenchmarkDetach is small enough for a guest with an older kernel.
 func BenchmarkDetach(b *testing.B) {
-	compare("ms to exit", 3, newFleet(b, begin(b), 1).exitMillis(b, "1 JVM on "+kernel.Release(), true))
+	jvm := begin(b).Start(b, harness.Options{Flags: smallJVM})
+	compare("ms to exit", 3, contender{"1 JVM on " + kernel.Release(), func() float64 { return exitMillis(jvm.Watch()) }})
 }
 
 // BenchmarkJVMs measures how exit time and CPU grow with the number of JVMs.
