@@ -204,10 +204,10 @@ func (u *unwinder) monitorObject(b *kernel.BPFBlocker) record.Object {
 
 func (u *unwinder) monitorOwner(b *kernel.BPFBlocker) *record.ThreadRef {
 	owner := u.jvm.vm.Reader().OwnerOf(b.Owner, b.Locker)
-	tid := u.locks.OwnerTID(owner)
-	if tid == 0 && !u.freshRound && (owner.Address != 0 || owner.ID != 0) {
+	tid := u.locks.OwnerTID(vm.Monitor(b.Monitor), owner)
+	if tid == 0 && !u.freshRound && owner != (vm.Owner{}) {
 		u.startRound()
-		tid = u.locks.OwnerTID(owner)
+		tid = u.locks.OwnerTID(vm.Monitor(b.Monitor), owner)
 	}
 	return u.jvm.out.LocalThread(tid)
 }

@@ -113,15 +113,9 @@ func (r *Reader) anonymousOwner(m *vm.Reader, monitor vm.Monitor, object vm.Oop)
 	case was.id != 0 && r.virtuals()[was.id].Oop != 0 && r.virtual[was.id].HasLocked(m, object):
 		return r.virtual[was.id]
 	}
-	search := r.jvm.CachedReader()
-	for _, t := range r.index().threads {
-		search.Reset()
-		if t.java.HasLocked(search, object) {
-			r.lockers[monitor] = identity{java: t.java}
-			return running(m, t.java)
-		}
+	if java := r.searchLockStacks(monitor, object); java.Thread != 0 {
+		return running(m, java)
 	}
-	r.lockers[monitor] = identity{}
 	// An owner that has just unlocked is on no lock stack either.
 	if !monitor.Owner(r.jvm.Reader()).Anonymous {
 		delete(r.lockers, monitor)
@@ -130,6 +124,7 @@ func (r *Reader) anonymousOwner(m *vm.Reader, monitor vm.Monitor, object vm.Oop)
 	if !r.listed {
 		r.ListVirtual()
 	}
+	search := r.jvm.CachedReader()
 	for id, thread := range r.virtuals() {
 		search.Reset()
 		if thread.HasLocked(search, object) {
@@ -138,6 +133,20 @@ func (r *Reader) anonymousOwner(m *vm.Reader, monitor vm.Monitor, object vm.Oop)
 		}
 	}
 	return vm.ThreadOop{}
+}
+
+// searchLockStacks finds the platform thread that has locked a monitor's object, and notes the outcome for this round.
+func (r *Reader) searchLockStacks(monitor vm.Monitor, object vm.Oop) vm.JavaThread {
+	search := r.jvm.CachedReader()
+	for _, t := range r.index().threads {
+		search.Reset()
+		if t.java.HasLocked(search, object) {
+			r.lockers[monitor] = identity{java: t.java}
+			return t.java
+		}
+	}
+	r.lockers[monitor] = identity{}
+	return vm.JavaThread{}
 }
 
 // setOwner names the owner of what a thread waits for.
