@@ -77,10 +77,9 @@ func BenchmarkWholeStacks(b *testing.B) {
 func BenchmarkProfileMemory(b *testing.B) {
 	server := startServer(b, begin(b))
 	profile := harness.Spawn(b, harness.Command(b, "profile", "-p", strconv.Itoa(server.PID)))
-	server.load(time.Minute)
+	server.keepBusy()
+	time.Sleep(time.Minute)
 	b.ReportMetric(show("after 1 minute", "MB", []float64{peakMB(b, profile.PID)}), "MB-1min")
-	for range 9 {
-		server.load(time.Minute)
-	}
+	time.Sleep(9 * time.Minute)
 	b.ReportMetric(show("after 10 minutes", "MB", []float64{peakMB(b, profile.PID)}), "MB-10min")
 }
