@@ -59,7 +59,7 @@ func Of(s *record.Summary) []record.Finding {
 func Findings(p *record.Period) []record.Finding {
 	findings := []record.Finding{}
 	applied := facts
-	if p.Duration >= minPeriod {
+	if p.Duration >= MinPeriod {
 		applied = slices.Concat(facts, rules)
 	}
 	var found []scored

@@ -2,9 +2,11 @@ package diagnose
 
 import "time"
 
+// MinPeriod is the shortest period to which thresholds are applied.
+const MinPeriod = 500 * time.Millisecond
+
 // Shares are of the period unless the name says otherwise.
 const (
-	minPeriod = 500 * time.Millisecond
 	// maxPerKind bounds the findings of one kind.
 	maxPerKind = 3
 

@@ -66,18 +66,25 @@ var stopTexts = map[record.StopCause]struct{ state, advice string }{
 // Stop words the state of a process that may not run.
 func Stop(s *record.Stop) string { return cmp.Or(stopTexts[s.By].state, "stopped") }
 
+// StillStopped is a sentence on a process that may not run now.
+func StillStopped(s *record.Stop) string {
+	return "The process is " + Stop(s) + stopLength(s) + units.Prefixed("; ", stopTexts[s.By].advice) + "."
+}
+
+func stopLength(s *record.Stop) string {
+	if s.Total <= 0 {
+		return ""
+	}
+	return ", and did not run for at least " + units.Duration(s.Total)
+}
+
 func stopped(p *record.Period) []scored {
 	s := p.Stopped
 	if s == nil {
 		return nil
 	}
-	length := ""
-	if s.Total > 0 {
-		length = ", and did not run for at least " + units.Duration(s.Total)
-	}
 	if s.Ongoing {
-		text := "The process is " + Stop(s) + length + units.Prefixed("; ", stopTexts[s.By].advice) + "."
-		return []scored{finding(record.Stopped, 4, nil, text).as(record.Critical).of(stopCause)}
+		return []scored{finding(record.Stopped, 4, nil, StillStopped(s)).as(record.Critical).of(stopCause)}
 	}
-	return []scored{finding(record.Stopped, units.Share(s.Total, p.Duration), nil, "The process was "+Stop(s)+length+".").of(stopCause)}
+	return []scored{finding(record.Stopped, units.Share(s.Total, p.Duration), nil, "The process was "+Stop(s)+stopLength(s)+".").of(stopCause)}
 }

@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"jvmsight/internal/aggregate"
 	"jvmsight/internal/record"
 	"jvmsight/internal/view/flame"
 	"jvmsight/internal/view/viewtest"
@@ -120,7 +121,7 @@ func TestVMThreadHasOneRow(t *testing.T) {
 
 func TestAPoolThatWasHeldUpIsChartedFirst(t *testing.T) {
 	pool := func(name string, threads int) poolRow {
-		return poolRow{ThreadPool: record.ThreadPool{Name: name, Threads: threads, States: &record.States{Waiting: 1}}, statesID: 2}
+		return poolRow{NamedPool: aggregate.NamedPool{ThreadPool: record.ThreadPool{Name: name, Threads: threads, States: &record.States{Waiting: 1}}}, statesID: 2}
 	}
 	got := worthCharting([]poolRow{pool("timer", 1), pool("pollers", 90), pool("web", 8)}, record.Waits{Locks: []record.ContendedLock{{Pool: "web"}}})
 	if got[0].Name != "web" || got[1].Name != "pollers" {

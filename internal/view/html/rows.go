@@ -15,11 +15,8 @@ type threadRow struct {
 	id rowID
 }
 
-// poolRow is all of a summary's pools that have one name. A summary has the VM
-// thread under two roles, since its work in a collection counts as GC.
 type poolRow struct {
-	record.ThreadPool
-	roles        []string
+	aggregate.NamedPool
 	id, statesID rowID
 }
 
@@ -37,7 +34,8 @@ func newRows(summary *record.Summary, l *ledger) (r rows) {
 	for i, id := range l.threadIDs(summary.Threads) {
 		r.threads = append(r.threads, threadRow{summary.Threads[i], id})
 	}
-	for _, p := range poolsByName(summary.ThreadPools) {
+	for _, named := range aggregate.PoolsByName(summary.ThreadPools) {
+		p := poolRow{NamedPool: named}
 		p.id, p.statesID = l.named[poolSubject(p.Name)], l.named[statesSubject(p.Name)]
 		if p.States != nil {
 			r.states = append(r.states, p)
@@ -70,33 +68,6 @@ func worthCharting(pools []poolRow, waits record.Waits) []poolRow {
 }
 
 func atWork(s *record.States) time.Duration { return s.Total() - s.Idle }
-
-// poolsByName returns the busiest first.
-func poolsByName(pools []record.ThreadPool) (merged []poolRow) {
-	index := map[string]int{}
-	for _, p := range pools {
-		i, known := index[p.Name]
-		if !known {
-			index[p.Name] = len(merged)
-			merged = append(merged, poolRow{ThreadPool: p, roles: []string{string(p.Role.Known())}})
-			continue
-		}
-		row := &merged[i]
-		if !slices.Contains(row.roles, string(p.Role.Known())) {
-			row.roles = append(row.roles, string(p.Role.Known()))
-		}
-		row.Threads += p.Threads
-		row.Exited += p.Exited
-		row.CPU += p.CPU
-		row.Wait += p.Wait
-		aggregate.Sum(&row.AllocatedBytes, p.AllocatedBytes)
-		if p.States != nil {
-			row.States = new(p.States.Plus(record.Value(row.States)))
-		}
-	}
-	slices.SortStableFunc(merged, func(a, b poolRow) int { return cmp.Compare(b.CPU, a.CPU) })
-	return merged
-}
 
 // cut keeps the first n of each table. A blamed thread keeps its row, however little CPU it used.
 func (r *rows) cut(n int, blamed func(tid int) bool) {

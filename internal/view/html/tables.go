@@ -163,7 +163,7 @@ func (s *section) threadPoolTable() markup {
 		figures("CPU").from(0, "duration").sorted(), figures("Waiting for a CPU").from(1, "duration"), figures("Allocated").from(2, "bytes"),
 	}}
 	for _, p := range s.rows.pools {
-		t.add(p.id, cell(name(p.Name)), cell(text(strings.Join(p.roles, ", "))), number(&p.Threads, units.Count), number(&p.Exited, units.Count),
+		t.add(p.id, cell(name(p.Name)), cell(text(p.Roles)), number(&p.Threads, units.Count), number(&p.Exited, units.Count),
 			bar(p.CPU, units.Share(p.CPU, s.summary.CPU.Total), p.Role), duration(&p.CPU), duration(&p.Wait), number(p.AllocatedBytes, units.Bytes))
 	}
 	return t.markup()

@@ -88,6 +88,9 @@ func findings(jvm *record.JVM, s *record.Summary) []paragraph {
 	if len(s.Findings) == 0 && slices.ContainsFunc(s.Episodes, isIncident) {
 		return []paragraph{{"", "Over the whole time, nothing else stands out."}}
 	}
+	if len(s.Findings) == 0 && s.Duration < diagnose.MinPeriod {
+		return []paragraph{{"", "No findings, but most need " + units.Duration(diagnose.MinPeriod) + " or more of observation."}}
+	}
 	if len(s.Findings) == 0 {
 		return []paragraph{{"", noFindings(jvm)}}
 	}

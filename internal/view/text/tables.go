@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"jvmsight/internal/aggregate"
 	"jvmsight/internal/record"
 	"jvmsight/internal/units"
 	"jvmsight/internal/view/layout"
@@ -62,10 +63,14 @@ func threadTable(p *record.Period, o Options) []string {
 func threadPoolTable(p *record.Period, o Options) []string {
 	columns := layout.Table{layout.Right("THREADS", 7), layout.Right("CPU", 8), layout.Right("CORE", 5), layout.Right("WAIT", 8), layout.Right("ALLOC", 9), layout.Left(" POOL", 0)}
 	ran := slices.DeleteFunc(slices.Clone(p.ThreadPools), func(t record.ThreadPool) bool { return t.States != nil && t.Threads == 0 && t.CPU == 0 })
-	return table(columns, ran, func(t record.ThreadPool) []string {
+	return table(columns, aggregate.PoolsByName(ran), func(t aggregate.NamedPool) []string {
+		roles := roleNote(record.Thread{Role: t.Role})
+		if t.Roles != string(t.Role.Known()) {
+			roles = " (" + t.Roles + ")"
+		}
 		return []string{
 			units.Count(t.Threads), units.Duration(t.CPU), share(t.CPU, p.Duration), units.Duration(t.Wait),
-			units.Maybe(t.AllocatedBytes, units.Bytes), " " + o.label(orUnknown(t.Name)+roleNote(record.Thread{Role: t.Role}), 43),
+			units.Maybe(t.AllocatedBytes, units.Bytes), " " + o.label(orUnknown(t.Name)+roles, 43),
 		}
 	})
 }

@@ -125,6 +125,19 @@ func TestSummaryFitsAScreenAndEndsWithFindings(t *testing.T) {
 	})
 }
 
+func TestSummarySaysPlainly(t *testing.T) {
+	vmThread := []record.ThreadPool{{Name: "VM Thread", Role: record.RoleGC, CPU: time.Second}, {Name: "VM Thread", Role: record.RoleVM, Threads: 1}}
+	for want, period := range map[string]record.Period{
+		"No findings, but most need 500 ms": {Duration: 200 * time.Millisecond},
+		"No findings.":                      {Duration: time.Second},
+		"VM Thread (gc, vm)":                {Duration: time.Second, ThreadPools: vmThread},
+	} {
+		if got := strings.Join(summaryLines(&record.JVM{}, &record.Summary{Period: period}, Options{Full: true}), "\n"); !strings.Contains(got, want) {
+			t.Errorf("no %q in:\n%s", want, got)
+		}
+	}
+}
+
 func TestShortenKeepsBothEnds(t *testing.T) {
 	if got := shorten("checkout-service-worker-12", 16); got != "checkou…orker-12" {
 		t.Error(got)
