@@ -115,3 +115,21 @@ func (j *JVM) Describe(blocked runtimes.Blocked, now time.Time) *record.JVM {
 	}
 	return r
 }
+
+// StoppedBy returns "" for a process that may run. A signal or a tracer wakes the
+// threads that it stops, so neither has stopped a JVM at rest. A freezer need not.
+func (j *JVM) StoppedBy(files *proc.ControlFiles, resting bool) record.StopCause {
+	var bySignal, byTracer bool
+	if !resting {
+		bySignal, byTracer = j.Process.Stopped()
+	}
+	switch {
+	case j.Cgroup != nil && j.Cgroup.Frozen(files):
+		return record.StoppedByFreezer
+	case bySignal:
+		return record.StoppedBySignal
+	case byTracer:
+		return record.StoppedByDebugger
+	}
+	return ""
+}

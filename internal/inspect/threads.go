@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"jvmsight/internal/account"
+	"jvmsight/internal/diagnose"
 	"jvmsight/internal/discover"
+	"jvmsight/internal/proc"
 	"jvmsight/internal/record"
 	"jvmsight/internal/runtimes"
 )
@@ -36,6 +38,9 @@ func Threads(pid int, notice func(string)) (jvm *record.JVM, dump *record.Thread
 	}
 	if err := cmp.Or(err, detector.Err()); err != nil {
 		return nil, nil, fmt.Errorf("cannot dump the threads of pid %d: %w", pid, err)
+	}
+	if by := j.StoppedBy(new(proc.ControlFiles), false); by != "" && dump != nil {
+		dump.Notes = append(dump.Notes, diagnose.StillStopped(&record.Stop{By: by}))
 	}
 	return jvm, dump, nil
 }

@@ -16,21 +16,3 @@ func (f *follower) exit(at time.Duration) *record.Exit {
 	}
 	return &record.Exit{Meta: f.Meta(record.TypeExit, at), Ending: account.Ending(f.watch.Death(), seen, f.limits)}
 }
-
-// stoppedBy returns "" for a process that may run. A signal or a tracer wakes the
-// threads that it stops, so neither has stopped a JVM at rest. A freezer need not.
-func (f *follower) stoppedBy(now account.Moment, resting bool) record.StopCause {
-	var bySignal, byTracer bool
-	if !resting {
-		bySignal, byTracer = f.jvm.Process.Stopped()
-	}
-	switch {
-	case f.jvm.Cgroup != nil && f.jvm.Cgroup.Frozen(now.Cgroups):
-		return record.StoppedByFreezer
-	case bySignal:
-		return record.StoppedBySignal
-	case byTracer:
-		return record.StoppedByDebugger
-	}
-	return ""
-}

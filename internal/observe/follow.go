@@ -243,7 +243,7 @@ func (f *follower) sample(now account.Moment, gone bool) {
 	if !gone {
 		f.readLimits(now, resting)
 		s.Size, _ = f.jvm.Process.Size() // Zero is unknown.
-		s.StoppedBy = f.stoppedBy(now, resting)
+		s.StoppedBy = f.jvm.StoppedBy(now.Cgroups, resting)
 		f.look(now.At, true)
 	}
 	s.Limits = f.limits

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
+	"syscall"
 	"testing"
 
 	"jvmsight/internal/e2e/harness"
@@ -24,6 +26,15 @@ func TestThreadsInAnotherPIDNamespace(t *testing.T) {
 	requireRefusal(t, harness.Run(t, "threads"), 2, `one JVM`)
 	requireRefusal(t, harness.Run(t, "threads", "--jstack", "--json", "1"), 2, `not both`)
 	requireRefusal(t, harness.Run(t, "threads", strconv.Itoa(os.Getpid())), 1, `not a JVM`)
+}
+
+func TestThreadsSaysThatAJVMIsStopped(t *testing.T) {
+	jvm := harness.DefaultJDK(t).Start(t, harness.Options{Flags: harness.TinyFlags})
+	saysSo := func() bool { return strings.Contains(jvm.Threads(), "stopped by a signal") }
+	check.Equal(t, "said of a running JVM", saysSo(), false)
+	jvm.Signal(syscall.SIGSTOP)
+	defer jvm.Signal(syscall.SIGCONT)
+	harness.Eventually(t, "the note", saysSo)
 }
 
 // checkThreadsWithoutRoot takes a JVM that is the user's own, and how to run jvmsight as that user.
