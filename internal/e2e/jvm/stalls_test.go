@@ -66,7 +66,7 @@ func TestJDKStallsEqualTheLog(t *testing.T) {
 		before := harness.FileText(t, path)
 		if collector.Concurrent() {
 			megabytes := 200
-			if jdk.Version == 11 || jdk.Version >= 25 { // These stall less.
+			if jdk.Version == 11 || jdk.Version == 25 || jdk.Version > 25 && collector.Family == "ZGC" { // These stall less.
 				megabytes = 800
 			}
 			jvm.Call("Stalls.outrun", megabytes)
