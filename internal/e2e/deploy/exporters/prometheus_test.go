@@ -166,12 +166,10 @@ func TestExportersPushMatchesScrape(t *testing.T) {
 				server.await(fmt.Sprintf("sum(%s%s) == 5", collections, selector))
 				server.await(fmt.Sprintf("jvmsight_heap_max_bytes%s == %d", selector, oracle.MaxMemory))
 			}
-			rename := strings.NewReplacer()
-			if names == "micrometer" { // The rules for units are not Micrometer's: docs/metrics.md lists these.
-				rename = strings.NewReplacer("jvm_gc_pause_max_seconds", "jvm_gc_pause_seconds_max",
-					"jvm_threads_live", "jvm_threads_live_threads", "jvm_threads_states", "jvm_threads_states_threads",
-					"jvm_classes_loaded", "jvm_classes_loaded_classes", "jvm_classes_unloaded", "jvm_classes_unloaded_classes")
-			}
+			// The rules for units are not Micrometer's: docs/metrics.md lists these.
+			rename := strings.NewReplacer("jvm_gc_pause_max_seconds", "jvm_gc_pause_seconds_max",
+				"jvm_threads_live", "jvm_threads_live_threads", "jvm_threads_states", "jvm_threads_states_threads",
+				"jvm_classes_loaded", "jvm_classes_loaded_classes", "jvm_classes_unloaded", "jvm_classes_unloaded_classes")
 			var diff string
 			defer func() { t.Log("-scraped +pushed:", diff) }()
 			harness.Eventually(t, "the same series both ways", func() bool {
